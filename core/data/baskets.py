@@ -1,0 +1,60 @@
+"""Baskets of items: what every search reads."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from core.data.ragged import Ragged
+from core.errors import InvalidInput, quote
+from core.kernels import Array, kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Baskets:
+    """Baskets with their items encoded as integers. Make them with `from_lists`; the rest is internal."""
+
+    items: Ragged  # each list a sorted set
+    names: Sequence[Any]  # of the items, by id
+    weights: Array  # int32: how many baskets each stands for
+
+    @staticmethod
+    def from_lists(lists: Iterable[Iterable[Hashable]]) -> "Baskets":
+        """Encode baskets of any hashable items. An item that is repeated in a basket counts once.
+
+        >>> len(Baskets.from_lists([["tea", "jam"], ["tea"]]))
+        2
+        """
+        ids: dict[Hashable, int] = {}
+        encoded = []
+        for basket in lists:
+            if isinstance(basket, str | bytes):
+                raise InvalidInput("invalid_basket", f"The basket {quote(basket)} is text. Give a list of items.")
+            encoded.append([ids.setdefault(item, len(ids)) for item in basket])
+        names = sorted(ids, key=str)
+        new_ids = np.argsort(np.array([ids[name] for name in names], np.int32))
+        return Baskets.of(Ragged.from_lists(encoded).renumber(new_ids), names)
+
+    @staticmethod
+    def of(items: Ragged, names: Sequence[Any], weights: Array | None = None) -> "Baskets":
+        return Baskets(items, names, np.ones(items.size, np.int32) if weights is None else weights)
+
+    def __len__(self) -> int:
+        return int(self.weights.sum(dtype=np.int64))
+
+    def item_counts(self) -> Array:
+        return _count_items(self.items.offsets, self.items.values, self.weights, len(self.names))
+
+    def take(self, rows: Array) -> "Baskets":
+        return replace(self, items=self.items.take(rows), weights=self.weights[rows])
+
+
+@kernel
+def _count_items(offsets: Array, items: Array, weights: Array, n_items: int) -> Array:
+    counts = np.zeros(n_items, np.int32)
+    for basket in range(len(weights)):
+        weight = weights[basket]
+        for entry in range(offsets[basket], offsets[basket + 1]):
+            counts[np.uint32(items[np.uint64(entry)])] += weight
+    return counts

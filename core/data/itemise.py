@@ -1,0 +1,106 @@
+"""Choosing a data set's items: its products, or its columns' values and bins."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from core.data.baskets import Baskets
+from core.data.bins import Discretize, find_cuts
+from core.data.dataset import Dataset
+from core.data.notation import read_date, read_number
+from core.data.table import Column, ColumnType
+from core.data.vocabulary import Feature, Item, Vocabulary, bin_item, value_item
+from core.data.where import as_text
+from core.errors import InvalidInput, quote
+from core.kernels import Array
+
+
+@dataclass(frozen=True)
+class Itemised:
+    vocabulary: Vocabulary
+    baskets: Baskets
+    target: str | None = None
+
+    @property
+    def is_class(self) -> Array:
+        """A mask of the items that are values of the target."""
+        return np.array([bool(self.target) and item.column == self.target for item in self.vocabulary.items], bool)
+
+
+def itemise(
+    dataset: Dataset,
+    discretize: Discretize | None = None,
+    *,
+    target: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    missing_as_value: bool = False,
+) -> Itemised:
+    """Fit a vocabulary to the data set, and encode the data set with it. A target's values are never binned."""
+    classes = dataset.record_column(target, "target") if target else None
+    described = [as_categories(classes, dataset.weights)] if classes else []
+    products = []
+    if dataset.lines:
+        names = dataset.baskets.names
+        labels = [None] * len(names) if dataset.lines.labels is None else dataset.lines.labels.to_list()
+        products = [Item(name, label=label) for name, label in zip(names, labels, strict=True)]
+    else:
+        discretize = discretize or Discretize()
+        names_of = dataset.table.names
+        own_cuts = {names_of.find(name, "discretize.cuts"): cuts for name, cuts in discretize.cuts.items()}
+        ignored = names_of.find_all(ignore_columns, "ignore_columns")
+        for position, column in enumerate(dataset.table.columns):
+            if position in ignored or (classes and column.name == classes.name):
+                continue
+            feature, items = _describe(column, dataset.weights, discretize, own_cuts.get(position))
+            if missing_as_value and (column.codes < 0).any():
+                items.append(Item(f"{column.name}=(missing)", "missing", column.name))
+            described.append((feature, items))
+    return encode_with(dataset, products, described, classes.name if classes else None)
+
+
+def encode_with(
+    dataset: Dataset, products: list[Item], described: list[tuple[Feature, list[Item]]], target: str | None
+) -> Itemised:
+    items = sorted([*products, *(item for _, items in described for item in items)], key=lambda item: item.name)
+    vocabulary = Vocabulary(items, [feature for feature, items in described if items], dataset.fold_case)
+    baskets = dataset.baskets if products and not described else vocabulary.encode(dataset)
+    counted = [Item(*item[:-1], n_rows) for item, n_rows in zip(items, baskets.item_counts().tolist(), strict=True)]
+    return Itemised(replace(vocabulary, items=counted), baskets, target)
+
+
+def as_categories(column: Column, weights: Array | None) -> tuple[Feature, list[Item]]:
+    """An item for each value that occurs."""
+    items = [value_item(column, code) for code in np.flatnonzero(column.counts(weights)).tolist()]
+    feature = Feature(column.name, column.type, column.notation)
+    if column.numbers is None:
+        return feature._replace(values=[item.value or "" for item in items]), items
+    return feature._replace(numbers=[item.number or 0.0 for item in items]), items
+
+
+def read_cuts(name: str, column_type: ColumnType, cuts: Sequence[float | str]) -> list[float]:
+    """The user's own cuts, in order."""
+    numbers = [read_date(as_text(cut), "") if column_type == "date" else read_number(as_text(cut)) for cut in cuts]
+    if column_type == "nominal" or None in numbers:
+        raise InvalidInput(
+            "invalid_parameter",
+            f"discretize.cuts: column {quote(name)} is {column_type}. Cuts are numbers for a numeric column, and dates "
+            "such as 2024-12-31 for a date column.",
+        )
+    return sorted({number for number in numbers if number is not None})
+
+
+def _describe(
+    column: Column, weights: Array | None, discretize: Discretize, own_cuts: Sequence[float | str] | None
+) -> tuple[Feature, list[Item]]:
+    counts = column.counts(weights)
+    if own_cuts is not None:
+        cuts = read_cuts(column.name, column.type, own_cuts)
+    elif column.numbers is None or np.count_nonzero(counts) <= discretize.bins:
+        return as_categories(column, weights)
+    else:
+        cuts = find_cuts(column.numbers[counts > 0], counts[counts > 0], discretize.method, discretize.bins)
+    items = [bin_item(column, low, high) for low, high in pairwise([-math.inf, *cuts, math.inf])] if cuts else []
+    return Feature(column.name, column.type, column.notation), items

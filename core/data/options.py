@@ -1,0 +1,100 @@
+"""How a user asks for a file to be read, and how much a server will read."""
+
+import io
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from core.errors import TooLarge, quote
+from core.model import Strict
+
+Layout = Literal["baskets", "order_lines", "one_hot", "table"]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class ReadOptions(Strict):
+    layout: Layout | None = None
+    """What the rows mean. Found from the file where that is safe."""
+    basket_column: Name | None = None
+    """Order lines: the column that names the basket. One-hot: a column of ids, which is no item."""
+    item_column: Name | None = None
+    """Order lines: the column that names the item."""
+    label_column: Name | None = None
+    """Order lines: each item is labelled with its commonest value here."""
+    quantity_column: Name | None = None
+    """Order lines: lines with zero or less here are left out."""
+    weight_column: Name | None = None
+    """How many equal baskets or rows each one stands for: a whole number."""
+    delimiter: str | None = None
+    """One character, or `tab`, `space`, `comma`, `semicolon` or `pipe`. Found from the file by default."""
+    encoding: Name = "utf-8"
+    skip_rows: int | None = Field(None, ge=0, le=10_000)
+    """Rows above the header or the first basket. By default, titles are found and skipped."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the numbers leave it open."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Day or month first, where the dates leave it open."""
+    missing: list[Name] = []
+    """Spellings that mean no value, such as `unknown`."""
+    categorical: list[Name] = []
+    """Columns to read as categories, though they hold numbers or dates."""
+    numeric: list[Name] = []
+    """Columns to read as numbers. Other values in them become missing."""
+    fold_case: bool = False
+    """Merge spellings that differ only in case into the commonest one."""
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        value = value and _DELIMITER_NAMES.get(value.lower(), value)
+        if value is not None and (len(value) != 1 or value in '"\r\n\0'):
+            raise ValueError(f"give one character, or one of {', '.join(_DELIMITER_NAMES)}")
+        return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), value)
+        except (LookupError, ValueError):
+            raise ValueError(f"{quote(value)} is no text encoding; try utf-8, cp1252 or utf-16") from None
+        return value
+
+    @model_validator(mode="after")
+    def _columns_suit_layout(self) -> Self:
+        layout = self.layout or ("order_lines" if self.item_column or self.basket_column else "table")
+        if layout == "order_lines" and not (self.basket_column and self.item_column):
+            raise ValueError("order lines need both basket_column and item_column")
+        allowed = {"baskets": [], "one_hot": ["basket_column", "weight_column"], "table": ["weight_column"]}
+        for option in ("basket_column", "item_column", "label_column", "quantity_column", "weight_column"):
+            if getattr(self, option) and option not in allowed.get(layout, [option]):
+                raise ValueError(
+                    f"{option} has no meaning for the layout {layout}; order lines need basket_column and item_column"
+                )
+        return self
+
+
+class ReadLimits(Strict):
+    max_decompressed_bytes: int = 4 << 30
+    max_columns: int = 50_000
+    max_cell_length: int = 100_000
+    max_basket_length: int = 50_000
+    max_json_file_bytes: int = 512 << 20
+
+    def check_columns(self, n_columns: int) -> None:
+        if n_columns > self.max_columns:
+            raise TooLarge(
+                "too_many_columns",
+                f"The file has {n_columns:,} columns, and the limit is {self.max_columns:,} (max_columns). "
+                "Send wide, sparse data as baskets or order lines.",
+            )
+
+    def check_decompressed(self, n_bytes: int) -> None:
+        if n_bytes > self.max_decompressed_bytes:
+            raise TooLarge(
+                "decompressed_too_large",
+                f"The file expands to more than {self.max_decompressed_bytes:,} bytes (max_decompressed_bytes). "
+                "Leave out rows or columns that you do not need.",
+            )

@@ -1,0 +1,155 @@
+"""The type of each column: numbers, dates or categories."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from core.data.notation import LOOKS_LIKE_DATE, read_dates
+from core.data.options import ReadOptions
+from core.data.reading.cells import Cells
+from core.data.table import Column, ColumnType, recode
+from core.errors import InvalidInput, quote
+from core.kernels import Array
+from core.model import Notices
+
+NEARLY = 0.8  # a column with this share of numbers or dates was probably meant to have nothing else
+
+
+class ColumnTyper:
+    """Types columns one by one. Notation is judged over the whole file, since a file keeps to one."""
+
+    def __init__(
+        self, cells: Cells, options: ReadOptions, notices: Notices, text_columns: Collection[int] = ()
+    ) -> None:
+        self.cells, self.options, self.notices = cells, options, notices
+        self.categorical = cells.names.find_all(options.categorical, "categorical")
+        self.numeric = cells.names.find_all(options.numeric, "numeric")
+        if both := self.categorical & self.numeric:
+            name = quote(cells.names.names[min(both)])
+            raise InvalidInput(
+                "invalid_parameter", f"Column {name} is in both `categorical` and `numeric`. Choose one."
+            )
+        self.categorical.update(text_columns)
+        self.local = [cells.dictionary.localise(codes) for codes in cells.columns]
+        self.decimal = options.decimal or self._decimal_shown() or cells.source.decimal
+
+    def column(self, position: int, essential: bool = True) -> Column:
+        """If its notation is ambiguous, an `essential` column is refused; another stays text, with a warning."""
+        name, (codes, distinct) = self.cells.names.names[position], self.local[position]
+        if position not in self.categorical and len(distinct):
+            try:
+                if typed := self._as_numbers(position, position in self.numeric) or self._as_dates(position):
+                    return typed
+            except InvalidInput as error:
+                if essential or position in self.numeric:
+                    raise
+                self.notices.add(error.code, f"{error.detail} The column was kept as text.")
+        return Column(name, "nominal", codes, self.cells.dictionary.texts.gather(distinct))
+
+    def numbers(self, position: int, role: str, words: dict[str, float] | None = None) -> Array:
+        """A column that must hold numbers, or certain `words`, row by row. NaN is missing."""
+        dictionary, (codes, distinct) = self.cells.dictionary, self.local[position]
+        _, numbers = self._read_numbers(position)
+        others = np.flatnonzero(np.isnan(numbers) & ~dictionary.means_no_number[distinct])
+        for other in others:
+            word = dictionary.texts[int(distinct[other])].lower()
+            if word not in (words or {}):
+                raise InvalidInput(
+                    "not_a_number", f"{self.cells.locate(position, distinct[other])} is no number. {role}"
+                )
+            numbers[other] = (words or {})[word]
+        return np.append(numbers, np.nan)[codes]
+
+    def _fitting_marks(self, position: int) -> list[str]:
+        """The decimal marks under which the most values are numbers."""
+        distinct = self.local[position][1]
+        n_read = {mark: np.isfinite(numbers[distinct]).sum() for mark, numbers in self.cells.dictionary.numbers.items()}
+        return [mark for mark, count in n_read.items() if count == max(n_read.values())]
+
+    def _decimal_shown(self) -> str | None:
+        """The mark that the file's number columns show, if they show just one."""
+        dictionary, shown = self.cells.dictionary, set()
+        for position, (_, distinct) in enumerate(self.local):
+            marks = self._fitting_marks(position)
+            readable = np.isfinite(dictionary.numbers[marks[0]][distinct]) | dictionary.means_no_number[distinct]
+            if len(marks) == 1 and position not in self.categorical and readable.all():
+                shown.add(marks[0])
+        return shown.pop() if len(shown) == 1 else None
+
+    def _read_numbers(self, position: int) -> tuple[str, Array]:
+        dictionary, distinct = self.cells.dictionary, self.local[position][1]
+        marks = self._fitting_marks(position)
+        mark = self.options.decimal or (marks[0] if len(marks) == 1 else self.decimal)
+        point, comma = dictionary.numbers["."][distinct], dictionary.numbers[","][distinct]
+        if mark is None and (np.isfinite(point) | dictionary.means_no_number[distinct]).all():
+            # 1.234 alone is taken at its word, except between semicolons, where decimal commas are at home.
+            in_doubt = np.abs(point) > np.abs(comma)
+            if self.cells.source.delimiter == ";":
+                in_doubt |= np.abs(point) < np.abs(comma)
+            if in_doubt.any():
+                first = np.argmax(in_doubt)
+                raise InvalidInput(
+                    "ambiguous_number",
+                    f"{self.cells.locate(position, distinct[first])} could be {point[first]:g} or {comma[first]:g}. "
+                    "Give decimal=. or decimal=, to say which mark is the decimal one.",
+                )
+        return (",", comma) if mark == "," else (".", point)
+
+    def _as_numbers(self, position: int, forced: bool) -> Column | None:
+        mark, numbers = self._read_numbers(position)
+        if forced and np.isnan(numbers).any():
+            plain = self.cells.dictionary.texts.gather(self.local[position][1]).cast(float, strict=False).to_numpy()
+            numbers = np.where(np.isnan(numbers) & np.isfinite(plain), plain, numbers)  # 007 is 7, if the user says so
+        return self._ordered(position, "numeric", numbers, mark, forced)
+
+    def _as_dates(self, position: int) -> Column | None:
+        distinct = self.local[position][1]
+        texts = self.cells.dictionary.texts.gather(distinct)
+        if 2 * texts.gather_every(len(texts) // 100 + 1).str.contains(LOOKS_LIKE_DATE).sum() < min(len(texts), 50):
+            return None
+        dates = read_dates(texts)
+        n_read = {order: np.isfinite(seconds).sum() for order, seconds in dates.items()}
+        differ = np.isfinite(dates["dmy"]) & (dates["dmy"] != dates["mdy"])
+        order: str = self.options.date_order or ""
+        if not order and n_read["dmy"] != n_read["mdy"]:
+            order = max(n_read, key=n_read.__getitem__)
+        if not order and differ.any():
+            raise InvalidInput(
+                "ambiguous_date",
+                f"{self.cells.locate(position, distinct[np.argmax(differ)])} could have the day or the month first. "
+                "Give date_order=dmy or date_order=mdy, or name the column in `categorical`.",
+            )
+        return self._ordered(position, "date", dates[order or "dmy"], order, forced=False)
+
+    def _ordered(self, position: int, kind: ColumnType, numbers: Array, notation: str, forced: bool) -> Column | None:
+        """The column with its values in order, if all of them are numbers or stand for none."""
+        dictionary, name, (codes, distinct) = (
+            self.cells.dictionary,
+            self.cells.names.names[position],
+            self.local[position],
+        )
+        known = np.isfinite(numbers)
+        if not known.any() and not forced:
+            return None
+        counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+        odd = ~known & ~dictionary.means_no_number[distinct]
+        what = "number" if kind == "numeric" else "date"
+        if odd.any() and not forced:
+            if counts[known].sum() >= NEARLY * counts[known | odd].sum():
+                detail = (
+                    f"Column {quote(name)} was read as categories, because "
+                    f"{self.cells.locate(position, distinct[np.argmax(odd)])} is no {what}. Mend such values or name "
+                    f"them in `missing`{', or name the column in `numeric`' * (kind == 'numeric')}."
+                )
+                self.notices.add(f"nearly_{kind}", detail, counts[odd].sum(), dictionary.texts.gather(distinct[odd]))
+            return None
+        if not known.all():
+            detail = f"In column {quote(name)}, values that are no {what} were read as missing."
+            self.notices.add("read_as_missing", detail, counts[~known].sum(), dictionary.texts.gather(distinct[~known]))
+        # Of two spellings of one number, the commoner names it.
+        order = np.flatnonzero(known)[np.lexsort((-counts[known], numbers[known]))]
+        is_new = np.diff(numbers[order], prepend=-np.inf) > 0
+        new_codes = np.full(len(distinct), -1)
+        new_codes[order] = is_new.cumsum() - 1
+        values = dictionary.texts.gather(distinct[order[is_new]])
+        return Column(name, kind, recode(codes, new_codes), values, numbers[order[is_new]], notation)

@@ -1,0 +1,220 @@
+"""Items as conditions, and the one way from raw values to items: for mining, prediction and export alike."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from core.data.baskets import Baskets
+from core.data.dataset import Dataset
+from core.data.notation import NO_NUMBER, read_date, read_number, spell
+from core.data.ragged import Ragged
+from core.data.table import Column, ColumnType, clean
+from core.data.where import Value, as_text
+from core.kernels import Array
+
+
+class Item(NamedTuple):
+    """A product in a basket, or a condition on a column. A missing value meets no condition but `missing`."""
+
+    name: str
+    operator: Literal["has", "=", "!=", "in", "missing"] = "has"
+    column: str | None = None
+    value: str | None = None  # of = and !=, as spelled
+    number: float | None = None  # the same, in a column of numbers
+    low: float | None = None  # `in` means low < x <= high
+    high: float | None = None
+    label: str | None = None
+    n_rows: int = 0
+
+    def holds_for(self, number: float) -> bool:
+        if self.low is not None and self.high is not None:
+            return self.low < number <= self.high
+        return self.operator != "missing" and (number == self.number) == (self.operator == "=")
+
+
+class Feature(NamedTuple):
+    """A column that items are made from."""
+
+    name: str
+    type: ColumnType
+    notation: str = "."
+    values: list[str] | None = None  # the categories that were seen
+    numbers: list[float] | None = None  # the numbers that were seen, if they are few and stand for categories
+
+
+def value_item(column: Column, code: int, negated: bool = False) -> Item:
+    operator: Literal["=", "!="] = "!=" if negated else "="
+    value, number = column.values[code], None if column.numbers is None else float(column.numbers[code])
+    return Item(f"{column.name}{operator}{value}", operator, column.name, value, number)
+
+
+def bin_item(column: Column, low: float, high: float) -> Item:
+    ends = ", ".join(spell(end, column.type == "date") for end in (low, high))
+    return Item(f"{column.name}=({ends}{')' if high == math.inf else ']'}", "in", column.name, low=low, high=high)
+
+
+MISSING, UNREADABLE, UNSEEN = range(3)
+
+
+class Coder:
+    """Maps one column's values to states. All values in a state meet the same conditions."""
+
+    def __init__(self, feature: Feature, items: dict[int, Item], fold_case: bool) -> None:
+        self.feature, self.fold_case = feature, fold_case
+        equal: dict[object, list[int]] = defaultdict(list)
+        others = {}
+        for item_id, item in items.items():
+            if item.operator == "=":
+                equal[item.value if feature.type == "nominal" else item.number].append(item_id)
+            elif item.operator != "missing":
+                others[item_id] = item
+        self.items = [[item_id for item_id, item in items.items() if item.operator == "missing"], []]
+        if feature.type == "nominal":
+            values = feature.values or []
+            self.items.append(list(others))
+            self.items += [equal[value] + [i for i, item in others.items() if item.value != value] for value in values]
+            self.known = [True, False, False, *[True] * len(values)]
+            self._states = {self._key(value): state for state, value in enumerate(values, UNSEEN + 1)}
+        else:
+            ends = {end for item in items.values() for end in (item.number, item.low, item.high)}
+            self._points = sorted(
+                {end for end in ends if end is not None and math.isfinite(end)}.union(feature.numbers or [])
+            )
+            # A state for each point, and for the stretch on either side of it.
+            samples = [x for point in self._points for x in (math.nextafter(point, -math.inf), point)]
+            samples.append(math.nextafter(samples[-1], math.inf) if samples else 0.0)
+            self.items += [equal[x] + [i for i, item in others.items() if item.holds_for(x)] for x in samples]
+            seen = set(feature.numbers or samples)
+            self.known = [True, False, *(sample in seen for sample in samples)]
+
+    def _key(self, text: str) -> str:
+        return text.lower() if self.fold_case else text
+
+    def state(self, value: Value | None) -> int:
+        if value is None:
+            return MISSING
+        if self.feature.type == "numeric" and not isinstance(value, str):
+            return self._number_state(float(value)) if abs(value) < 1e308 else UNREADABLE
+        text = as_text(value)
+        if not text:
+            return MISSING
+        if self.feature.type == "nominal":
+            spellings = (text, text.title(), text.upper()) if isinstance(value, bool) else (self._key(text),)
+            return next((self._states[spelling] for spelling in spellings if spelling in self._states), UNSEEN)
+        number = (read_date if self.feature.type == "date" else read_number)(text, self.feature.notation)
+        if number is None:
+            return MISSING if text.lower() in NO_NUMBER else UNREADABLE
+        return self._number_state(number)
+
+    def _number_state(self, number: float) -> int:
+        below = bisect_left(self._points, number)
+        return UNSEEN + 2 * below + (below < len(self._points) and self._points[below] == number)
+
+    def states(self, column: Column) -> Array:
+        """The state of each of a column's rows."""
+        if column.numbers is not None and column.type == self.feature.type:
+            sides = [np.searchsorted(self._points, column.numbers, side) for side in ("left", "right")]
+            by_code = UNSEEN + sides[0] + sides[1]
+        else:
+            by_code = np.array([self.state(value) for value in column.values.to_list()], np.int64)
+        return np.append(by_code, MISSING).astype(np.int32)[column.codes]
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The items of each state, padded with -1."""
+        return Ragged.from_lists(self.items).to_matrix()
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """An item's id is its position. Items are sorted by name, so ids break ties as the items' text would."""
+
+    items: Sequence[Item]
+    features: Sequence[Feature] = ()
+    fold_case: bool = False
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [item.name for item in self.items]
+
+    @cached_property
+    def name_series(self) -> pl.Series:
+        return pl.Series(self.names, dtype=pl.String)
+
+    @cached_property
+    def label_series(self) -> pl.Series:
+        return pl.Series([item.label or item.name for item in self.items], dtype=pl.String)
+
+    @cached_property
+    def has_labels(self) -> bool:
+        return any(item.label for item in self.items)
+
+    @cached_property
+    def has_products(self) -> bool:
+        return any(item.operator == "has" for item in self.items)
+
+    @cached_property
+    def by_popularity(self) -> list[int]:
+        """The ids of the items that occur, commonest first; only products, if there are any."""
+        ids = [i for i, item in enumerate(self.items) if item.n_rows and (item.column is None or not self.has_products)]
+        return sorted(ids, key=lambda item_id: -self.items[item_id].n_rows)
+
+    @cached_property
+    def coders(self) -> list[Coder]:
+        by_column: dict[str | None, dict[int, Item]] = defaultdict(dict)
+        for item_id, item in enumerate(self.items):
+            by_column[item.column][item_id] = item
+        return [Coder(feature, by_column[feature.name], self.fold_case) for feature in self.features]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {name.lower() if self.fold_case else name: item_id for item_id, name in enumerate(self.names)}
+
+    def find(self, name: str) -> int | None:
+        name = clean(name)
+        return self._ids.get(name.lower() if self.fold_case else name)
+
+    @cached_property
+    def _meanings(self) -> dict[str, list[int]]:
+        meanings = defaultdict(list)
+        for item_id, item in enumerate(self.items):
+            if item.column is not None:
+                meanings[item.column.casefold()].append(item_id)
+                meanings[item.column.casefold() + item.name[len(item.column) :]].append(item_id)
+            elif item.label:
+                meanings[item.label.casefold()].append(item_id)
+        return dict(meanings)
+
+    def meant_by(self, text: str) -> list[int]:
+        """The item of that name, or else those with that label, or all of the column of that name."""
+        if (item_id := self.find(text)) is not None:
+            return [item_id]
+        column, equals, value = clean(text).partition("=")
+        loosely = column.strip().casefold() + equals + value.strip()
+        return self._meanings.get(clean(text).casefold()) or self._meanings.get(loosely, [])
+
+    def encode(self, dataset: Dataset) -> Baskets:
+        """Each record's items. Products and columns are matched by name, so any data set will do."""
+        names = dataset.table.names
+        parts = [np.empty((dataset.n_records, 0), np.int32)]
+        for coder in self.coders:
+            position = names.get(coder.feature.name)
+            column = None if position is None else dataset.by_record(dataset.table.columns[position])
+            if column is not None:
+                parts.append(coder.matrix[coder.states(column)])
+        matrix = np.hstack(parts)
+        matrix.sort(axis=1)
+        items = Ragged.from_matrix(matrix)
+        if dataset.lines:
+            found = [self.find(name) for name in dataset.baskets.names]
+            ids = np.array([-1 if item is None else item for item in found], np.int32)[dataset.lines.items]
+            owners = np.concatenate([items.owners, dataset.lines.baskets[ids >= 0]])
+            items = Ragged.from_pairs(owners, np.concatenate([items.values, ids[ids >= 0]]), dataset.n_records)
+        return Baskets.of(items, self.names, dataset.weights)

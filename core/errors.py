@@ -1,0 +1,55 @@
+"""One family of errors. Each has a stable code, and a detail that names the value, the cause and the remedy."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class RulemineError(Exception):
+    """The base of every error that rulemine raises on purpose."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+
+
+class InvalidInput(RulemineError):
+    """A file or a parameter cannot be used as it is."""
+
+
+class NotFound(RulemineError):
+    """Nothing is stored under that id."""
+
+    def __init__(self, what: str, key: str) -> None:
+        super().__init__("not_found", f"There is no {what} {quote(key)}. It may have been deleted.")
+
+
+class Conflict(RulemineError):
+    """The request is sound, but not in the present state."""
+
+
+class TooLarge(RulemineError):
+    """The input passes a limit of the server's."""
+
+
+class LimitExceeded(RulemineError):
+    """A job passed one of its limits."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("limit_exceeded", detail)
+
+
+def quote(value: object) -> str:
+    """A user's value for a message: quoted, and cut short if it is long."""
+    text = str(value)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """The first few values, for a message.
+
+    >>> listing("abc", most=2)
+    "'a', 'b', ..."
+    """
+    shown = [quote(value) for value in islice(values, most + 1)]
+    return ", ".join([*shown[:most], "..."] if len(shown) > most else shown)

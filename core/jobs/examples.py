@@ -1,0 +1,65 @@
+"""Small generated data sets, for the demo and for compiling the kernels before a user needs them."""
+
+import random
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from core.budget import Budget
+from core.data.dataset import Dataset
+from core.data.options import ReadLimits, ReadOptions
+from core.data.profile import item_counts, profile_of
+from core.data.reading import read_file
+from core.jobs.kind import Context, Facts, Kind, Outcome
+
+_MEALS = [
+    ["pasta", "tomato sauce", "parmesan", "red wine"],
+    ["bread", "butter", "jam"],
+    ["coffee", "milk", "sugar"],
+    ["tortillas", "beans", "avocado", "lime"],
+    ["flour", "eggs", "butter", "sugar"],
+]
+_EXTRAS = ["apples", "bananas", "chocolate", "crisps", "milk", "rice", "soap", "tea", "water", "yogurt"]
+
+
+def orders_csv(n_orders: int = 1000) -> str:
+    """Order lines of a shop whose customers buy for meals."""
+    chance, lines = random.Random(1), ["order,product,quantity,country"]
+    for order in range(1, n_orders + 1):
+        products = [product for product in chance.choice(_MEALS) if chance.random() < 0.75]
+        country = chance.choice(["France", "Italy", "Spain"])
+        for product in dict.fromkeys(products + chance.sample(_EXTRAS, chance.randint(1, 3))):
+            lines.append(f"{order},{product},{chance.randint(1, 4)},{country}")
+    return "\n".join(lines) + "\n"
+
+
+def customers_csv(n_customers: int = 600) -> str:
+    """A table of subscribers. New ones on a monthly plan leave, as do those who call often."""
+    chance, lines = random.Random(2), ["plan,months,calls,region,churned"]
+    for _ in range(n_customers):
+        plan, months, calls = chance.choice(["monthly", "yearly"]), chance.randint(1, 60), int(chance.expovariate(0.5))
+        risk = 0.85 if (plan == "monthly" and months <= 12) or calls >= 6 else 0.04
+        region = chance.choice(["east", "north", "south", "west"])
+        lines.append(f"{plan},{months},{calls},{region},{'yes' if chance.random() < risk else 'no'}")
+    return "\n".join(lines) + "\n"
+
+
+FILES = {
+    "orders": (orders_csv, ReadOptions(basket_column="order", item_column="product", quantity_column="quantity")),
+    "customers": (customers_csv, ReadOptions()),
+}
+
+
+@cache
+def example_dataset(name: str) -> tuple[Dataset, Facts]:
+    text, options = FILES[name]
+    with TemporaryDirectory() as folder:
+        Path(folder, name).write_text(text())
+        dataset, notices = read_file(Path(folder, name), options, ReadLimits())
+    return dataset, Facts(profile_of(dataset, notices), lambda: item_counts(dataset), fold_case=False)
+
+
+def run_example(kind: Kind[Any], name: str, params: dict[str, Any]) -> Outcome:
+    dataset, facts = example_dataset(name)
+    return kind.run(kind.check(kind.params(**params), facts), Context(dataset, Budget()))

@@ -1,0 +1,55 @@
+"""The support threshold that `apriori` and `itemsets` share."""
+
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from core.data.baskets import Baskets
+from core.mining.itemsets import Engine, min_count_for
+from core.model import Count, Notices, Strict
+
+FEW_ROWS = 5
+
+
+class Supported(Strict):
+    min_support: float | None = Field(None, json_schema_extra={"exclusiveMinimum": 0, "maximum": 1})
+    """A share of the baskets or rows: 0.02 is 2%. Give this, min_count or both; the larger holds."""
+    min_count: Count | None = None
+    """A number of baskets or rows."""
+    max_length: Count | None = None
+    """Most items in an itemset, or in a rule's two sides together."""
+    engine: Engine = "auto"
+    """Both give the same answer. `levelwise` reports its levels; `depth_first`, which `auto` means, is faster."""
+
+    @field_validator("min_support")
+    @classmethod
+    def _is_a_share(cls, value: float | None) -> float | None:
+        if value is not None and not 0 < value <= 1:
+            raise ValueError(
+                "give a share above 0 and at most 1, such as 0.05 for 5%; for a number of baskets use min_count"
+            )
+        return value
+
+    @model_validator(mode="after")
+    def _has_a_threshold(self) -> Self:
+        if self.min_support is None and self.min_count is None:
+            raise ValueError("give min_support (a share, such as 0.01) or min_count (a number of baskets)")
+        return self
+
+    def count_for(self, baskets: Baskets, notices: Notices) -> int:
+        count = min_count_for(self.min_support, self.min_count, len(baskets))
+        if count < FEW_ROWS:
+            notices.add("low_min_count", f"The minimum count is {count}. What so few rows show is mostly chance.")
+        return count
+
+
+def why_no_itemsets(baskets: Baskets, min_count: int) -> str | None:
+    if not len(baskets):
+        return "No row is left to mine. Check `where` and max_basket_size."
+    best = int(baskets.item_counts().max(initial=0))
+    if best >= min_count:
+        return None
+    return (
+        f"No item is frequent: the best has support {best / len(baskets):.4g} (count {best:,}), and the minimum count "
+        f"is {min_count:,}. Lower min_support or min_count."
+    )

@@ -1,0 +1,44 @@
+"""Compiling the kernels, or loading them from Numba's cache, ahead of the requests that need them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from core.data.ragged import Ragged
+from core.data.vocabulary import Item, Vocabulary
+from core.jobs import KINDS
+from core.jobs.examples import FILES, example_dataset, run_example
+from core.jobs.kind import Kind
+from core.rules.parts import read_rules, rules_chunk
+from core.rules.query import Filter, find_page
+from core.rules.recommend import Recommending, recommend
+from core.rules.ruleset import COUNTS, Rules, RuleSet, RuleSetInfo
+
+
+def warm_reading() -> None:
+    for name in FILES:
+        example_dataset(name)
+
+
+def warm_kind(kind: Kind[Any]) -> None:
+    for name, params in kind.examples:
+        outcome = run_example(kind, name, params)
+        list(outcome.output or ())
+        if outcome.ruleset:
+            rules_chunk(outcome.ruleset.load_chunk(0))
+
+
+def warm_serving() -> None:
+    """What the API runs itself. It needs no search, so the rule is written out."""
+    rule = Rules(Ragged.from_lists([[0]]), Ragged.from_lists([[1]]), {name: np.ones(1, np.int32) for name in COUNTS})
+    info = RuleSetInfo(kind="apriori", params={}, n_rows=2, n_rules=1, n_items=2)
+    ruleset = RuleSet(info, Vocabulary([Item("a"), Item("b")]), lambda _: read_rules(rules_chunk(rule)))
+    find_page(ruleset, Filter(items=["a"]), "fisher_p", 1, None)
+    recommend(ruleset, [["a"]], Recommending())
+
+
+def warm_ups() -> dict[str, Callable[[], None]]:
+    """By the kind of job that needs them, the likeliest first."""
+    return {"read": warm_reading} | {name: partial(warm_kind, kind) for name, kind in KINDS.items()}

@@ -1,0 +1,1 @@
+"""The searches: itemsets, and rules from them."""

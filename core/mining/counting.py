@@ -1,0 +1,67 @@
+"""Counts of given itemsets, frequent or not."""
+
+import numpy as np
+
+from core.budget import Budget, spans
+from core.data.baskets import Baskets
+from core.data.ragged import Ragged
+from core.kernels import Array, kernel
+from core.kernels.bits import intersect
+from core.kernels.projection import Index, Scratch, plan_words, project, scratch_for
+from core.mining.space import make_space
+
+
+def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
+    """How many baskets hold each itemset."""
+    item_counts = baskets.item_counts()
+    counts = np.where(itemsets.lengths == 0, len(baskets), 0).astype(np.int32)
+    single = itemsets.lengths == 1
+    counts[single] = item_counts[itemsets.values[itemsets.offsets[:-1][single]]]
+    longer = np.flatnonzero(itemsets.lengths > 1)
+    if not len(longer):
+        return counts
+    used = np.bincount(itemsets.values, minlength=len(item_counts)) > 0
+    space = make_space(baskets, 0, allowed=used)
+    ranks = np.full(len(used), -1, np.int32)
+    ranks[space.item_ids] = np.arange(len(space.item_ids))
+    # Itemsets with the same rarest item are counted together, in that item's baskets.
+    ranked = itemsets.take(longer).renumber(ranks)
+    roots = ranked.values[ranked.offsets[:-1]]
+    order = np.argsort(roots, kind="stable")
+    ranked, root_rows = ranked.take(order), np.searchsorted(roots[order], np.arange(space.n_roots + 1))
+    found = np.empty(len(longer), np.int32)
+
+    def count(roots: tuple[int, int]) -> None:
+        _count_roots(space.index, ranked, root_rows, *roots, scratch_for(space.index), found)
+
+    budget.map(count, spans(0, space.n_roots, parts=16), "counting")
+    counts[longer[order]] = found
+    return counts
+
+
+@kernel
+def _count_roots(
+    index: Index, itemsets: Ragged, root_rows: Array, start: int, stop: int, scratch: Scratch, counts: Array
+) -> None:
+    offsets, ranks = itemsets
+    slots = np.zeros(len(index.counts), np.int64)
+    for root in range(start, stop):
+        low, high = root_rows[root], root_rows[root + 1]
+        if low == high:
+            continue
+        n_partners = 0
+        for entry in range(offsets[low], offsets[high]):
+            if ranks[entry] != root and slots[ranks[entry]] == 0:
+                scratch.partners[n_partners] = ranks[entry]
+                n_partners += 1
+                slots[ranks[entry]] = n_partners
+        n_words, binary = plan_words(index, root, scratch)
+        words = np.empty((n_partners + 1) * n_words, np.uint64)
+        project(index, root, root + 1, n_partners, n_words, binary, scratch, words)
+        for row in range(low, high):
+            so_far = slots[ranks[offsets[row] + 1]] * n_words
+            for entry in range(min(offsets[row] + 2, offsets[row + 1] - 1), offsets[row + 1]):
+                counts[row] = intersect(words, 0, so_far, slots[ranks[entry]] * n_words, scratch.shifts, n_words)
+                so_far = 0
+        for partner in range(n_partners):
+            slots[scratch.partners[partner]] = 0

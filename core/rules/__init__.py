@@ -1,0 +1,1 @@
+"""Rule sets: how they are held, measured, queried, matched and exported."""

@@ -1,0 +1,94 @@
+"""Finding the rules whose whole antecedent is in a basket, without looking at the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.data.ragged import Ragged
+from core.kernels import Array, kernel
+from core.rules.ruleset import RuleSet
+
+
+class Trie(NamedTuple):
+    """Antecedents as a prefix tree, numbered breadth first from the empty one, so that siblings are neighbours."""
+
+    items: Array  # of each node, ascending among siblings
+    first_child: Array
+    first_rule: Array
+    rules: Array  # those of node v are rules[first_rule[v]:first_rule[v + 1]]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
+
+
+def build_trie(antecedents: Ragged) -> Trie:
+    lengths, nodes = antecedents.lengths, np.zeros(antecedents.size, np.int64)
+    keys, n_nodes = [np.empty(0, np.int64)], 1
+    growing = np.arange(antecedents.size)
+    for depth in range(lengths.max(initial=0)):
+        growing = growing[lengths[growing] > depth]
+        steps = nodes[growing] << 32 | antecedents.values[antecedents.offsets[growing] + depth]
+        distinct, numbers = np.unique(steps, return_inverse=True)
+        nodes[growing] = n_nodes + numbers
+        keys.append(distinct)
+        n_nodes += len(distinct)
+    edges, every_node = np.concatenate(keys), np.arange(n_nodes + 1)
+    rules = np.argsort(nodes, kind="stable")
+    parts = (
+        np.append(0, edges),
+        np.searchsorted(edges >> 32, every_node) + 1,
+        np.searchsorted(nodes[rules], every_node),
+        rules,
+    )
+    return Trie(*(part.astype(np.int32) for part in parts))
+
+
+def trie_of(ruleset: RuleSet, chunk: int) -> Trie:
+    return ruleset.memo.get((ruleset.id, "trie", chunk), lambda: build_trie(ruleset.chunk(chunk).antecedents))
+
+
+def match(trie: Trie, baskets: Ragged) -> Ragged:
+    """For each basket, the rules that fire, in no order."""
+    return Ragged(*_match(*trie, *baskets))
+
+
+@kernel
+def _match(
+    items: Array, first_child: Array, first_rule: Array, rules: Array, offsets: Array, values: Array
+) -> tuple[Array, Array]:
+    fired_offsets = np.zeros(len(offsets), np.int64)
+    fired = np.empty(1024, np.int32)
+    # A node comes on the stack once, with the basket's entry that its children are sought from.
+    stack = np.empty((len(items), 2), np.int64)
+    n_fired = 0
+    for basket in range(len(offsets) - 1):
+        stack[0, 0], stack[0, 1], top, end = 0, offsets[basket], 1, offsets[basket + 1]
+        while top:
+            top -= 1
+            node, entry = stack[top, 0], stack[top, 1]
+            if n_fired + first_rule[node + 1] - first_rule[node] > len(fired):
+                larger = np.empty(2 * (n_fired + first_rule[node + 1] - first_rule[node]), np.int32)
+                for i in range(n_fired):
+                    larger[i] = fired[i]
+                fired = larger
+            for i in range(first_rule[node], first_rule[node + 1]):
+                fired[n_fired] = rules[i]
+                n_fired += 1
+            child, stop = np.int64(first_child[node]), np.int64(first_child[node + 1])
+            while child < stop and entry < end:
+                if values[entry] < items[child]:
+                    entry += 1
+                elif values[entry] == items[child]:
+                    stack[top, 0], stack[top, 1] = child, entry + 1
+                    top, child, entry = top + 1, child + 1, entry + 1
+                else:
+                    child, high = child + 1, stop
+                    while child < high:
+                        middle = (child + high) >> 1
+                        if items[middle] < values[entry]:
+                            child = middle + 1
+                        else:
+                            high = middle
+        fired_offsets[basket + 1] = n_fired
+    return fired_offsets, fired[:n_fired]

@@ -1,0 +1,159 @@
+"""A rule set: rules in columns, in rank order, with the vocabulary that gives their item ids a meaning."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from core.data.ragged import Ragged
+from core.data.vocabulary import Vocabulary
+from core.errors import InvalidInput, listing, quote
+from core.kernels import Array
+from core.model import Record
+from core.rules.measures import MEASURES, Counts, measure
+
+FORMAT_VERSION = 1
+CHUNK_RULES = 1 << 17
+COUNTS = ("count", "antecedent_count", "consequent_count")
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """A run of rules. `columns` holds the COUNTS, and whatever the rule set's kind adds."""
+
+    antecedents: Ragged
+    consequents: Ragged
+    columns: dict[str, Array]
+
+    @staticmethod
+    def concat(parts: Sequence["Rules"]) -> "Rules":
+        return Rules(
+            Ragged.concat([part.antecedents for part in parts]),
+            Ragged.concat([part.consequents for part in parts]),
+            {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns},
+        )
+
+    def __len__(self) -> int:
+        return self.antecedents.size
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.antecedents, *self.consequents, *self.columns.values()))
+
+    def counts(self, n_rows: int, n_classes: int = 2) -> Counts:
+        a, x, y = (self.columns[name].astype(np.int64) for name in COUNTS)
+        return Counts(a, x, y, n_rows, n_classes)
+
+    def take(self, rows: Array) -> "Rules":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Rules(self.antecedents.take(rows), self.consequents.take(rows), columns)
+
+    def with_columns(self, **columns: Array) -> "Rules":
+        return Rules(self.antecedents, self.consequents, self.columns | columns)
+
+    def order_by(self, *keys: Array) -> Array:
+        """Positions by the keys, ascending. Ties go to the shorter rule, then by the items' text."""
+        length = self.antecedents.lengths + self.consequents.lengths
+        items = [*self.antecedents.to_matrix().T, *self.consequents.to_matrix().T]
+        return np.lexsort([*keys, length, self.antecedents.lengths, *items][::-1])
+
+
+class RuleSetInfo(Record):
+    format_version: int = FORMAT_VERSION
+    kind: str
+    params: dict[str, Any]
+    n_rows: int
+    """The baskets or rows that the counts are out of."""
+    n_rules: int
+    n_items: int
+    target: str | None = None
+    classes: list[str] | None = None
+    fold_case: bool = False
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Kept = TypeVar("Kept", bound=Sized)
+
+
+class Memo:
+    """Keeps what is derived from a rule set, which never changes. A server has one that is bounded in bytes."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """Chunk i holds the rules from i * CHUNK_RULES on. There is always a chunk 0, which shows the columns."""
+
+    info: RuleSetInfo
+    vocabulary: Vocabulary
+    load_chunk: Callable[[int], Rules]
+    memo: Memo = field(default_factory=Memo)
+    id: str = ""
+
+    @property
+    def n_chunks(self) -> int:
+        return max(1, -(-self.info.n_rules // CHUNK_RULES))
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate, without the chunks."""
+        return 4096 + 600 * len(self.vocabulary.items)
+
+    def chunk(self, number: int) -> Rules:
+        return self.memo.get((self.id, "rules", number), lambda: self.load_chunk(number))
+
+    def scan(self) -> Iterator[tuple[int, Rules]]:
+        """Each chunk with its first rule's position. For a single pass, which should not fill the memo."""
+        return ((number * CHUNK_RULES, self.load_chunk(number)) for number in range(self.n_chunks))
+
+    def take(self, positions: Array) -> Rules:
+        """The rules at these positions, counted from 0."""
+        numbers, rows = np.divmod(positions, CHUNK_RULES)
+        needed = sorted(set(numbers.tolist())) or [0]
+        if len(needed) == 1:
+            return self.chunk(needed[0]).take(rows)
+        gathered = Rules.concat([self.chunk(number).take(rows[numbers == number]) for number in needed])
+        return gathered.take(np.argsort(np.argsort(numbers, kind="stable")))
+
+    def counts(self, rules: Rules) -> Counts:
+        return rules.counts(self.info.n_rows, max(2, len(self.info.classes or ())))
+
+    def values(self, rules: Rules, name: str) -> Array:
+        """A number for each rule: a stored column, a length or a measure."""
+        if name in rules.columns:
+            return rules.columns[name]
+        if name in LENGTHS:
+            return LENGTHS[name](rules)
+        if name in MEASURES:
+            return measure(name, self.counts(rules))
+        known = [*MEASURES, *rules.columns, *LENGTHS]
+        raise InvalidInput("unknown_measure", f"These rules have no {quote(name)}. Choose from: {listing(known, 60)}.")
+
+    def sort_keys(self, rules: Rules, name: str) -> Array:
+        """Like `values`, but a p-value goes by its log, which does not underflow."""
+        if name == "fisher_p":
+            return measure("log10_p", self.counts(rules))
+        return self.values(rules, name).astype(float, copy=False)
+
+
+LENGTHS: dict[str, Callable[[Rules], Array]] = {
+    "length": lambda rules: rules.antecedents.lengths + rules.consequents.lengths,
+    "antecedent_length": lambda rules: rules.antecedents.lengths,
+    "consequent_length": lambda rules: rules.consequents.lengths,
+}
+
+
+def chunk_rows(number: int, n_rules: int) -> Array:
+    return np.arange(number * CHUNK_RULES, min((number + 1) * CHUNK_RULES, n_rules))

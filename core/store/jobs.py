@@ -1,0 +1,129 @@
+"""Jobs as users see them: submitted, read, listed, cancelled and deleted. `leases` has the workers' side."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal
+
+import polars as pl
+import sqlalchemy as sa
+from pydantic import Field
+
+from core.errors import Conflict, RulemineError
+from core.model import Record, Strict
+from core.store import blobs
+from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.tables import jobs
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Lane = Literal["uploads", "jobs"]  # each has worker slots of its own, so that none waits behind another
+READ = "read"  # the kind of the jobs that read uploads, which users see as their data sets' state
+
+
+class Limits(Strict):
+    max_results: int | None = Field(None, ge=1)
+    """Most rules or itemsets."""
+    max_seconds: float | None = Field(None, gt=0)
+    max_memory_mb: int | None = Field(None, ge=1)
+    """Memory beyond what an idle runner holds."""
+
+
+class Progress(Record):
+    stage: str
+    fraction: float
+    """Of this stage."""
+
+
+class Failure(Record):
+    """An error as it is stored."""
+
+    family: str
+    code: str
+    detail: str
+
+    @staticmethod
+    def of(error: RulemineError) -> "Failure":
+        return Failure(family=type(error).__name__, code=error.code, detail=error.detail)
+
+
+class Job(Record):
+    id: str
+    kind: str
+    lane: Lane
+    dataset_id: str
+    params: dict[str, Any]
+    limits: Limits
+    state: State
+    attempt: int
+    progress: Progress | None
+    result: dict[str, Any] | None
+    error: Failure | None
+    output_id: str | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+def as_job(row: sa.Row[Any]) -> Job:
+    return Job.model_validate(dict(row._mapping))
+
+
+def insert(
+    connection: Connection, job_id: str, kind: str, lane: Lane, dataset_id: str, params: Any, limits: Limits
+) -> Job:
+    values = {"id": job_id, "kind": kind, "lane": lane, "dataset_id": dataset_id, "params": params}
+    new = jobs.insert().values(
+        **values, limits=limits.model_dump(), state="queued", attempt=0, failures=0, created_at=now()
+    )
+    return as_job(connection.execute(new.returning(jobs)).one())
+
+
+_VISIBLE = sa.select(jobs).where(jobs.c.kind != READ)
+
+
+def _get(connection: Connection, job_id: str) -> Job:
+    return as_job(fetch(connection, _VISIBLE.where(jobs.c.id == job_id), "job", job_id))
+
+
+def get(db: Database, job_id: str) -> Job:
+    with db.read() as connection:
+        return _get(connection, job_id)
+
+
+def has_ended(db: Database, job_id: str) -> bool:
+    """A job that is gone has ended too."""
+    with db.read() as connection:
+        return not connection.scalar(sa.select(jobs.c.ended_at.is_(None)).where(jobs.c.id == job_id))
+
+
+def page(db: Database, limit: int, cursor: str | None, **equal: str | None) -> Listing[Job]:
+    query = _VISIBLE.filter_by(**{column: value for column, value in equal.items() if value is not None})
+    with db.read() as connection:
+        rows, next_cursor = newest_first(connection, query, jobs.c.id, limit, cursor)
+    return Listing([as_job(row) for row in rows], next_cursor)
+
+
+def cancel(db: Database, job_id: str) -> Job:
+    """The worker learns of it at its next heartbeat. A job that has ended stays as it is."""
+    with db.write() as connection:
+        _get(connection, job_id)
+        unended = jobs.update().where(jobs.c.id == job_id, jobs.c.ended_at.is_(None))
+        connection.execute(unended.values(state="cancelled", ended_at=now(), lease_until=None))
+        return _get(connection, job_id)
+
+
+def delete(db: Database, job_id: str) -> None:
+    with db.write() as connection:
+        job = _get(connection, job_id)
+        if not job.ended_at:
+            raise Conflict("job_active", f"The job {job_id} is {job.state}. Cancel it first.")
+        connection.execute(jobs.delete().where(jobs.c.id == job_id))
+        blobs.delete(connection, job.output_id)
+
+
+def output(db: Database, job_id: str) -> Iterator[pl.DataFrame]:
+    job = get(db, job_id)
+    if job.state != "succeeded":
+        raise Conflict("no_output", f"The job {job_id} is {job.state}. Only one that has succeeded has an output.")
+    if not job.output_id:
+        raise Conflict("no_output", f"A job of the kind {job.kind} has no output. Export its rule set instead.")
+    return map(pl.read_parquet, blobs.read_part(db, job.output_id, "output"))

@@ -1,0 +1,138 @@
+"""A job's life in the workers' hands. Every change is a conditional update, so any message may be lost or repeated.
+
+    queued --claim--> running --publish or fail--> succeeded, failed
+       ^                 |
+       +--hand back, lose, or lease expires
+
+Each claim raises `attempt`. Whatever a worker writes is fenced by its attempt, so one that was given up for dead, and
+wakes, changes nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from core.errors import RulemineError
+from core.store.database import Connection, Database, now
+from core.store.jobs import Failure, Job, Lane, Progress, as_job
+from core.store.tables import jobs, workers
+
+WORKER_SEEN_SECONDS = 10
+
+
+class Superseded(Exception):
+    """The job was cancelled, or is another attempt's now."""
+
+
+class Attempt(NamedTuple):
+    job_id: str
+    number: int
+
+
+def _update(connection: Connection, attempt: Attempt, *conditions: Any, **values: Any) -> bool:
+    fence = (jobs.c.id == attempt.job_id, jobs.c.attempt == attempt.number, jobs.c.state == "running")
+    return connection.execute(jobs.update().where(*fence, *conditions).values(**values)).rowcount == 1
+
+
+def _queue(lane: Lane) -> sa.Select[Any]:
+    return sa.select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(jobs.c.id)
+
+
+def queued(db: Database, lane: Lane, limit: int) -> list[str]:
+    with db.read() as connection:
+        return list(connection.scalars(_queue(lane).limit(limit)))
+
+
+def claim(db: Database, lane: Lane, job_id: str | None, lease_seconds: float) -> Job | None:
+    """Take that job, or without an id the lane's oldest. None means that there is nothing to take."""
+    wanted = _queue(lane).where(jobs.c.id == job_id if job_id else sa.true()).limit(1)
+    with db.write() as connection:
+        found = connection.scalar(wanted.with_for_update(skip_locked=True))
+        taking = jobs.update().where(jobs.c.id == found, jobs.c.state == "queued")
+        taking = taking.values(
+            state="running", attempt=jobs.c.attempt + 1, lease_until=now() + lease_seconds, started_at=now()
+        )
+        row = connection.execute(taking.returning(jobs)).first() if found else None
+    return as_job(row) if row else None
+
+
+def renew(db: Database, attempt: Attempt, lease_seconds: float, progress: Progress | None) -> bool:
+    """The heartbeat. False means that the work must stop."""
+    with db.write() as connection:
+        return _update(
+            connection, attempt, lease_until=now() + lease_seconds, progress=progress and progress.model_dump()
+        )
+
+
+@contextmanager
+def publishing(db: Database, attempt: Attempt, result: Any, output_id: str | None = None) -> Iterator[Connection]:
+    """What is written in this transaction appears together with the job's success, or not at all."""
+    with db.write() as connection:
+        if db.is_postgres:
+            # A runner that freezes here must not hold the job's row from its successor for ever.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
+        yield connection
+        done = {"result": result, "output_id": output_id, "progress": {"stage": "done", "fraction": 1.0}}
+        if not _update(connection, attempt, state="succeeded", ended_at=now(), lease_until=None, **done):
+            raise Superseded
+
+
+def _failed(error: RulemineError) -> dict[str, Any]:
+    return {"state": "failed", "ended_at": now(), "lease_until": None, "error": Failure.of(error).model_dump()}
+
+
+def fail(db: Database, attempt: Attempt, error: RulemineError) -> None:
+    with db.write() as connection:
+        _update(connection, attempt, **_failed(error))
+
+
+def hand_back(db: Database, attempt: Attempt) -> None:
+    """Queue the job again through no fault of its own."""
+    with db.write() as connection:
+        _update(connection, attempt, state="queued", lease_until=None, progress=None)
+
+
+def lose(db: Database, attempt: Attempt, max_attempts: int, cause: str) -> None:
+    with db.write() as connection:
+        _lose(connection, attempt, max_attempts, cause)
+
+
+def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: str) -> None:
+    """Queue the job again, unless it has brought down so many runners that it is likely to be the cause."""
+    again = {"state": "queued", "lease_until": None, "progress": None, "failures": jobs.c.failures + 1}
+    if not _update(connection, attempt, jobs.c.failures + 1 < max_attempts, **again):
+        detail = (
+            f"The job was lost {max_attempts} times, the last because {cause}. If the machine ran out of memory, "
+            "make the job smaller, or lower limits.max_memory_mb to have it stopped in time."
+        )
+        _update(connection, attempt, **_failed(RulemineError("worker_lost", detail)))
+
+
+def expire(db: Database, max_attempts: int, *, everything: bool = False) -> int:
+    """Take back the jobs whose lease has run out; return how many."""
+    due = sa.select(jobs.c.id, jobs.c.attempt).where(
+        jobs.c.state == "running", sa.true() if everything else jobs.c.lease_until < now()
+    )
+    with db.read() as connection:
+        if not connection.execute(due.limit(1)).first():
+            return 0
+    with db.write() as connection:
+        rows = connection.execute(due.with_for_update(skip_locked=True)).all()
+        for row in rows:
+            _lose(connection, Attempt(*row), max_attempts, "its worker stopped answering")
+    return len(rows)
+
+
+def announce(db: Database, worker_id: str, *, present: bool = True) -> None:
+    with db.write() as connection:
+        gone = sa.select(workers.c.id).where((workers.c.id == worker_id) | (workers.c.seen_at < now() - 3600))
+        connection.execute(workers.delete().where(workers.c.id.in_(gone.with_for_update(skip_locked=True))))
+        if present:
+            connection.execute(workers.insert().values(id=worker_id, seen_at=now()))
+
+
+def count_workers(db: Database) -> int:
+    with db.read() as connection:
+        return connection.scalar(sa.select(sa.func.count()).where(workers.c.seen_at > now() - WORKER_SEEN_SECONDS)) or 0

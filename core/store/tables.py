@@ -1,0 +1,113 @@
+"""The schema. A change here needs a migration; a test compares the two. Times are seconds from 1970."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Column
+from sqlalchemy.dialects.postgresql import ARRAY
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(column_0_label)s",
+    }
+)
+_JSON = sa.JSON(none_as_null=True)
+_NAMES = sa.JSON().with_variant(ARRAY(sa.Text), "postgresql")
+
+
+def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *more, nullable=False, **options)
+
+
+# Bytes of any size: an upload, a data set, a rule set or a job's output. A blob is written chunk by chunk as a
+# draft, and kept by the transaction that publishes it. The sweeper deletes drafts whose writer is gone.
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    _required("kept", sa.Boolean, index=True),
+    Column("job_id", sa.Text),  # a draft lasts until this job ends,
+    Column("attempt", sa.Integer),  # or until this attempt at it does
+    _required("touched_at", sa.Double),
+)
+
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    Column("blob_id", sa.Text, sa.ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("part", sa.Text, primary_key=True),
+    Column("number", sa.Integer, primary_key=True),
+    _required("data", sa.LargeBinary),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    _required("kind", sa.Text),
+    _required("lane", sa.Text),
+    _required("dataset_id", sa.Text, index=True),
+    _required("params", _JSON),
+    _required("limits", _JSON),
+    _required("state", sa.Text),
+    _required("attempt", sa.Integer),  # the fence: only the latest attempt may write
+    _required("failures", sa.Integer),  # attempts that were lost, as opposed to handed back
+    Column("lease_until", sa.Double),
+    Column("progress", _JSON),
+    Column("result", _JSON),
+    Column("error", _JSON),
+    Column("output_id", sa.Text),
+    _required("created_at", sa.Double),
+    Column("started_at", sa.Double),
+    Column("ended_at", sa.Double),
+    sa.Index("ix_jobs_queue", "state", "lane", "id"),
+)
+
+# A data set that is uploaded shares its id with the job that reads it.
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    Column("name", sa.Text),
+    _required("options", _JSON),
+    Column("blob_id", sa.Text),  # null until it has been read
+    Column("summary", _JSON),
+    Column("profile", _JSON),
+    _required("created_at", sa.Double),
+)
+
+rulesets = sa.Table(
+    "rulesets",
+    metadata,
+    Column("id", sa.Text, primary_key=True),  # also its blob's
+    Column("job_id", sa.Text),  # no foreign keys: a rule set outlives both
+    Column("dataset_id", sa.Text),
+    _required("info", _JSON),
+    _required("n_sql_rules", sa.Integer),
+    _required("created_at", sa.Double),
+)
+
+# For SQL and BI tools; the service never reads it. A foreign key would halve the rate of loading.
+rules = sa.Table(
+    "rules",
+    metadata,
+    Column("ruleset_id", sa.Text, primary_key=True),
+    Column("rank", sa.Integer, primary_key=True),
+    _required("antecedent", _NAMES),
+    _required("consequent", _NAMES),
+    _required("count", sa.Integer),
+    _required("antecedent_count", sa.Integer),
+    _required("consequent_count", sa.Integer),
+    Column("support", sa.Double),
+    Column("confidence", sa.Double),
+    Column("lift", sa.Double),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    _required("seen_at", sa.Double),
+)
