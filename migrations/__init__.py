@@ -1,0 +1,34 @@
+"""The database's schema, version by version, for Alembic."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from core.errors import Conflict
+from core.store.database import Database
+
+_SCRIPTS = ScriptDirectory(str(Path(__file__).parent))
+_LOCK = 0x72756C65  # any number that other users of the database are unlikely to lock
+
+
+def upgrade(db: Database) -> None:
+    """Bring the schema up to date, all or nothing. Safe to run from several machines at once."""
+    with db.write() as connection:
+        if db.is_postgres:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
+        revision = MigrationContext.configure(connection).get_current_revision()
+        if revision and revision not in {script.revision for script in _SCRIPTS.walk_revisions()}:
+            raise Conflict(
+                "newer_format", f"The database has schema {revision}, from a later rulemine. Upgrade rulemine."
+            )
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", _SCRIPTS.dir.replace("%", "%%"))
+        command.upgrade(config, "head")
+
+
+def is_current(db: Database) -> bool:
+    with db.read() as connection:
+        return MigrationContext.configure(connection).get_current_revision() == _SCRIPTS.get_current_head()

@@ -1,0 +1,60 @@
+"""The FastAPI app."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+
+from core.jobs.warm import warm_serving
+from service import problems
+from service.context import Service
+from service.routes import datasets, health, jobs, rulesets, serving
+from worker.host import Worker
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+    worker = Worker(service.settings, service.db, service.broker) if service.settings.embedded else None
+    if worker:
+        worker.start()
+    threading.Thread(target=warm_serving, daemon=True).start()
+    try:
+        yield
+    finally:
+        if worker:
+            await run_in_threadpool(worker.stop)
+        service.broker.close()
+        service.db.close()
+
+
+class App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI describes its own form of validation errors, which this service never answers."""
+        schema = super().openapi()
+        for operation in (operation for path in schema["paths"].values() for operation in path.values()):
+            operation["responses"].pop("422", None)
+        for name in ("HTTPValidationError", "ValidationError"):
+            schema["components"]["schemas"].pop(name, None)
+        return schema
+
+
+def create_app(service: Service) -> FastAPI:
+    app = App(
+        title="rulemine",
+        version=version("rulemine"),
+        summary="Mine rules from your data, store them, and predict from them.",
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        redoc_url=None,
+    )
+    app.state.service = service
+    problems.install(app)
+    for module in (health, serving, datasets, jobs, rulesets):
+        app.include_router(module.router)
+    return app

@@ -1,0 +1,43 @@
+"""What the routes share: the settings, the database, the broker and the cache."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
+
+from core.rules.ruleset import RuleSet
+from core.settings import Settings
+from core.store import rulesets
+from core.store.cache import BoundedMemo
+from core.store.database import Database
+from worker.broker import Broker
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.db = Database(settings.url)
+        self.broker = Broker(settings)
+        self.memo = BoundedMemo(settings.cache_mb << 20)
+        self.closing = False
+
+    def ruleset(self, key: str) -> RuleSet:
+        return rulesets.load(self.db, rulesets.resolve(self.db, key), self.memo)
+
+    async def wait_until(self, has_ended: Callable[[], bool], seconds: float) -> None:
+        """Poll, at first often, for most jobs are short. No thread or connection is held in between."""
+        start = time.monotonic()
+        while (waited := time.monotonic() - start) < seconds and not self.closing:
+            await asyncio.sleep(min(max(0.008, waited / 40), 0.25, seconds - waited))
+            if await run_in_threadpool(has_ended):
+                return
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+Shared = Annotated[Service, Depends(_service)]

@@ -1,0 +1,88 @@
+"""Errors as RFC 9457 problems. This is the one place that gives an error its status."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from core.errors import RulemineError, quote
+from core.model import Record
+from core.store.jobs import Failure
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES = {
+    "NotFound": 404,
+    "Conflict": 409,
+    "DraftGone": 409,
+    "TooLarge": 413,
+    "InvalidInput": 422,
+    "LimitExceeded": 422,
+    "Unavailable": 503,
+}
+
+
+class Problem(Record):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    """Stable: programs may depend on it."""
+    detail: str
+    """The value, the cause and the remedy, for a person."""
+
+    @staticmethod
+    def of(status: int, code: str, detail: str) -> "Problem":
+        return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+
+    @staticmethod
+    def from_failure(failure: Failure) -> "Problem":
+        return Problem.of(_STATUSES.get(failure.family, 500), failure.code, failure.detail)
+
+    def response(self, headers: Mapping[str, str] | None = None) -> Response:
+        retry = {"Retry-After": "2"} if self.status in (429, 503) else {}
+        return Response(self.model_dump_json(), self.status, retry | dict(headers or {}), MEDIA_TYPE)
+
+
+def _explain(error: dict[str, Any]) -> str:
+    path = [str(part) for part in error["loc"] if part not in ("body", "query", "path") and "[" not in str(part)]
+    where = ".".join(part[:80] for part in path) or "the request"
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        return f"{where} is not a known parameter; see /docs for those that are"
+    if error["type"] == "missing":
+        return f"{where} is required"
+    if isinstance(error.get("input"), dict | list):
+        return f"{where}: {message}"
+    return f"{where} is {quote(error.get('input'))}: {message}"
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(RulemineError)
+    async def known(request: Request, error: RulemineError) -> Response:
+        return Problem.from_failure(Failure.of(error)).response()
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        reasons = list(dict.fromkeys(_explain(each) for each in error.errors()[:5]))
+        return Problem.of(422, "invalid_parameter", ". ".join(reasons) + ".").response()
+
+    @app.exception_handler(HTTPException)
+    async def routing(request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
+        detail = f"{request.method} {quote(request.url.path)}: {error.detail}. The routes are listed at /docs."
+        return Problem.of(error.status_code, code, detail).response(error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(request: Request, error: ClientDisconnect) -> Response:
+        return Problem.of(400, "incomplete_request", "The request ended before its body did. Send it again.").response()
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return Problem.of(
+            500, "internal_error", "The request met a fault in rulemine. The server's log has it."
+        ).response()

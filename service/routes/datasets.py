@@ -1,0 +1,127 @@
+"""Uploading data sets, and seeing how they were read."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Query, Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from core.data.options import Layout, Name, ReadOptions
+from core.data.profile import ColumnProfile
+from core.model import Notice, Record
+from core.store import datasets, jobs
+from core.store.database import bad_cursor
+from core.store.datasets import StoredDataset
+from core.store.jobs import Job, Limits
+from service.context import Shared
+from service.problems import Problem
+from service.requests import Paging, Wait, make_router
+from service.transfers import FILE_BODY, Upload, store_upload
+
+router = make_router("/v1/datasets", "datasets")
+
+
+class UploadQuery(ReadOptions):
+    name: Name | None = None
+    """For your own use."""
+    wait: float = Field(0, ge=0, le=60)
+    """Answer once the file has been read, or after this many seconds."""
+
+
+class DatasetSummary(Record):
+    id: str
+    name: str | None
+    state: Literal["reading", "ready", "failed"]
+    layout: Layout | None = None
+    n_rows: int | None = None
+    """Baskets, or a table's rows; with weights, their sum."""
+    n_items: int | None = None
+    """Not for tables, whose items depend on a job's bins."""
+    options: dict[str, Any]
+    error: Problem | None
+    created_at: datetime
+
+
+class Dataset(DatasetSummary):
+    columns: list[ColumnProfile] = []
+    warnings: list[Notice] = []
+    preview: list[list[str | None]] = []
+    """The first baskets' items, or the first rows' values, as they were read."""
+
+
+class DatasetPage(Record):
+    datasets: list[DatasetSummary]
+    next_cursor: str | None
+
+
+class ItemCount(Record):
+    item: str
+    label: str | None
+    count: int
+
+
+class ItemPage(Record):
+    items: list[ItemCount]
+    next_cursor: str | None
+
+
+def _view(stored: StoredDataset) -> Dataset:
+    error = stored.error and Problem.from_failure(stored.error)
+    known = dict(stored) | dict(stored.profile or stored.summary or {})
+    return Dataset.model_validate(known | {"state": stored.state, "error": error})
+
+
+@router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=Dataset, responses={202: {"model": Dataset}})
+async def create_dataset(
+    request: Request, response: Response, query: Annotated[UploadQuery, Query()], service: Shared
+) -> Any:
+    """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
+    upload, settings = Upload(request, service), service.settings
+    draft = await store_upload(upload, service)
+    options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
+    limits = Limits(max_seconds=settings.max_seconds, max_memory_mb=settings.max_memory_mb)
+
+    def create() -> Job:
+        with service.db.write() as connection:
+            return datasets.create(connection, draft, query.name or upload.filename, options, limits)
+
+    job = await run_in_threadpool(create)
+    service.broker.send(job.id, job.lane)
+    dataset = await get_dataset(job.dataset_id, service, query.wait)
+    if dataset.error and query.wait:
+        return dataset.error.response()
+    response.status_code = 201 if dataset.state == "ready" else 202
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@router.get("")
+def list_datasets(paging: Annotated[Paging, Query()], service: Shared) -> DatasetPage:
+    """The newest first."""
+    found, next_cursor = datasets.page(service.db, paging.limit, paging.cursor)
+    return DatasetPage(datasets=[_view(stored) for stored in found], next_cursor=next_cursor)
+
+
+@router.get("/{dataset_id}")
+async def get_dataset(dataset_id: str, service: Shared, wait: Wait = 0) -> Dataset:
+    """How the file was read: its layout, its columns, its first rows, and what was merged, dropped or guessed."""
+    await service.wait_until(lambda: jobs.has_ended(service.db, dataset_id), wait)
+    return _view(await run_in_threadpool(datasets.get, service.db, dataset_id))
+
+
+@router.get("/{dataset_id}/items")
+def list_items(dataset_id: str, paging: Annotated[Paging, Query()], service: Shared) -> ItemPage:
+    """The items, commonest first."""
+    cursor = paging.cursor or "0"
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 12):
+        raise bad_cursor(cursor)
+    rows = datasets.items(service.db, dataset_id, int(cursor), paging.limit + 1).to_dicts()
+    next_cursor = str(int(cursor) + paging.limit) if len(rows) > paging.limit else None
+    return ItemPage(items=[ItemCount(**row) for row in rows[: paging.limit]], next_cursor=next_cursor)
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: str, service: Shared) -> None:
+    """Rule sets that were mined from it stay."""
+    datasets.delete(service.db, dataset_id)

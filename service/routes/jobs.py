@@ -1,0 +1,74 @@
+"""Submitting jobs, and following them."""
+
+from typing import Annotated, Literal
+
+from fastapi import Body, Query, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from core.model import Record
+from core.rules.exports.tables import TABLE_FORMATS
+from core.store import jobs
+from core.store.jobs import State
+from service.context import Shared
+from service.job_models import EXAMPLES, JobRequest, JobView, view
+from service.requests import Paging, Wait, make_router
+from service.submission import submit
+from service.transfers import download, file_answers
+
+router = make_router("/v1/jobs", "jobs")
+
+
+class JobQuery(Paging):
+    state: State | None = None
+    kind: str | None = None
+    dataset_id: str | None = None
+
+
+class JobPage(Record):
+    jobs: list[JobView]
+    next_cursor: str | None
+
+
+@router.post("", status_code=202)
+async def create_job(
+    request: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)], response: Response, service: Shared, wait: Wait = 0
+) -> JobView:
+    """Queue a job. Once it is accepted it will end, whatever fails meanwhile."""
+    job = await run_in_threadpool(submit, request, service)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return await get_job(job.id, service, wait) if wait else view(job)
+
+
+@router.get("")
+def list_jobs(query: Annotated[JobQuery, Query()], service: Shared) -> JobPage:
+    """The newest first."""
+    found, next_cursor = jobs.page(service.db, **query.model_dump())
+    return JobPage(jobs=[view(job) for job in found], next_cursor=next_cursor)
+
+
+@router.get("/{job_id}")
+async def get_job(job_id: str, service: Shared, wait: Wait = 0) -> JobView:
+    await service.wait_until(lambda: jobs.has_ended(service.db, job_id), wait)
+    return view(await run_in_threadpool(jobs.get, service.db, job_id))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, service: Shared) -> JobView:
+    """A job that has ended stays as it is."""
+    return view(jobs.cancel(service.db, job_id))
+
+
+@router.get("/{job_id}/output", response_class=StreamingResponse, responses=file_answers(TABLE_FORMATS.values()))
+def get_job_output(
+    job_id: str, service: Shared, format: Literal["jsonl", "csv", "parquet"] = "jsonl"
+) -> StreamingResponse:
+    """The table that the job made, for the kinds that make one."""
+    table = TABLE_FORMATS[format]
+    return download(table.write(jobs.output(service.db, job_id)), table.media_type, f"{job_id}.{format}")
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, service: Shared) -> None:
+    """Its output goes with it; its rule set stays."""
+    jobs.delete(service.db, job_id)

@@ -1,0 +1,99 @@
+"""Rules in queries and answers. `core.rules.views` makes the answers; these models describe them in OpenAPI."""
+
+import base64
+import struct
+import zlib
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field, create_model
+
+from core.model import Record, Strict
+from core.rules.exports import EXPORTS
+from core.rules.measures import MEASURES
+from core.rules.query import Filter, Mark
+from core.rules.ruleset import COUNTS, LENGTHS
+from core.store.database import bad_cursor
+from service.requests import Paging
+
+Number = float | Literal["Infinity", "-Infinity"] | None
+
+
+class Rule(Record):
+    rank: int
+    antecedent: list[str]
+    consequent: list[str]
+    antecedent_labels: list[str] | None = None
+    """Where items have labels."""
+    consequent_labels: list[str] | None = None
+    count: int
+    """The rows that hold both sides."""
+    antecedent_count: int
+    consequent_count: int
+    redundant: bool | None = None
+    """`apriori`: a rule with part of this antecedent, and the same consequent, is at least as confident."""
+    measures: dict[str, Number]
+    """null is undefined."""
+
+
+class RulePage(Record):
+    rules: list[Rule]
+    total: int
+    """The rules that pass the filters."""
+    next_cursor: str | None
+
+
+class _Choice(Strict):
+    item: list[str] = Field([], max_length=100)
+    """On either side. An item's name, its label, or a column's name. If repeated, all must be there."""
+    antecedent: list[str] = Field([], max_length=100)
+    consequent: list[str] = Field([], max_length=100)
+    redundant: bool | None = None
+    measures: list[str] = []
+    """More measures to show: names between commas, or `all`."""
+
+    def filter(self) -> Filter:
+        least, most = (
+            {name[4:]: value for name, value in self if name[:4] == end and value is not None}
+            for end in ("min_", "max_")
+        )
+        return Filter(tuple(self.item), tuple(self.antecedent), tuple(self.consequent), least, most, self.redundant)
+
+
+if TYPE_CHECKING:
+    Choice = _Choice
+    ExportFormat = str
+else:
+    _BOUNDS: dict[str, Any] = {
+        f"{end}_{name}": (float | None, None) for name in (*MEASURES, *COUNTS, *LENGTHS) for end in ("min", "max")
+    }
+    Choice = create_model("Choice", __base__=_Choice, **_BOUNDS)
+    ExportFormat = Literal[tuple(EXPORTS)]
+
+
+class RuleQuery(Choice, Paging):
+    sort: str | None = None
+    """A measure, count or length, with `-` in front for descending. By default `rank`, the kind's own order."""
+
+    def mark(self) -> Mark | None:
+        if not self.cursor:
+            return None
+        try:
+            key, position, order = struct.unpack(">dII", base64.urlsafe_b64decode(self.cursor + "=="))
+        except (ValueError, struct.error):
+            raise bad_cursor(self.cursor) from None
+        if order != self._order():
+            raise bad_cursor(self.cursor)
+        return Mark(key, position)
+
+    def cursor_after(self, mark: Mark | None) -> str | None:
+        return (
+            base64.urlsafe_b64encode(struct.pack(">dII", *mark, self._order())).decode().rstrip("=") if mark else None
+        )
+
+    def _order(self) -> int:
+        """A cursor means nothing under another sort."""
+        return zlib.crc32(repr(self.sort).encode())
+
+
+class ExportQuery(Choice):
+    format: ExportFormat = "jsonl"

@@ -1,0 +1,82 @@
+"""Running the API or a worker until it is told to stop."""
+
+import signal
+import socket
+import threading
+from types import FrameType
+
+import uvicorn
+
+import migrations
+from core.errors import InvalidInput
+from core.logs import configure_logging
+from core.settings import Settings
+from core.store import leases
+from core.store.database import Database
+from service import demo
+from service.app import create_app
+from service.context import Service
+from worker.broker import Broker
+from worker.host import Worker
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        super().__init__(
+            uvicorn.Config(create_app(service), log_config=None, access_log=False, timeout_graceful_shutdown=10)
+        )
+        self.service = service
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.service.closing = True  # so that those who wait are answered now
+        super().handle_exit(sig, frame)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise InvalidInput(
+            "cannot_listen", f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
+        ) from error
+
+
+def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
+    configure_logging()
+    service = Service(settings)
+    listener = _listen(host, port)
+    if settings.embedded:
+        migrations.upgrade(service.db)
+    if settings.embedded and not service.db.is_postgres:
+        # No other worker shares this file, so what is marked running died with the last process.
+        leases.expire(service.db, settings.max_attempts, everything=True)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    print(f"rulemine is at {address}", flush=True)
+    if with_demo:
+        threading.Thread(target=demo.run, args=(service, address), daemon=True).start()
+    # Uvicorn raises the signal again once it has shut down, which would make a clean stop look like a kill.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    _Server(service).run([listener])
+
+
+def work(settings: Settings) -> None:
+    if settings.embedded:
+        raise InvalidInput(
+            "invalid_setting",
+            "A separate worker needs RULEMINE_BROKER_URL (redis://...) and RULEMINE_DATABASE_URL. "
+            "Without them, `rulemine serve` runs the jobs itself.",
+        )
+    configure_logging()
+    stop, broker = threading.Event(), Broker(settings)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    worker = Worker(settings, Database(settings.url), broker)
+    worker.start()
+    print(f"rulemine {worker.id} is running", flush=True)
+    while not stop.wait(0.2):
+        pass
+    worker.stop()
+    broker.close()

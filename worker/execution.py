@@ -1,0 +1,71 @@
+"""One attempt at a job, from its row to its published result. Runs in the runner process."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from core.budget import Budget
+from core.data.dataset import Dataset
+from core.data.options import ReadOptions
+from core.data.parts import to_parquet
+from core.data.profile import profile_of
+from core.data.reading import read_file
+from core.jobs import KINDS
+from core.jobs.kind import Context, RulesResult
+from core.settings import Settings
+from core.store import blobs, datasets, leases
+from core.store.blobs import Draft
+from core.store.database import Database
+from core.store.datasets import DatasetDraft
+from core.store.jobs import READ, Job
+from core.store.leases import Attempt
+from core.store.rulesets import RuleSetDraft
+
+
+class Executor:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.db = Database(settings.url)
+        self._latest: dict[str, Dataset] = {}  # jobs tend to come in runs on one data set
+
+    def execute(self, job: Job, report: Callable[[str, float], None]) -> None:
+        budget = Budget(self.settings.threads, job.limits.max_results or self.settings.max_results, report)
+        (self._read if job.kind == READ else self._run)(job, Attempt(job.id, job.attempt), budget)
+
+    def _read(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+        budget.report("reading", 0.0)
+        self._latest.clear()
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "upload")
+            with path.open("wb") as file:
+                file.writelines(blobs.read_part(self.db, job.params["upload"], "upload"))
+            dataset, notices = read_file(path, ReadOptions(**job.params["options"]), self.settings)
+        budget.report("storing", 0.0)
+        draft = DatasetDraft.write(Draft.create(self.db, "data", *attempt), dataset, profile_of(dataset, notices))
+        with leases.publishing(self.db, attempt, None) as connection:
+            draft.publish(connection, job.dataset_id)
+        self._latest[job.dataset_id] = dataset
+
+    def _run(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+        budget.report("loading", 0.0)
+        if job.dataset_id not in self._latest:
+            self._latest.clear()
+            self._latest[job.dataset_id] = datasets.load(self.db, job.dataset_id)
+        kind = KINDS[job.kind]
+        outcome = kind.run(kind.params(**job.params), Context(self._latest[job.dataset_id], budget))
+        ruleset = output = None
+        if outcome.ruleset and isinstance(outcome.result, RulesResult):
+            draft = Draft.create(self.db, "rs", *attempt)
+            ruleset = RuleSetDraft.write(draft, outcome.ruleset, self.settings.sql_rules, budget)
+            outcome.result.ruleset_id = draft.id
+        if outcome.output:
+            budget.report("storing output", 0.0)
+            output = Draft.create(self.db, "out", *attempt)
+            for number, frame in enumerate(outcome.output):
+                output.write("output", number, to_parquet(frame))
+        result = outcome.result.model_dump(mode="json")
+        with leases.publishing(self.db, attempt, result, output.id if output else None) as connection:
+            if ruleset:
+                ruleset.publish(connection, job.id, job.dataset_id)
+            if output:
+                output.keep(connection)

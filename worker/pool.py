@@ -1,0 +1,99 @@
+"""Runner processes, kept warm between jobs so that a small job pays for neither imports nor compilation."""
+
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+import orjson
+import psutil
+
+from core.settings import Settings
+
+WARM_RUNNERS = 2  # one for a job and one for an upload; more start when more are needed
+RECYCLE_BYTES = 1 << 30  # a process seldom gives back what a large job made it take
+
+
+class Runner:
+    def __init__(self, settings: Settings) -> None:
+        self._scratch = tempfile.mkdtemp(prefix="rulemine-")
+        threads = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS"), str(settings.threads))
+        # -P keeps a folder of the user's named core or worker off the path.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "worker.runner", self._scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | threads | {"TMPDIR": self._scratch, "OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._usage = psutil.Process(self.process.pid)
+        self.events: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.send(settings.model_dump_json())
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as lines:
+            for line in lines:
+                if line.endswith(b"\n"):
+                    self.events.put(orjson.loads(line))
+        self.events.put({"event": "died", "status": self.process.wait()})
+
+    def send(self, line: str) -> None:
+        assert self.process.stdin
+        with suppress(OSError, ValueError):  # a runner that has died says so among its events
+            self.process.stdin.write(line.encode() + b"\n")
+            self.process.stdin.flush()
+
+    @property
+    def resident_bytes(self) -> int:
+        try:
+            return self._usage.memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            assert self.process.stdin
+            self.process.stdin.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class RunnerPool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._idle = [Runner(settings) for _ in range(WARM_RUNNERS)]
+        self._closed = False
+
+    def take(self) -> Runner:
+        """The one that worked last, since it may hold the data set."""
+        with self._lock:
+            while self._idle:
+                runner = self._idle.pop()
+                if runner.process.poll() is None:
+                    return runner
+                runner.kill()
+        return Runner(self._settings)
+
+    def give_back(self, runner: Runner, *, reusable: bool) -> None:
+        with self._lock:
+            if reusable and not self._closed and runner.resident_bytes < RECYCLE_BYTES:
+                self._idle.append(runner)
+                return
+        runner.kill()
+        with self._lock:
+            if not self._closed:
+                self._idle.insert(0, Runner(self._settings))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().kill()
