@@ -1,5 +1,6 @@
 """Cuts that turn numbers into bins. A bin is closed on the right, and the outer ones are unbounded."""
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -28,11 +29,16 @@ def find_cuts(numbers: Array, counts: Array, method: Method, bins: int) -> list[
     """
     if method == "equal_width":
         low, high = numbers[0], numbers[-1]
-        # Fifteen digits shed the noise that would put 0.9 above a cut that is labelled 0.9.
-        cuts = [float(f"{low + (high / bins - low / bins) * step:.15g}") for step in range(1, bins)]
+        cuts = [_without_noise(low + (high / bins - low / bins) * step) for step in range(1, bins)]
     else:
         cuts = midpoints(numbers, _equal_frequency_gaps(counts, bins)).tolist()
     return sorted({shorten(cut, numbers) for cut in cuts if cut < numbers[-1]})
+
+
+def _without_noise(cut: float) -> float:
+    """Arithmetic gives 0.8999999999999999 for 0.9, which would put the value 0.9 in the bin above."""
+    rounded = float(f"{cut:.14g}")
+    return rounded if abs(rounded - cut) <= 16 * math.ulp(cut) else cut
 
 
 def midpoints(numbers: Array, gaps: Array) -> Array:

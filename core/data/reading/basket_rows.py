@@ -74,9 +74,9 @@ def _count_titles(rows: Ragged, texts: pl.Series, skip: int) -> int:
 
 
 def _check_delimiter(names: pl.Series, counts: Array, rows: Ragged, delimiter: str, notices: Notices) -> None:
-    for other in ",;\t|".replace(delimiter, ""):
+    for other in ",;\t|":
         holds = names.str.contains(other, literal=True).to_numpy()
-        if holds.any() and (rows.lengths.max() == 1 or 4 * counts[holds].sum() > counts.sum()):
+        if holds.any() and (rows.lengths.max() == 1 or (other != delimiter and 4 * counts[holds].sum() > counts.sum())):
             detail = (
                 f"The rows were split at {quote(delimiter)}, but many items hold {quote(other)}. Check `delimiter`."
             )

@@ -70,7 +70,9 @@ def count_titles(head: list[Row], grid: Grid, options: ReadOptions) -> int:
         # A data frame's index has no name, so its header may lack just the first.
         index_only = len(used) == 2 and row.cells[0] == "" and row.extent == max(used) + 1
         recurs = any(occurrences[cell] > 1 and not _NUMBER.fullmatch(cell) for cell in row.filled)
-        if 2 * len(row.filled) > len(used) or index_only or recurs:
+        below = head[n_titles + 1]
+        set_apart = below.position > row.position + 1 and row.extent < below.extent == max(used) + 1
+        if (2 * len(row.filled) > len(used) and not set_apart) or index_only or recurs:
             return n_titles
     return 0
 

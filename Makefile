@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: install run test lint bench
+
+install: .venv/installed
+	$(BIN)/rulemine compile
+
+run: install
+	$(BIN)/rulemine serve --demo
+
+test: install .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install .venv/installed-dev .venv/installed-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) -e .
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(PIP) -e '.[$*]'
+	@touch $@

@@ -1,0 +1,61 @@
+"""What the benchmarks share: where the data are, how time is taken, and how a table is printed."""
+
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+DATA = Path(os.environ.get("RULEMINE_BENCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def data_file(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise SystemExit(f"{DATA / name} is missing. Set RULEMINE_BENCH_DATA; docs/benchmarks.md lists the files.")
+    return DATA / name
+
+
+def fimi(name: str) -> list[list[int]]:
+    return [list(map(int, line.split())) for line in data_file(f"fimi/{name}.dat").read_text().splitlines()]
+
+
+def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
+    """The least time of a few runs, and the last run's result."""
+    times: list[float] = []
+    results: list[Result] = []
+    for _ in range(repeats):
+        results.clear()  # freeing a peer's million tuples is not its work
+        start = time.perf_counter()
+        results.append(work())
+        times.append(time.perf_counter() - start)
+    return min(times), results[0]
+
+
+def isolated(work: Callable[..., Result], *args: Any, seconds: float | None = None) -> Result | None:
+    """Call a function in a new process, which is ended if it takes too long."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(work, args).get(seconds)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    return statistics.geometric_mean(ratios)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print Markdown, ready for the docs."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)

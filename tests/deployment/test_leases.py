@@ -1,0 +1,82 @@
+"""The job life cycle in the database, on SQLite and on Postgres."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+import migrations
+from core.errors import RulemineError
+from core.store import blobs, jobs, leases, tables
+from core.store.blobs import Draft
+from core.store.database import Database, new_id
+from core.store.leases import Attempt, Superseded
+
+
+@pytest.fixture
+def db(database_url):
+    database = Database(database_url)
+    assert not migrations.is_current(database)
+    migrations.upgrade(database)
+    yield database
+    database.close()
+
+
+def queue(db):
+    with db.write() as connection:
+        return jobs.insert(connection, new_id("job"), "apriori", "jobs", "ds", {}, jobs.Limits()).id
+
+
+def claim(db, job_id, seconds=60):
+    return Attempt(job_id, leases.claim(db, "jobs", job_id, seconds).attempt)
+
+
+def test_the_migrations_make_the_schema_of_the_models_and_can_be_run_again(db):
+    migrations.upgrade(db)
+    assert migrations.is_current(db)
+    with db.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_each_job_is_claimed_once_however_many_try(db):
+    ids = [queue(db) for _ in range(10)]
+    with ThreadPoolExecutor(6) as pool:
+        claimed = pool.map(lambda job_id: leases.claim(db, "jobs", job_id, 60), ids * 3 + [None] * 10)
+    assert sorted(job.id for job in claimed if job) == ids
+
+
+def test_an_attempt_that_was_given_up_can_write_nothing(db):
+    job_id = queue(db)
+    first = claim(db, job_id, seconds=-1)
+    draft = Draft.create(db, "rs", *first)
+    draft.write("rules", 0, b"stale")
+    assert (blobs.sweep(db), leases.expire(db, 3)) == (0, 1)
+    second = claim(db, job_id)
+    assert not leases.renew(db, first, 60, None)
+    with pytest.raises(Superseded), leases.publishing(db, first, {"by": 1}) as connection:
+        draft.keep(connection)
+    leases.fail(db, first, RulemineError("late", ""))
+    assert (blobs.sweep(db), blobs.find_chunk(db, draft.id, "rules", 0), leases.expire(db, 3)) == (1, None, 0)
+    with leases.publishing(db, second, {"by": 2}):
+        pass
+    job = jobs.get(db, job_id)
+    assert (job.state, job.attempt, job.result, job.error) == ("succeeded", 2, {"by": 2}, None)
+
+
+def test_a_job_that_is_lost_too_often_fails_but_handing_back_is_free(db):
+    job_id = queue(db)
+    for _ in range(3):
+        leases.hand_back(db, claim(db, job_id))
+    leases.lose(db, claim(db, job_id), 2, "of a test")
+    assert jobs.get(db, job_id).state == "queued"
+    leases.lose(db, claim(db, job_id), 2, "of a test")
+    assert jobs.get(db, job_id).error.code == "worker_lost"
+
+
+def test_a_cancelled_job_is_neither_claimed_nor_published(db):
+    waiting, running = queue(db), claim(db, queue(db))
+    assert [jobs.cancel(db, job_id).state for job_id in (waiting, running.job_id)] == ["cancelled"] * 2
+    assert leases.claim(db, "jobs", None, 60) is None
+    with pytest.raises(Superseded), leases.publishing(db, running, {}):
+        pass
