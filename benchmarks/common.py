@@ -2,11 +2,21 @@
 
 import multiprocessing
 import os
+import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
+
+from core.budget import Budget, available_threads
+from core.data.dataset import Dataset
+from core.data.options import ReadLimits, ReadOptions
+from core.data.reading import read_file
+from core.jobs import KINDS
+from core.jobs.examples import run_in_memory
+from core.jobs.kind import Outcome
 
 Result = TypeVar("Result")
 
@@ -17,6 +27,19 @@ def data_file(name: str) -> Path:
     if not (DATA / name).exists():
         raise SystemExit(f"{DATA / name} is missing. Set RULEMINE_BENCH_DATA; docs/benchmarks.md lists the files.")
     return DATA / name
+
+
+def read(path: Path, **options: Any) -> Dataset:
+    with TemporaryDirectory() as folder:  # reading needs a scratch folder beside the file
+        return read_file(Path(shutil.copy(path, folder)), ReadOptions(**options), ReadLimits())[0]
+
+
+def read_table(name: str) -> Dataset:
+    return read(data_file(f"tables/{name}.csv"))
+
+
+def run_job(kind: str, dataset: Dataset, threads: int | None = None, **params: Any) -> Outcome:
+    return run_in_memory(KINDS[kind], dataset, params, Budget(threads or available_threads()))
 
 
 def fimi(name: str) -> list[list[int]]:

@@ -11,7 +11,7 @@ from core.model import Record, Strict
 from core.rules.exports import EXPORTS
 from core.rules.measures import MEASURES
 from core.rules.query import Filter, Mark
-from core.rules.ruleset import COUNTS, LENGTHS
+from core.rules.ruleset import COUNTS, LENGTHS, P_VALUES
 from core.store.database import bad_cursor
 from service.requests import Paging
 
@@ -31,6 +31,17 @@ class Rule(Record):
     consequent_count: int
     redundant: bool | None = None
     """`apriori`: a rule with part of this antecedent, and the same consequent, is at least as confident."""
+    p_value: float | None = None
+    """Of a significant rule, or of one ranked by `fisher`."""
+    log10_p: float | None = None
+    adjusted_p_value: float | None = None
+    log10_adjusted_p: float | None = None
+    strength: float | None = None
+    """The classifier `significant` ranks its rules by this."""
+    weights: dict[str, float] | None = None
+    """What the rule adds to each class when it fires."""
+    class_shares: dict[str, float] | None = None
+    """The scores when this is the first rule that fires."""
     measures: dict[str, Number]
     """null is undefined."""
 
@@ -64,7 +75,9 @@ if TYPE_CHECKING:
     ExportFormat = str
 else:
     _BOUNDS: dict[str, Any] = {
-        f"{end}_{name}": (float | None, None) for name in (*MEASURES, *COUNTS, *LENGTHS) for end in ("min", "max")
+        f"{end}_{name}": (float | None, None)
+        for name in (*MEASURES, *COUNTS, *LENGTHS, *P_VALUES)
+        for end in ("min", "max")
     }
     Choice = create_model("Choice", __base__=_Choice, **_BOUNDS)
     ExportFormat = Literal[tuple(EXPORTS)]

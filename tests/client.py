@@ -77,6 +77,10 @@ class Api(httpx.Client):
         listed = ok(self.get(f"/v1/datasets/{dataset['id']}/items", params={"limit": 1000}))["items"]
         return {entry["item"]: entry["count"] for entry in listed}
 
+    def predict(self, result, *rows, **options):
+        body = {"baskets" if isinstance(rows[0], list) else "rows": rows} | options
+        return ok(self.post(f"/v1/rulesets/{result['ruleset_id']}/predict", json=body))["predictions"]
+
     def recommend(self, result, *baskets, **options):
         return ok(self.post(f"/v1/rulesets/{result['ruleset_id']}/recommend", json={"baskets": baskets} | options))[
             "results"
@@ -95,3 +99,8 @@ def warnings(entry):
 def repeat(*groups):
     """repeat("a b", 2, "c", 1) is two baskets of a and b, and one of c."""
     return [text.split() for text, times in zip(groups[::2], groups[1::2], strict=True) for _ in range(times)]
+
+
+def table(header, *groups):
+    """table("x,y", "1,a", 2) is a file of that header and two such rows."""
+    return header + "\n" + "".join(f"{row}\n" * times for row, times in zip(groups[::2], groups[1::2], strict=True))

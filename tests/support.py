@@ -11,10 +11,9 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.options import ReadLimits, ReadOptions
-from core.data.profile import item_counts, profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.kind import Context, Facts
+from core.jobs.examples import run_in_memory
 from core.rules.views import as_objects
 
 
@@ -27,10 +26,8 @@ def read(data, limits=None, **options):
     return dataset, {notice.code: notice for notice in notices}
 
 
-def run(kind, dataset, threads=2, **params):
-    facts = Facts(profile_of(dataset, []), lambda: item_counts(dataset), dataset.fold_case)
-    checked = KINDS[kind].check(KINDS[kind].params(**params), facts)
-    return KINDS[kind].run(checked, Context(dataset, Budget(threads)))
+def run(kind, dataset, threads=2, ruleset=None, **params):
+    return run_in_memory(KINDS[kind], dataset, params, Budget(threads), lambda: ruleset)
 
 
 def rules_of(outcome, **options):
@@ -67,3 +64,12 @@ def subsets(items, least=1):
 
 def union(*itemsets):
     return tuple(sorted({item for itemset in itemsets for item in itemset}))
+
+
+# Quinlan's weather data.
+WEATHER = "outlook,temperature,humidity,windy,play\n" + (
+    "sunny hot high FALSE no;sunny hot high TRUE no;overcast hot high FALSE yes;rainy mild high FALSE yes;"
+    "rainy cool normal FALSE yes;rainy cool normal TRUE no;overcast cool normal TRUE yes;sunny mild high FALSE no;"
+    "sunny cool normal FALSE yes;rainy mild normal FALSE yes;sunny mild normal TRUE yes;overcast mild high TRUE yes;"
+    "overcast hot normal FALSE yes;rainy mild high TRUE no"
+).replace(" ", ",").replace(";", "\n")

@@ -12,8 +12,9 @@ from core.data.profile import profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
 from core.jobs.kind import Context, RulesResult
+from core.rules.ruleset import Memo
 from core.settings import Settings
-from core.store import blobs, datasets, leases
+from core.store import blobs, datasets, leases, rulesets
 from core.store.blobs import Draft
 from core.store.database import Database
 from core.store.datasets import DatasetDraft
@@ -52,7 +53,8 @@ class Executor:
             self._latest.clear()
             self._latest[job.dataset_id] = datasets.load(self.db, job.dataset_id)
         kind = KINDS[job.kind]
-        outcome = kind.run(kind.params(**job.params), Context(self._latest[job.dataset_id], budget))
+        context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Memo()))
+        outcome = kind.run(kind.params(**job.params), context)
         ruleset = output = None
         if outcome.ruleset and isinstance(outcome.result, RulesResult):
             draft = Draft.create(self.db, "rs", *attempt)

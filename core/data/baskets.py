@@ -1,7 +1,7 @@
 """Baskets of items: what every search reads."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,11 @@ class Baskets:
     def item_counts(self) -> Array:
         return _count_items(self.items.offsets, self.items.values, self.weights, len(self.names))
 
-    def take(self, rows: Array) -> "Baskets":
-        return replace(self, items=self.items.take(rows), weights=self.weights[rows])
+    def expanded(self) -> "Baskets":
+        """Each basket as often as its weight says."""
+        if (self.weights == 1).all():
+            return self
+        return Baskets.of(self.items.take(np.repeat(np.arange(self.items.size), self.weights)), self.names)
 
 
 @kernel

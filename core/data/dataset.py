@@ -34,6 +34,7 @@ class Dataset:
     lines: Lines | None = None
     weights: Array | None = None  # int32: how many each record stands for
     fold_case: bool = False
+    origins: Array | None = None  # each record's position before some were left out
 
     @property
     def n_records(self) -> int:
@@ -65,6 +66,20 @@ class Dataset:
             raise varies_within_baskets(name, option)
         return column
 
+    def positions(self, records: Array) -> Array:
+        return records if self.origins is None else self.origins[records]
+
+    def expanded(self) -> "Dataset":
+        """Each record as often as its weight says."""
+        if self.weights is None:
+            return self
+        records = np.repeat(np.arange(self.n_records), self.weights)
+        if not self.lines:
+            return Dataset(self.layout, self.table.take(records), fold_case=self.fold_case)
+        rows = Ragged.from_pairs(self.lines.baskets, np.arange(self.table.n_rows), self.n_records).take(records)
+        lines = replace(self.lines, baskets=rows.owners, items=self.lines.items[rows.values], n_baskets=len(records))
+        return Dataset(self.layout, self.table.take(rows.values), lines, fold_case=self.fold_case)
+
     def keep_records(self, kept: Array) -> "Dataset":
         """The records of a mask."""
         if kept.all():
@@ -85,7 +100,8 @@ class Dataset:
                 lines, baskets=new_ids[lines.baskets[rows]], items=lines.items[rows], n_baskets=int(records.sum())
             )
         weights = None if self.weights is None else self.weights[records]
-        return replace(self, table=self.table.take(rows), lines=lines, weights=weights)
+        origins = self.positions(np.flatnonzero(records))
+        return replace(self, table=self.table.take(rows), lines=lines, weights=weights, origins=origins)
 
 
 def varies_within_baskets(name: str, option: str) -> InvalidInput:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from core.data.baskets import Baskets
-from core.data.bins import Discretize, find_cuts
+from core.data.bins import Discretize, find_cuts, mdl_cuts
 from core.data.dataset import Dataset
 from core.data.notation import read_date, read_number
 from core.data.table import Column, ColumnType
@@ -24,7 +25,18 @@ class Itemised:
     baskets: Baskets
     target: str | None = None
 
-    @property
+    @staticmethod
+    def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "Itemised":
+        counts = zip(vocabulary.items, baskets.item_counts().tolist(), strict=True)
+        return Itemised(
+            replace(vocabulary, items=[Item(*item[:-1], n_rows) for item, n_rows in counts]), baskets, target
+        )
+
+    def applied_to(self, dataset: Dataset) -> "Itemised":
+        """The same items, in other records."""
+        return Itemised.counted(self.vocabulary, self.vocabulary.encode(dataset), self.target)
+
+    @cached_property
     def is_class(self) -> Array:
         """A mask of the items that are values of the target."""
         return np.array([bool(self.target) and item.column == self.target for item in self.vocabulary.items], bool)
@@ -54,7 +66,7 @@ def itemise(
         for position, column in enumerate(dataset.table.columns):
             if position in ignored or (classes and column.name == classes.name):
                 continue
-            feature, items = _describe(column, dataset.weights, discretize, own_cuts.get(position))
+            feature, items = _describe(column, dataset.weights, discretize, own_cuts.get(position), classes)
             if missing_as_value and (column.codes < 0).any():
                 items.append(Item(f"{column.name}=(missing)", "missing", column.name))
             described.append((feature, items))
@@ -65,10 +77,9 @@ def encode_with(
     dataset: Dataset, products: list[Item], described: list[tuple[Feature, list[Item]]], target: str | None
 ) -> Itemised:
     items = sorted([*products, *(item for _, items in described for item in items)], key=lambda item: item.name)
-    vocabulary = Vocabulary(items, [feature for feature, items in described if items], dataset.fold_case)
+    vocabulary = Vocabulary(items, [feature for feature, _ in described], dataset.fold_case)
     baskets = dataset.baskets if products and not described else vocabulary.encode(dataset)
-    counted = [Item(*item[:-1], n_rows) for item, n_rows in zip(items, baskets.item_counts().tolist(), strict=True)]
-    return Itemised(replace(vocabulary, items=counted), baskets, target)
+    return Itemised.counted(vocabulary, baskets, target)
 
 
 def as_categories(column: Column, weights: Array | None) -> tuple[Feature, list[Item]]:
@@ -93,13 +104,19 @@ def read_cuts(name: str, column_type: ColumnType, cuts: Sequence[float | str]) -
 
 
 def _describe(
-    column: Column, weights: Array | None, discretize: Discretize, own_cuts: Sequence[float | str] | None
+    column: Column,
+    weights: Array | None,
+    discretize: Discretize,
+    own_cuts: Sequence[float | str] | None,
+    classes: Column | None,
 ) -> tuple[Feature, list[Item]]:
     counts = column.counts(weights)
     if own_cuts is not None:
         cuts = read_cuts(column.name, column.type, own_cuts)
     elif column.numbers is None or np.count_nonzero(counts) <= discretize.bins:
         return as_categories(column, weights)
+    elif discretize.method == "mdl" and classes:
+        cuts = mdl_cuts(column, classes, weights)
     else:
         cuts = find_cuts(column.numbers[counts > 0], counts[counts > 0], discretize.method, discretize.bins)
     items = [bin_item(column, low, high) for low, high in pairwise([-math.inf, *cuts, math.inf])] if cuts else []

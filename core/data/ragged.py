@@ -103,6 +103,10 @@ class Ragged(NamedTuple):
         values = new_values[self.values]
         return Ragged.from_pairs(self.owners[values >= 0], values[values >= 0], self.size)
 
+    def union(self, other: "Ragged") -> "Ragged":
+        """List by list."""
+        return Ragged.from_pairs(np.append(self.owners, other.owners), np.append(self.values, other.values), self.size)
+
     def holds_any(self, wanted: Array) -> Array:
         """For each list, whether it has a value of the mask."""
         return _holds_any(self.offsets, self.values, wanted)

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -11,13 +11,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from core.budget import spans
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.data.notation import NO_NUMBER, read_date, read_number, spell
 from core.data.ragged import Ragged
 from core.data.table import Column, ColumnType, clean
 from core.data.where import Value, as_text
+from core.errors import quote
 from core.kernels import Array
+from core.model import Notices
 
 
 class Item(NamedTuple):
@@ -118,13 +121,13 @@ class Coder:
         return UNSEEN + 2 * below + (below < len(self._points) and self._points[below] == number)
 
     def states(self, column: Column) -> Array:
-        """The state of each of a column's rows."""
+        """The state for each of a column's codes, and last that for a missing value."""
         if column.numbers is not None and column.type == self.feature.type:
             sides = [np.searchsorted(self._points, column.numbers, side) for side in ("left", "right")]
             by_code = UNSEEN + sides[0] + sides[1]
         else:
             by_code = np.array([self.state(value) for value in column.values.to_list()], np.int64)
-        return np.append(by_code, MISSING).astype(np.int32)[column.codes]
+        return np.append(by_code, MISSING).astype(np.int32)
 
     @cached_property
     def matrix(self) -> Array:
@@ -200,21 +203,45 @@ class Vocabulary:
         loosely = column.strip().casefold() + equals + value.strip()
         return self._meanings.get(clean(text).casefold()) or self._meanings.get(loosely, [])
 
-    def encode(self, dataset: Dataset) -> Baskets:
-        """Each record's items. Products and columns are matched by name, so any data set will do."""
+    def _columns(self, dataset: Dataset) -> Iterator[tuple[Coder, Column]]:
+        """The data set's columns that items are made from. They are matched by name, so any data set will do."""
         names = dataset.table.names
-        parts = [np.empty((dataset.n_records, 0), np.int32)]
         for coder in self.coders:
             position = names.get(coder.feature.name)
-            column = None if position is None else dataset.by_record(dataset.table.columns[position])
-            if column is not None:
-                parts.append(coder.matrix[coder.states(column)])
-        matrix = np.hstack(parts)
-        matrix.sort(axis=1)
-        items = Ragged.from_matrix(matrix)
+            if (
+                any(coder.items)
+                and position is not None
+                and (column := dataset.by_record(dataset.table.columns[position]))
+            ):
+                yield coder, column
+
+    def encoder(self, dataset: Dataset) -> Callable[[Array], Ragged]:
+        """A function from records' positions to their items."""
+        tables = [(coder.matrix, coder.states(column), column.codes) for coder, column in self._columns(dataset)]
+        products = None
         if dataset.lines:
             found = [self.find(name) for name in dataset.baskets.names]
-            ids = np.array([-1 if item is None else item for item in found], np.int32)[dataset.lines.items]
-            owners = np.concatenate([items.owners, dataset.lines.baskets[ids >= 0]])
-            items = Ragged.from_pairs(owners, np.concatenate([items.values, ids[ids >= 0]]), dataset.n_records)
-        return Baskets.of(items, self.names, dataset.weights)
+            products = dataset.baskets.items.renumber(np.array([-1 if i is None else i for i in found], np.int32))
+
+        def encode(records: Array) -> Ragged:
+            parts = [matrix[states[codes[records]]] for matrix, states, codes in tables]
+            matrix = np.hstack([np.empty((len(records), 0), np.int32), *parts])
+            matrix.sort(axis=1)
+            items = Ragged.from_matrix(matrix)
+            return items if products is None else items.union(products.take(records))
+
+        return encode
+
+    def encode(self, dataset: Dataset) -> Baskets:
+        """Each record's items."""
+        encode, runs = self.encoder(dataset), spans(0, dataset.n_records, least=1 << 16)
+        return Baskets.of(Ragged.concat([encode(np.arange(*run)) for run in runs]), self.names, dataset.weights)
+
+    def warn_of_unknown(self, dataset: Dataset, notices: Notices) -> None:
+        for coder, column in self._columns(dataset):
+            counts = column.counts() * ~np.array(coder.known)[coder.states(column)[:-1]]
+            detail = f"In column {quote(column.name)}, these values were never seen or could not be read."
+            notices.add("unknown_values", detail, counts.sum(), column.values.filter(counts > 0))
+        if dataset.lines:
+            unknown = [name for name in dataset.baskets.names if self.find(name) is None]
+            notices.add("unknown_items", "These items were not in the data that was mined.", len(unknown), unknown)

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from core.jobs import apriori, itemsets
+from core.jobs import apriori, evaluate, itemsets, predict, significant, top_rules, train
 from core.jobs.kind import Kind
 
-KINDS: dict[str, Kind[Any]] = {kind.name: kind for kind in (apriori.KIND, itemsets.KIND)}
+KINDS: dict[str, Kind[Any]] = {
+    module.KIND.name: module.KIND for module in (apriori, itemsets, significant, top_rules, train, evaluate, predict)
+}

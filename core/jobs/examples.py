@@ -1,6 +1,7 @@
 """Small generated data sets, for the demo and for compiling the kernels before a user needs them."""
 
 import random
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,9 @@ from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
 from core.data.profile import item_counts, profile_of
 from core.data.reading import read_file
+from core.jobs import KINDS
 from core.jobs.kind import Context, Facts, Kind, Outcome
+from core.rules.ruleset import RuleSet
 
 _MEALS = [
     ["pasta", "tomato sauce", "parmesan", "red wine"],
@@ -52,14 +55,31 @@ FILES = {
 
 
 @cache
-def example_dataset(name: str) -> tuple[Dataset, Facts]:
+def example_dataset(name: str) -> Dataset:
     text, options = FILES[name]
     with TemporaryDirectory() as folder:
         Path(folder, name).write_text(text())
-        dataset, notices = read_file(Path(folder, name), options, ReadLimits())
-    return dataset, Facts(profile_of(dataset, notices), lambda: item_counts(dataset), fold_case=False)
+        return read_file(Path(folder, name), options, ReadLimits())[0]
 
 
-def run_example(kind: Kind[Any], name: str, params: dict[str, Any]) -> Outcome:
-    dataset, facts = example_dataset(name)
-    return kind.run(kind.check(kind.params(**params), facts), Context(dataset, Budget()))
+def run_in_memory(
+    kind: Kind[Any],
+    dataset: Dataset,
+    params: dict[str, Any],
+    budget: Budget,
+    ruleset: Callable[[], RuleSet] | None = None,
+) -> Outcome:
+    """Check and run a job with no store. `ruleset` stands for whichever one the parameters name."""
+    stored = ruleset or example_classifier
+    options = ReadOptions(fold_case=dataset.fold_case)
+    facts = Facts(profile_of(dataset, []), lambda: item_counts(dataset), options, lambda key: (key, stored().info))
+    return kind.run(kind.check(kind.params(**params), facts), Context(dataset, budget, lambda key: stored()))
+
+
+@cache
+def example_classifier() -> RuleSet:
+    outcome = run_in_memory(
+        KINDS["train"], example_dataset("customers"), {"target": "churned", "method": "cba"}, Budget()
+    )
+    assert outcome.ruleset
+    return outcome.ruleset

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import polars as pl
+from pydantic import Field
 
 from core.budget import Budget
 from core.data.dataset import Dataset
+from core.data.options import ReadOptions
 from core.data.profile import Profile
-from core.model import Notice, Record, Strict
-from core.rules.ruleset import RuleSet
+from core.model import MAX_COUNT, Notice, Record, Strict
+from core.rules.ruleset import RuleSet, RuleSetInfo
 
 Params = TypeVar("Params", bound=Strict)
+Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
 class Result(Record):
@@ -36,13 +39,15 @@ class Facts:
 
     profile: Profile
     items: Callable[[], pl.DataFrame]  # as `item_counts` gives them
-    fold_case: bool
+    options: ReadOptions  # that the data set was read with
+    ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # the id and the description of the one that a user names
 
 
 @dataclass(frozen=True)
 class Context:
     dataset: Dataset
     budget: Budget
+    ruleset: Callable[[str], RuleSet]
 
 
 @dataclass(frozen=True)

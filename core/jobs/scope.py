@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from core.data.baskets import Baskets
-from core.data.bins import Discretize
+from core.data.bins import Discretize, Method
 from core.data.dataset import Dataset
 from core.data.itemise import Itemised, itemise, read_cuts
 from core.data.vocabulary import Item, Vocabulary
@@ -18,7 +18,7 @@ from core.jobs.target import check_target, labelled_only
 from core.kernels import Array
 from core.mining.association import Sides
 from core.model import Count, Notices, Strict
-from core.rules.ruleset import RuleSetInfo
+from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 ItemNames = Annotated[list[str], Field(max_length=100_000)]
 
@@ -83,10 +83,15 @@ def check_scope(params: Params, facts: Facts) -> Params:
     return params
 
 
-def with_default_bins(params: Params, facts: Facts) -> Params:
-    if isinstance(params, Scoped) and facts.profile.layout == "table" and params.discretize is None:
-        return params.model_copy(update={"discretize": Discretize()})
-    return params
+def with_default_bins(params: Params, facts: Facts, method: Method = "equal_frequency") -> Params:
+    if not isinstance(params, Scoped) or facts.profile.layout != "table":
+        return params
+    discretize = params.discretize or Discretize()
+    if "method" not in discretize.model_fields_set:
+        discretize = discretize.model_copy(update={"method": method})
+    if discretize.method == "mdl" and not getattr(params, "target", None):
+        raise InvalidInput("invalid_parameter", "discretize.method mdl cuts by the classes, so it needs a target.")
+    return params.model_copy(update={"discretize": discretize})
 
 
 def _check_items(params: Constrained, facts: Facts) -> None:
@@ -102,7 +107,7 @@ def _check_items(params: Constrained, facts: Facts) -> None:
     profile, rows = facts.profile, facts.items().select("item", "label").iter_rows()
     is_table = profile.layout == "table"
     items = [Item(name, column=name.partition("=")[0] if is_table else None, label=label) for name, label in rows]
-    known = Vocabulary(items, fold_case=facts.fold_case)
+    known = Vocabulary(items, fold_case=facts.options.fold_case)
     for option, names in asked.items():
         for name in names or ():
             column, equals, value = name.partition("=")
@@ -175,14 +180,8 @@ class Source:
         return self.data.baskets
 
     def info(self, n_rules: int, **more: Any) -> RuleSetInfo:
-        vocabulary = self.data.vocabulary
-        classes = [vocabulary.items[item].value for item in np.flatnonzero(self.data.is_class).tolist()]
-        fields = {"n_rows": len(self.baskets), "target": self.data.target, "classes": classes or None} | more
-        return RuleSetInfo(
-            kind=self.kind,
-            params=self.params.model_dump(mode="json"),
-            n_rules=n_rules,
-            n_items=len(vocabulary.items),
-            fold_case=vocabulary.fold_case,
-            **fields,
-        )
+        known = {"kind": self.kind, "params": self.params.model_dump(mode="json"), "n_rows": len(self.baskets)}
+        return RuleSetInfo.of(self.data.vocabulary, self.data.target, n_rules=n_rules, **known, **more)
+
+    def ruleset(self, rules: Rules, **more: Any) -> RuleSet:
+        return RuleSet.of(self.info(len(rules), **more), self.data.vocabulary, rules)

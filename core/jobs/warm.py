@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from core.budget import Budget
 from core.data.ragged import Ragged
 from core.data.vocabulary import Item, Vocabulary
 from core.jobs import KINDS
-from core.jobs.examples import FILES, example_dataset, run_example
+from core.jobs.examples import FILES, example_dataset, run_in_memory
 from core.jobs.kind import Kind
 from core.rules.parts import read_rules, rules_chunk
 from core.rules.query import Filter, find_page
@@ -24,7 +25,7 @@ def warm_reading() -> None:
 
 def warm_kind(kind: Kind[Any]) -> None:
     for name, params in kind.examples:
-        outcome = run_example(kind, name, params)
+        outcome = run_in_memory(kind, example_dataset(name), params, Budget())
         list(outcome.output or ())
         if outcome.ruleset:
             rules_chunk(outcome.ruleset.load_chunk(0))

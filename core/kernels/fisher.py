@@ -68,3 +68,26 @@ def _log_fishers(tables: Array) -> Array:
 def log_fishers(a: Array, b: Array, c: Array, d: Array) -> Array:
     """`log_fisher` of many tables."""
     return _log_fishers(np.array(np.broadcast_arrays(a, b, c, d), np.int64))
+
+
+def log_factorials(n: int) -> Array:
+    """ln k! for k up to n: for bounds, which need speed more than the last digits."""
+    return _log_factorials(int(n))
+
+
+@kernel
+def _log_factorials(n: int) -> Array:
+    table = np.empty(n + 1)
+    for k in range(n + 1):
+        table[k] = math.lgamma(k + 1.0)
+    return table
+
+
+@kernel
+def log_fisher_floor(a: int, b: int, c: int, d: int, factorials: Array) -> float:
+    """A quick lower bound of `log_fisher`, with room for its own rounding."""
+    if a * d <= b * c:
+        return -0.7  # a is not above the median, so p is at least a half
+    margins = factorials[a + b] + factorials[c + d] + factorials[a + c] + factorials[b + d]
+    total = factorials[a + b + c + d]
+    return margins - total - factorials[a] - factorials[b] - factorials[c] - factorials[d] - 1e-14 * total - 1e-12

@@ -9,6 +9,7 @@ from core.kernels import Array, kernel
 from core.kernels.bits import intersect
 from core.kernels.projection import Index, Scratch, plan_words, project, scratch_for
 from core.mining.space import make_space
+from core.rules.ruleset import COUNTS, Rules
 
 
 def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
@@ -37,6 +38,24 @@ def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
     budget.map(count, spans(0, space.n_roots, parts=16), "counting")
     counts[longer[order]] = found
     return counts
+
+
+def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
+    """The same rules, with their counts in these baskets and no other column."""
+    itemsets = Ragged.concat([rules.antecedents.union(rules.consequents), rules.antecedents, rules.consequents])
+    counts = count_itemsets(baskets, itemsets, budget).reshape(3, -1)
+    return Rules(rules.antecedents, rules.consequents, dict(zip(COUNTS, counts, strict=True)))
+
+
+def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tuple[Array, Array]:
+    """For each item of each antecedent, the count and the antecedent's count of the rule without it."""
+    owners = rules.antecedents.owners
+    copies = rules.antecedents.take(owners)
+    shorter = Ragged.from_lengths(
+        copies.lengths - 1, copies.values[copies.values != rules.antecedents.values[copies.owners]]
+    )
+    counted = count_rules(Rules(shorter, rules.consequents.take(owners), {}), baskets, budget).counts(len(baskets))
+    return counted.a, counted.x
 
 
 @kernel

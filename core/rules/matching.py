@@ -6,6 +6,8 @@ import numpy as np
 
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
+from core.kernels.buffers import doubled
+from core.kernels.projection import sort_by
 from core.rules.ruleset import RuleSet
 
 
@@ -48,14 +50,14 @@ def trie_of(ruleset: RuleSet, chunk: int) -> Trie:
     return ruleset.memo.get((ruleset.id, "trie", chunk), lambda: build_trie(ruleset.chunk(chunk).antecedents))
 
 
-def match(trie: Trie, baskets: Ragged) -> Ragged:
-    """For each basket, the rules that fire, in no order."""
-    return Ragged(*_match(*trie, *baskets))
+def match(trie: Trie, baskets: Ragged, ordered: bool = False) -> Ragged:
+    """For each basket, the rules that fire."""
+    return Ragged(*_match(*trie, *baskets, ordered))
 
 
 @kernel
 def _match(
-    items: Array, first_child: Array, first_rule: Array, rules: Array, offsets: Array, values: Array
+    items: Array, first_child: Array, first_rule: Array, rules: Array, offsets: Array, values: Array, ordered: bool
 ) -> tuple[Array, Array]:
     fired_offsets = np.zeros(len(offsets), np.int64)
     fired = np.empty(1024, np.int32)
@@ -67,11 +69,8 @@ def _match(
         while top:
             top -= 1
             node, entry = stack[top, 0], stack[top, 1]
-            if n_fired + first_rule[node + 1] - first_rule[node] > len(fired):
-                larger = np.empty(2 * (n_fired + first_rule[node + 1] - first_rule[node]), np.int32)
-                for i in range(n_fired):
-                    larger[i] = fired[i]
-                fired = larger
+            while n_fired + first_rule[node + 1] - first_rule[node] > len(fired):
+                fired = doubled(fired)
             for i in range(first_rule[node], first_rule[node + 1]):
                 fired[n_fired] = rules[i]
                 n_fired += 1
@@ -90,5 +89,7 @@ def _match(
                             child = middle + 1
                         else:
                             high = middle
+        if ordered:
+            sort_by(fired, fired, fired_offsets[basket], n_fired)
         fired_offsets[basket + 1] = n_fired
     return fired_offsets, fired[:n_fired]

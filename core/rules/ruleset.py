@@ -5,17 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import polars as pl
 
 from core.data.ragged import Ragged
 from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput, listing, quote
 from core.kernels import Array
 from core.model import Record
+from core.rules.decision import Classifier
 from core.rules.measures import MEASURES, Counts, measure
 
 FORMAT_VERSION = 1
 CHUNK_RULES = 1 << 17
 COUNTS = ("count", "antecedent_count", "consequent_count")
+P_VALUES = {"p_value": "log10_p", "adjusted_p_value": "log10_adjusted_p"}  # only the logs are stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +55,17 @@ class Rules:
     def with_columns(self, **columns: Array) -> "Rules":
         return Rules(self.antecedents, self.consequents, self.columns | columns)
 
+    def without(self, name: str) -> "Rules":
+        return Rules(
+            self.antecedents, self.consequents, {key: self.columns[key] for key in self.columns if key != name}
+        )
+
     def order_by(self, *keys: Array) -> Array:
         """Positions by the keys, ascending. Ties go to the shorter rule, then by the items' text."""
         length = self.antecedents.lengths + self.consequents.lengths
         items = [*self.antecedents.to_matrix().T, *self.consequents.to_matrix().T]
-        return np.lexsort([*keys, length, self.antecedents.lengths, *items][::-1])
+        columns = pl.DataFrame({str(i): key for i, key in enumerate([*keys, length, self.antecedents.lengths, *items])})
+        return columns.select(pl.arg_sort_by(columns.columns)).to_series().to_numpy()
 
 
 class RuleSetInfo(Record):
@@ -70,6 +79,26 @@ class RuleSetInfo(Record):
     target: str | None = None
     classes: list[str] | None = None
     fold_case: bool = False
+    takes_baskets: bool = True
+    columns: list[str] = []
+    """The columns that the rules need, besides the target."""
+    correction: str | None = None
+    """Of significant rules' p-values, for `n_hypotheses` tests."""
+    n_hypotheses: int | None = None
+    classifier: Classifier | None = None
+
+    @staticmethod
+    def of(vocabulary: Vocabulary, target: str | None, **fields: Any) -> "RuleSetInfo":
+        used = {item.column for item in vocabulary.items} - {target}
+        return RuleSetInfo(
+            n_items=len(vocabulary.items),
+            target=target,
+            classes=[item.value or "" for item in vocabulary.items if item.column == target] if target else None,
+            fold_case=vocabulary.fold_case,
+            takes_baskets=vocabulary.has_products,
+            columns=[feature.name for feature in vocabulary.features if feature.name in used],
+            **fields,
+        )
 
 
 class Sized(Protocol):
@@ -102,6 +131,10 @@ class RuleSet:
     memo: Memo = field(default_factory=Memo)
     id: str = ""
 
+    @staticmethod
+    def of(info: RuleSetInfo, vocabulary: Vocabulary, rules: Rules) -> "RuleSet":
+        return RuleSet(info, vocabulary, lambda number: rules.take(chunk_rows(number, len(rules))))
+
     @property
     def n_chunks(self) -> int:
         return max(1, -(-self.info.n_rules // CHUNK_RULES))
@@ -132,19 +165,23 @@ class RuleSet:
 
     def values(self, rules: Rules, name: str) -> Array:
         """A number for each rule: a stored column, a length or a measure."""
-        if name in rules.columns:
+        if name in rules.columns and rules.columns[name].ndim == 1:
             return rules.columns[name]
+        if P_VALUES.get(name) in rules.columns:
+            return 10 ** rules.columns[P_VALUES[name]]
         if name in LENGTHS:
             return LENGTHS[name](rules)
         if name in MEASURES:
             return measure(name, self.counts(rules))
-        known = [*MEASURES, *rules.columns, *LENGTHS]
+        known = [*MEASURES, *(name for name, column in rules.columns.items() if column.ndim == 1), *LENGTHS]
         raise InvalidInput("unknown_measure", f"These rules have no {quote(name)}. Choose from: {listing(known, 60)}.")
 
     def sort_keys(self, rules: Rules, name: str) -> Array:
         """Like `values`, but a p-value goes by its log, which does not underflow."""
         if name == "fisher_p":
             return measure("log10_p", self.counts(rules))
+        if P_VALUES.get(name) in rules.columns:
+            name = P_VALUES[name]
         return self.values(rules, name).astype(float, copy=False)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from core.errors import InvalidInput, listing, quote
 from core.kernels import Array
 from core.rules.measures import DEFAULT_MEASURES, MEASURES, measure
-from core.rules.ruleset import Rules, RuleSet
+from core.rules.ruleset import P_VALUES, Rules, RuleSet
 
 
 def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
@@ -33,7 +33,8 @@ def strict(number: Any) -> Any:
 
 
 def _fields(ruleset: RuleSet, rules: Rules) -> dict[str, Array]:
-    return dict(rules.columns)
+    """The stored columns, and the p-values of those that are logs. One of two dimensions has a value a class."""
+    return rules.columns | {name: ruleset.values(rules, name) for name, log in P_VALUES.items() if log in rules.columns}
 
 
 def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEFAULT_MEASURES) -> list[dict[str, Any]]:
@@ -45,7 +46,10 @@ def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEF
     for side, lists in sides.items() if ruleset.vocabulary.has_labels else ():
         columns[f"{side}_labels"] = [[items[item].label or items[item].name for item in ids] for ids in lists]
     for name, values in _fields(ruleset, rules).items():
-        columns[name] = [strict(value) for value in values.tolist()]
+        by_class = values.ndim == 2
+        columns[name] = [
+            dict(zip(ruleset.info.classes or (), v, strict=True)) if by_class else strict(v) for v in values.tolist()
+        ]
     counts = ruleset.counts(rules)
     measured = zip(*(measure(name, counts).tolist() for name in measures), strict=True)
     columns["measures"] = [dict(zip(measures, map(strict, values), strict=True)) for values in measured]
@@ -62,7 +66,13 @@ def as_frame(
     columns |= {side: lists.to_series(vocabulary.name_series) for side, lists in sides.items()}
     if vocabulary.has_labels:
         columns |= {f"{side}_labels": lists.to_series(vocabulary.label_series) for side, lists in sides.items()}
-    columns |= _fields(ruleset, rules)
+    for name, values in _fields(ruleset, rules).items():
+        by_class = values.ndim == 2
+        columns[name] = (
+            pl.DataFrame(dict(zip(ruleset.info.classes or (), values.T, strict=True))).to_struct()
+            if by_class
+            else values
+        )
     counts = ruleset.counts(rules)
     columns["measures"] = pl.DataFrame({name: measure(name, counts) for name in measures}).fill_nan(None).to_struct()
     return pl.DataFrame(columns)

@@ -15,7 +15,8 @@ from core.data.profile import Profile, item_counts
 from core.errors import Conflict
 from core.jobs.kind import Facts
 from core.model import Record
-from core.store import blobs
+from core.rules.ruleset import RuleSetInfo
+from core.store import blobs, rulesets
 from core.store import jobs as job_store
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, fetch, new_id, newest_first, now
@@ -107,7 +108,11 @@ def facts(db: Database, dataset_id: str) -> Facts:
     def items() -> pl.DataFrame:
         return pl.concat(map(pl.read_parquet, blobs.read_part(db, blob_id, "items")))
 
-    return Facts(profile, items, fold_case=stored.options.get("fold_case", False))
+    def ruleset(key: str) -> tuple[str, RuleSetInfo]:
+        found = rulesets.get(db, rulesets.resolve(db, key))
+        return found.id, found.info
+
+    return Facts(profile, items, ReadOptions(**stored.options), ruleset)
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:

@@ -1,12 +1,14 @@
 """Answers from a stored rule set, for an app's own requests."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from fastapi import Response
+from pydantic import Field, model_validator
 
 from core.data.where import Value
-from core.errors import TooLarge
-from core.model import Record
+from core.errors import InvalidInput, TooLarge, listing
+from core.model import Record, Strict
+from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.settings import Settings
 from service.context import Shared
@@ -40,6 +42,49 @@ class Recommendations(Record):
     results: list[BasketRecommendations]
 
 
+class PredictRequest(Strict):
+    rows: list[dict[str, Value | None]] | None = None
+    """Raw values by column."""
+    baskets: list[list[Value]] | None = None
+    """Instead of rows, for a classifier that was trained on order lines."""
+    threshold: float | None = Field(None, ge=0, le=1)
+    """With two classes: answer the positive one from this score on."""
+    strict: bool = False
+    """Refuse the request if anything in it is unknown or missing."""
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> Self:
+        if (self.rows is None) == (self.baskets is None):
+            raise ValueError("give either rows or baskets")
+        return self
+
+
+class Unknown(Record):
+    column: str | None
+    """null for a basket's item."""
+    value: str | None
+
+
+class Prediction(Record):
+    label: str
+    scores: dict[str, float]
+    rules: list[Rule]
+    """Those that decided."""
+    default: bool
+    """No rule fired."""
+    default_basis: str | None
+    """What the scores are then."""
+    unknown: list[Unknown]
+    """Columns and values that were never seen, or could not be read."""
+    missing: list[str]
+    """Needed columns that were absent. Send null for a value that is not known."""
+
+
+class Predictions(Record):
+    ruleset_id: str
+    predictions: list[Prediction]
+
+
 def _check_size(n_rows: int, settings: Settings) -> None:
     if n_rows > settings.max_request_rows:
         raise TooLarge(
@@ -55,3 +100,27 @@ def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared)
     _check_size(len(request.baskets), service.settings)
     ruleset = service.ruleset(ruleset_id)
     return json_response({"ruleset_id": ruleset.id, "results": recommend(ruleset, request.baskets, request)})
+
+
+def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
+    for number, prediction in enumerate(predictions, 1):
+        if prediction["missing"]:
+            raise InvalidInput(
+                "missing_columns", f"Row {number} lacks {listing(prediction['missing'])}, and strict is set."
+            )
+        if unknown := ["=".join(filter(None, entry.values())) for entry in prediction["unknown"]]:
+            raise InvalidInput("unknown_values", f"Row {number} has the unknown {listing(unknown)}, and strict is set.")
+
+
+@router.post("/{ruleset_id}/predict", response_model=Predictions, operation_id="predict")
+def predict_classes(ruleset_id: str, request: PredictRequest, service: Shared) -> Response:
+    """A class for each row or basket, with the rules that decided."""
+    _check_size(len(request.rows or request.baskets or ()), service.settings)
+    predictor = Predictor.of(service.ruleset(ruleset_id))
+    if request.rows is not None:
+        predictions = predictor.predict_rows(request.rows, request.threshold)
+    else:
+        predictions = predictor.predict_baskets(request.baskets or [], request.threshold)
+    if request.strict:
+        _refuse_doubtful(predictions)
+    return json_response({"ruleset_id": predictor.ruleset.id, "predictions": predictions})

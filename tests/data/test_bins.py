@@ -6,9 +6,9 @@ from core.data.itemise import itemise
 from tests.support import read
 
 
-def cuts_by_column(dataset, **options):
+def cuts_by_column(dataset, target=None, **options):
     cuts = {}
-    for item in itemise(dataset, Discretize(**options)).vocabulary.items:
+    for item in itemise(dataset, Discretize(**options), target=target).vocabulary.items:
         if item.high not in (None, np.inf):
             cuts[item.column] = sorted([*cuts.get(item.column, []), item.high])
     return cuts
@@ -57,3 +57,32 @@ def test_one_bin_gives_no_item():
 def test_cuts_separate_numbers_of_any_size(method, numbers):
     (cut,) = find_cuts(np.array(numbers), np.ones(4, np.int64), method, 2)
     assert numbers[1] <= cut < numbers[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "iris",
+            {
+                "sepallength": [5.55, 6.15],
+                "sepalwidth": [2.95, 3.35],
+                "petallength": [2.45, 4.75],
+                "petalwidth": [0.8, 1.75],
+            },
+        ),
+        (
+            "diabetes",
+            {
+                "preg": [6.5],
+                "plas": [99.5, 127.5, 154.5],
+                "insu": [14.5, 121],
+                "mass": [27.85],
+                "pedi": [0.5275],
+                "age": [28.5],
+            },
+        ),
+    ],
+)
+def test_supervised_cuts_are_wekas(shared, name, expected):
+    assert cuts_by_column(read(shared / f"data/tables/{name}.csv")[0], "class", method="mdl") == expected

@@ -1,0 +1,124 @@
+"""What a method of classification is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from core.budget import Budget
+from core.data.bins import Discretize
+from core.data.dataset import Dataset
+from core.data.itemise import Itemised, itemise
+from core.data.ragged import Ragged
+from core.data.table import Column, recode
+from core.kernels import Array
+from core.mining.association import Sides
+from core.model import Strict
+from core.rules.decision import Objective, Procedure, choose, exact
+from core.rules.matching import build_trie, match
+from core.rules.ruleset import Rules
+
+Options = TypeVar("Options", bound=Strict)
+
+
+@dataclass(frozen=True)
+class Training:
+    """Labelled records, each of weight one."""
+
+    dataset: Dataset
+    target: str
+    budget: Budget
+    discretize: Discretize | None = None
+    ignore_columns: list[str] = field(default_factory=list)
+    missing_as_value: bool = False
+    objective: Objective = "accuracy"
+    seed: int = 0
+
+    @cached_property
+    def _target(self) -> Column:
+        return self.dataset.record_column(self.target, "target")
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return self._target.values.filter(self._target.counts() > 0).to_list()
+
+    @cached_property
+    def labels(self) -> Array:
+        return recode(self._target.codes, (self._target.counts() > 0).cumsum() - 1)
+
+    @cached_property
+    def priors(self) -> Array:
+        return np.bincount(self.labels) / len(self.labels)
+
+    @cached_property
+    def preference(self) -> Array:
+        """A tie between classes goes to the larger."""
+        return np.argsort(-self.priors, kind="stable")
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Added to log probabilities, these make each class count as the objective says."""
+        return exact(-np.log(self.priors) * (self.objective == "balanced"))
+
+    @cached_property
+    def data(self) -> Itemised:
+        options: dict[str, Any] = {"ignore_columns": self.ignore_columns, "missing_as_value": self.missing_as_value}
+        return itemise(self.dataset, self.discretize, target=self.target, **options)
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(~self.data.is_class, self.data.is_class)
+
+    def class_items(self, data: Itemised | None = None) -> Array:
+        """The item of each class."""
+        items = enumerate((data or self.data).vocabulary.items)
+        ids = {item.value: item_id for item_id, item in items if item.column == self._target.name}
+        return np.array([ids[name] for name in self.classes], np.int32)
+
+    def classes_of(self, rules: Rules) -> Array:
+        numbers = np.zeros(len(self.data.vocabulary.items), np.int64)
+        numbers[self.class_items()] = np.arange(len(self.classes))
+        return numbers[rules.consequents.values]
+
+    def fired(self, rules: Rules) -> Ragged:
+        """For each training row, the rules that fire."""
+        return match(build_trie(rules.antecedents), self.data.baskets.items)
+
+    def default(self, uncovered: Array) -> "Default":
+        """From the rows that no rule covers, or from all if there are none."""
+        if not uncovered.any():
+            return Default(int(self.preference[0]), self.priors, "the classes' shares of all training rows")
+        shares = np.bincount(self.labels[uncovered], minlength=len(self.classes)) / uncovered.sum()
+        label = choose((shares / self.priors if self.objective == "balanced" else shares)[None], self.preference)[0]
+        return Default(int(label), shares, "the classes' shares of the training rows that no rule covers")
+
+
+@dataclass(frozen=True)
+class Default:
+    label: int
+    scores: Array
+    basis: str
+
+
+@dataclass(frozen=True)
+class Model:
+    """`rules` are in rank order, and have the columns that the procedure reads."""
+
+    data: Itemised
+    rules: Rules
+    procedure: Procedure
+    default: Default
+    n_candidates: int
+    n_mined: int  # the rules that the kept ones were chosen from
+    intercepts: Array | None = None  # only of a model that gives probabilities
+    stopped_early: str | None = None
+
+
+@dataclass(frozen=True)
+class Method(Generic[Options]):
+    name: str
+    options: type[Options]
+    train: Callable[[Training, Options], Model]
+    has_objective: bool = False

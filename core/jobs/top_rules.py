@@ -1,0 +1,60 @@
+"""The job kind `top_rules`: the best k rules, with no support to guess."""
+
+import math
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult
+from core.jobs.scope import Constrained, Source, check_scope, itemised, selected, sides_for, with_default_bins
+from core.jobs.target import check_expandable, warn_of_suspect_columns
+from core.mining.top import By, top_rules
+from core.model import Count, Notices
+
+
+class TopRulesParams(Constrained):
+    k: int = Field(100, ge=1, le=100_000)
+    by: By = "leverage"
+    max_antecedent_length: int = Field(3, ge=1, le=20)
+    min_count: Count = 1
+    """Required for `lift` and `confidence`, by which the best rules are otherwise those of a single row."""
+    drop_redundant: bool = True
+    """Leave out a rule that is no better by `by` than one with part of its antecedent, or with none of it."""
+
+    @model_validator(mode="after")
+    def _has_a_count_where_needed(self) -> Self:
+        if self.by in ("lift", "confidence") and "min_count" not in self.model_fields_set:
+            raise ValueError(f"by {self.by} the best rules are those of a single row; give min_count, such as 10")
+        return self
+
+
+def check(params: TopRulesParams, facts: Facts) -> TopRulesParams:
+    check_expandable(facts.profile)
+    return with_default_bins(check_scope(params, facts), facts)
+
+
+def run(params: TopRulesParams, context: Context) -> Outcome:
+    notices = Notices()
+    dataset = selected(context.dataset, params, notices)
+    if params.target:
+        warn_of_suspect_columns(dataset, params.target, params.ignore_columns, notices)
+    source = Source("top_rules", params, itemised(dataset, params))
+    sides, length = sides_for(source.data, params, notices), params.max_antecedent_length
+    found = top_rules(
+        source.baskets, sides, params.k, params.by, length, params.min_count, params.drop_redundant, context.budget
+    )
+    rules = found.rules.without("value")
+    if params.by == "fisher":
+        rules = rules.with_columns(log10_p=-found.rules.columns["value"] / math.log(10))
+    why = "No two items that may form a rule are together in min_count rows, and more often than by chance."
+    result = RulesResult(
+        n_rows=len(source.baskets),
+        n_rules=len(rules),
+        n_candidates=found.n_candidates,
+        warnings=notices,
+        empty_reason=None if len(rules) else why,
+    )
+    return Outcome(result, source.ruleset(rules))
+
+
+KIND = Kind("top_rules", TopRulesParams, RulesResult, check, run, examples=[("orders", {"k": 20, "by": "fisher"})])

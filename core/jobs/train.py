@@ -1,0 +1,184 @@
+"""The job kind `train`: a rule set that predicts, and with `folds` an estimate of how well."""
+
+import operator
+import warnings
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
+
+from core.classifiers import METHODS
+from core.classifiers.assembly import assemble
+from core.classifiers.evaluation import Evaluation, evaluate
+from core.classifiers.training import Model, Training
+from core.data.where import Value, as_text
+from core.errors import InvalidInput, listing, quote
+from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult, Seed
+from core.jobs.scope import Scoped, check_scope, selected, with_default_bins
+from core.jobs.target import check_expandable, single_class, warn_of_suspect_columns
+from core.model import Notices
+from core.rules.decision import Objective
+from core.rules.predict import Predictor
+from core.rules.ruleset import RuleSet
+
+IMBALANCE = 8  # the largest class's rows over the second's, from which `auto` means `balanced`
+
+if TYPE_CHECKING:
+    MethodName = str
+    AnyOptions = Any
+else:
+    MethodName = Literal[tuple(METHODS)]
+    AnyOptions = reduce(operator.or_, (method.options for method in METHODS.values()))
+
+
+class TrainParams(Scoped):
+    target: str
+    """The column to predict. Rows with no value there are left out."""
+    method: MethodName = next(iter(METHODS))
+    options: SerializeAsAny[AnyOptions] = Field(default_factory=dict, validate_default=True)
+    """Those of the method."""
+    objective: Literal["auto", "accuracy", "balanced"] = "auto"
+    """Of methods with probabilities. `auto` is `balanced` if the largest class has 8 times the second's rows."""
+    positive_class: Value | None = None
+    """Of two classes; by default the rarer."""
+    folds: int | None = Field(None, ge=2, le=100)
+    """Evaluate by stratified cross-validation, fitting bins and rules inside each fold."""
+    seed: Seed = 0
+
+    @field_validator("options", mode="wrap")
+    @classmethod
+    def _of_the_method(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
+        return METHODS[info.data["method"]].options.model_validate(value) if "method" in info.data else value
+
+
+class TrainResult(RulesResult):
+    n_rules_mined: int
+    """The rules that the method chose its own from."""
+    objective: Objective
+    evaluation: Evaluation | None
+
+
+def check(params: TrainParams, facts: Facts) -> TrainParams:
+    check_expandable(facts.profile)
+    params = with_default_bins(check_scope(params, facts), facts, "mdl")
+    if params.objective == "balanced" and not METHODS[params.method].has_objective:
+        suited = listing(name for name, method in METHODS.items() if method.has_objective)
+        raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
+    target = facts.profile.column(params.target, "target")
+    if params.folds and not facts.options.weight_column:
+        _check_folds(params.folds, min(target.commonest[0].count, facts.profile.n_rows))
+    if params.positive_class is None:
+        return params
+    classes = [entry.value for entry in target.commonest]
+    return params.model_copy(update={"positive_class": _find_class(params.positive_class, classes, target.n_distinct)})
+
+
+def _check_folds(folds: int, largest: int) -> None:
+    if folds > largest:
+        raise InvalidInput(
+            "invalid_parameter", f"folds is {folds}, but the largest class has {largest} rows. Use fewer."
+        )
+
+
+def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
+    if n_classes != 2:
+        raise InvalidInput("invalid_parameter", f"positive_class needs two classes, and the target has {n_classes}.")
+    text = as_text(asked)
+    alike = [name for name in classes if text.lower() in (name.lower(), name.removesuffix(".0"))]
+    if not alike:
+        raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {listing(classes)}.")
+    return text if text in classes else alike[0]
+
+
+def _training(params: TrainParams, context: Context, notices: Notices) -> Training:
+    dataset = selected(context.dataset, params, notices).expanded()
+    scope = params.discretize, params.ignore_columns, params.missing_as_value
+    training = Training(dataset, params.target, context.budget, *scope, seed=params.seed)
+    if len(training.classes) < 2:
+        raise single_class(params.target, len(training.classes))
+    second, largest = np.sort(np.bincount(training.labels))[-2:]
+    _check_folds(params.folds or 0, largest)
+    balanced = params.objective == "balanced" or (params.objective == "auto" and largest >= IMBALANCE * second)
+    return replace(training, objective="balanced") if balanced and METHODS[params.method].has_objective else training
+
+
+def _fit(training: Training, params: TrainParams) -> tuple[RuleSet, Model]:
+    model = METHODS[params.method].train(training, params.options)
+    positive = None if params.positive_class is None else as_text(params.positive_class)
+    return assemble(
+        training, model, params.method, positive, kind="train", params=params.model_dump(mode="json")
+    ), model
+
+
+def run_fold(params: TrainParams, context: Context, fold: int) -> pl.DataFrame:
+    """Predictions for one fold's rows, by a classifier that has seen only the others."""
+    from sklearn.model_selection import StratifiedKFold
+
+    whole = _training(params, context, Notices())
+    with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds, which `run` reports
+        splits = StratifiedKFold(params.folds, shuffle=True, random_state=params.seed).split(whole.labels, whole.labels)
+        rows = next(rows for number, (_, rows) in enumerate(splits) if number == fold)
+    held_out = np.bincount(rows, minlength=len(whole.labels)) > 0
+    budget = replace(
+        context.budget, report=lambda *_: context.budget.report("cross-validating", fold / (params.folds or 1))
+    )
+    ruleset, _ = _fit(replace(whole, dataset=whole.dataset.keep_records(~held_out), budget=budget), params)
+    predictor = Predictor(ruleset)
+    decided = predictor.decide(ruleset.vocabulary.encode(whole.dataset.keep_records(held_out)).items)
+    numbers, scores = (
+        np.array([whole.classes.index(name) for name in predictor.classes]),
+        np.zeros((len(rows), len(whole.classes))),
+    )
+    scores[:, numbers] = decided.scores
+    uncovered = decided.rules.lengths == 0
+    return pl.DataFrame(
+        {"truth": whole.labels[rows], "label": numbers[decided.labels], "scores": scores, "uncovered": uncovered}
+    )
+
+
+def run(params: TrainParams, context: Context) -> Outcome:
+    notices = Notices()
+    training = _training(params, context, notices)
+    warn_of_suspect_columns(training.dataset, params.target, params.ignore_columns, notices)
+    ruleset, model = _fit(training, params)
+    if model.stopped_early:
+        notices.add("stopped_early", model.stopped_early)
+    evaluation = None
+    if params.folds and ruleset.info.classifier:
+        rare = [
+            name
+            for name, size in zip(training.classes, np.bincount(training.labels), strict=True)
+            if size < params.folds
+        ]
+        notices.add("rare_classes", "These classes have fewer rows than there are folds.", len(rare), rare)
+        pooled = pl.concat(run_fold(params, context, fold) for fold in range(params.folds))
+        positive = ruleset.info.classifier.positive_class
+        evaluation = evaluate(training.classes, positive, *(column.to_numpy() for column in pooled))
+    result = TrainResult(
+        n_rows=len(training.labels),
+        n_rules=ruleset.info.n_rules,
+        n_candidates=model.n_candidates,
+        n_rules_mined=model.n_mined,
+        objective=training.objective,
+        evaluation=evaluation,
+        warnings=notices,
+        empty_reason=None
+        if ruleset.info.n_rules
+        else "No rule tells the classes apart, so every row gets the default class.",
+    )
+    return Outcome(result, ruleset)
+
+
+KIND = Kind(
+    "train",
+    TrainParams,
+    TrainResult,
+    check,
+    run,
+    examples=[
+        ("customers", {"target": "churned", "method": name, "folds": 2 if name == "cba" else None}) for name in METHODS
+    ],
+)
