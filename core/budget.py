@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from core.errors import LimitExceeded
@@ -44,6 +44,10 @@ class Budget:
             if pool:
                 pool.shutdown(cancel_futures=True)
         return done
+
+    def for_interim_results(self) -> "Budget":
+        """A low max_results is meant for the answer, which is often far smaller than what it is chosen from."""
+        return replace(self, max_results=max(self.max_results, DEFAULT_MAX_RESULTS))
 
     def check(self, n_results: int, what: str, remedy: str) -> None:
         """Fail once there are more results than allowed: a part is never offered as the whole."""

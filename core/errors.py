@@ -53,3 +53,7 @@ def listing(values: Iterable[object], most: int = 12) -> str:
     """
     shown = [quote(value) for value in islice(values, most + 1)]
     return ", ".join([*shown[:most], "..."] if len(shown) > most else shown)
+
+
+def cannot_export(format: str, why: str, instead: str) -> InvalidInput:
+    return InvalidInput("unsupported_format", f"The format {format} {why}. Use format={instead}.")

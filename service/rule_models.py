@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, create_model
 
+from core.exports import EXPORTS
 from core.model import Record, Strict
-from core.rules.exports import EXPORTS
 from core.rules.measures import MEASURES
 from core.rules.query import Filter, Mark
 from core.rules.ruleset import COUNTS, LENGTHS, P_VALUES

@@ -11,12 +11,12 @@ from core.data.parts import to_parquet
 from core.data.profile import profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.kind import Context, RulesResult
+from core.jobs.kind import Context, DerivedResult, RulesResult
 from core.rules.ruleset import Memo
 from core.settings import Settings
 from core.store import blobs, datasets, leases, rulesets
 from core.store.blobs import Draft
-from core.store.database import Database
+from core.store.database import Database, new_id
 from core.store.datasets import DatasetDraft
 from core.store.jobs import READ, Job
 from core.store.leases import Attempt
@@ -55,7 +55,7 @@ class Executor:
         kind = KINDS[job.kind]
         context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Memo()))
         outcome = kind.run(kind.params(**job.params), context)
-        ruleset = output = None
+        ruleset = output = derived = None
         if outcome.ruleset and isinstance(outcome.result, RulesResult):
             draft = Draft.create(self.db, "rs", *attempt)
             ruleset = RuleSetDraft.write(draft, outcome.ruleset, self.settings.sql_rules, budget)
@@ -65,9 +65,15 @@ class Executor:
             output = Draft.create(self.db, "out", *attempt)
             for number, frame in enumerate(outcome.output):
                 output.write("output", number, to_parquet(frame))
+        if outcome.dataset and isinstance(outcome.result, DerivedResult):
+            outcome.result.dataset_id = derived_id = new_id("ds")
+            draft = Draft.create(self.db, "data", *attempt)
+            derived = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
         result = outcome.result.model_dump(mode="json")
         with leases.publishing(self.db, attempt, result, output.id if output else None) as connection:
             if ruleset:
                 ruleset.publish(connection, job.id, job.dataset_id)
             if output:
                 output.keep(connection)
+            if derived:
+                derived.publish_new(connection, derived_id, f"{job.kind} {job.id}", context.dataset.fold_case)

@@ -35,6 +35,7 @@ class Training:
     missing_as_value: bool = False
     objective: Objective = "accuracy"
     seed: int = 0
+    itemised: Itemised | None = None  # for a method that chooses its own conditions
 
     @cached_property
     def _target(self) -> Column:
@@ -65,15 +66,15 @@ class Training:
     @cached_property
     def data(self) -> Itemised:
         options: dict[str, Any] = {"ignore_columns": self.ignore_columns, "missing_as_value": self.missing_as_value}
-        return itemise(self.dataset, self.discretize, target=self.target, **options)
+        return self.itemised or itemise(self.dataset, self.discretize, target=self.target, **options)
 
     @property
     def sides(self) -> Sides:
         return Sides(~self.data.is_class, self.data.is_class)
 
-    def class_items(self, data: Itemised | None = None) -> Array:
+    def class_items(self) -> Array:
         """The item of each class."""
-        items = enumerate((data or self.data).vocabulary.items)
+        items = enumerate(self.data.vocabulary.items)
         ids = {item.value: item_id for item_id, item in items if item.column == self._target.name}
         return np.array([ids[name] for name in self.classes], np.int32)
 

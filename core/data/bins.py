@@ -61,10 +61,11 @@ def midpoints(numbers: Array, gaps: Array) -> Array:
     return np.where(middles < numbers[gaps + 1], middles, numbers[gaps])
 
 
-def shorten(cut: float, numbers: Array) -> float:
+def shorten(cut: float, numbers: Array, least_digits: int = 0) -> float:
     """Round a cut as far as it splits the numbers alike, so that its label can be both exact and short."""
     side = np.searchsorted(numbers, cut, "right")
-    for digits in range(7, 17):
+    # Six decimals, as in Weka; but a date needs no fraction of a second.
+    for digits in range(least_digits or (len(f"{abs(cut):.0f}") + 6 if abs(cut) < 1e8 else 7), 17):
         rounded = float(f"{cut:.{digits}g}")
         if np.searchsorted(numbers, rounded, "right") == side:
             return rounded

@@ -1,19 +1,20 @@
 """Choosing a data set's items: its products, or its columns' values and bins."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
 from core.data.baskets import Baskets
 from core.data.bins import Discretize, find_cuts, mdl_cuts
 from core.data.dataset import Dataset
 from core.data.notation import read_date, read_number
-from core.data.table import Column, ColumnType
-from core.data.vocabulary import Feature, Item, Vocabulary, bin_item, value_item
+from core.data.table import BINS, Column, ColumnType, recode
+from core.data.vocabulary import Feature, Item, Vocabulary, bin_item, missing_item, value_item
 from core.data.where import as_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
@@ -60,15 +61,10 @@ def itemise(
         products = [Item(name, label=label) for name, label in zip(names, labels, strict=True)]
     else:
         discretize = discretize or Discretize()
-        names_of = dataset.table.names
-        own_cuts = {names_of.find(name, "discretize.cuts"): cuts for name, cuts in discretize.cuts.items()}
-        ignored = names_of.find_all(ignore_columns, "ignore_columns")
-        for position, column in enumerate(dataset.table.columns):
-            if position in ignored or (classes and column.name == classes.name):
-                continue
-            feature, items = _describe(column, dataset.weights, discretize, own_cuts.get(position), classes)
+        for column, cuts in cut_columns(dataset, discretize, ignore_columns, classes):
+            feature, items = as_categories(column, dataset.weights) if cuts is None else as_bins(column, cuts)
             if missing_as_value and (column.codes < 0).any():
-                items.append(Item(f"{column.name}=(missing)", "missing", column.name))
+                items.append(missing_item(column))
             described.append((feature, items))
     return encode_with(dataset, products, described, classes.name if classes else None)
 
@@ -103,21 +99,35 @@ def read_cuts(name: str, column_type: ColumnType, cuts: Sequence[float | str]) -
     return sorted({number for number in numbers if number is not None})
 
 
-def _describe(
-    column: Column,
-    weights: Array | None,
-    discretize: Discretize,
-    own_cuts: Sequence[float | str] | None,
-    classes: Column | None,
-) -> tuple[Feature, list[Item]]:
-    counts = column.counts(weights)
-    if own_cuts is not None:
-        cuts = read_cuts(column.name, column.type, own_cuts)
-    elif column.numbers is None or np.count_nonzero(counts) <= discretize.bins:
-        return as_categories(column, weights)
-    elif discretize.method == "mdl" and classes:
-        cuts = mdl_cuts(column, classes, weights)
-    else:
-        cuts = find_cuts(column.numbers[counts > 0], counts[counts > 0], discretize.method, discretize.bins)
+def as_bins(column: Column, cuts: list[float]) -> tuple[Feature, list[Item]]:
     items = [bin_item(column, low, high) for low, high in pairwise([-math.inf, *cuts, math.inf])] if cuts else []
     return Feature(column.name, column.type, column.notation), items
+
+
+def cut_columns(
+    dataset: Dataset, discretize: Discretize, ignore_columns: Sequence[str], classes: Column | None = None
+) -> Iterator[tuple[Column, list[float] | None]]:
+    """The columns that give items, each with its cuts, or with None if its values are categories."""
+    names = dataset.table.names
+    own_cuts = {names.find(name, "discretize.cuts"): cuts for name, cuts in discretize.cuts.items()}
+    ignored = names.find_all(ignore_columns, "ignore_columns")
+    for position, column in enumerate(dataset.table.columns):
+        if position in ignored or (classes and column.name == classes.name):
+            continue
+        counts = column.counts(dataset.weights)
+        if position in own_cuts:
+            yield column, read_cuts(column.name, column.type, own_cuts[position])
+        elif column.numbers is None or np.count_nonzero(counts) <= discretize.bins:
+            yield column, None
+        elif discretize.method == "mdl" and classes:
+            yield column, mdl_cuts(column, classes, dataset.weights)
+        else:
+            yield column, find_cuts(column.numbers[counts > 0], counts[counts > 0], discretize.method, discretize.bins)
+
+
+def binned(column: Column, cuts: list[float]) -> Column:
+    """The column with its bins' labels for values."""
+    assert column.numbers is not None
+    labels = pl.Series([item.name[len(column.name) + 1 :] for item in as_bins(column, cuts)[1]])
+    codes = recode(column.codes, np.searchsorted(cuts, column.numbers))
+    return Column(column.name, "nominal", codes, labels, notation=BINS)

@@ -79,6 +79,7 @@ class ReadOptions(Strict):
 class ReadLimits(Strict):
     max_decompressed_bytes: int = 4 << 30
     max_columns: int = 50_000
+    max_cells: int = 1_000_000_000
     max_cell_length: int = 100_000
     max_basket_length: int = 50_000
     max_json_file_bytes: int = 512 << 20
@@ -89,6 +90,14 @@ class ReadLimits(Strict):
                 "too_many_columns",
                 f"The file has {n_columns:,} columns, and the limit is {self.max_columns:,} (max_columns). "
                 "Send wide, sparse data as baskets or order lines.",
+            )
+
+    def check_cells(self, n_rows: int, n_columns: int) -> None:
+        if n_rows * n_columns > self.max_cells:
+            raise TooLarge(
+                "too_many_cells",
+                f"The file has more than {self.max_cells:,} cells, empty ones included (max_cells). "
+                "Leave out rows or columns, or send sparse data as order lines.",
             )
 
     def check_decompressed(self, n_bytes: int) -> None:

@@ -103,4 +103,4 @@ def item_counts(dataset: Dataset) -> pl.DataFrame:
         counts = np.concatenate([np.empty(0, np.int64), *(column.counts(dataset.weights) for column in columns)])
         items = pl.DataFrame({"item": pl.Series(names, dtype=pl.String), "count": counts}).with_columns(label=None)
     items = items.select("item", pl.col("label").cast(pl.String), pl.col("count").cast(pl.Int64))
-    return items.sort("count", "item", descending=[True, False])
+    return items.filter((pl.col("count") > 0) | bool(dataset.lines)).sort("count", "item", descending=[True, False])

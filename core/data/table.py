@@ -12,6 +12,7 @@ from core.errors import InvalidInput, listing, quote
 from core.kernels import Array
 
 ColumnType = Literal["nominal", "numeric", "date"]
+BINS = "bins"  # the notation of categories that are the labels of bins
 
 BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
@@ -58,7 +59,7 @@ class Column:
     codes: Array  # int32, a row each; -1 is missing
     values: pl.Series  # as they were spelled
     numbers: Array | None = None  # of the values, ascending; dates are seconds from 1970
-    notation: str = "."  # the decimal mark, or the order of a date's parts
+    notation: str = "."  # the decimal mark, the order of a date's parts, or BINS
 
     def counts(self, weights: Array | None = None) -> Array:
         """The rows of each value."""
@@ -71,6 +72,11 @@ class Column:
         """Each row's number, NaN where it is missing."""
         assert self.numbers is not None
         return np.append(self.numbers, np.nan)[self.codes]
+
+    def filled(self, value: str) -> "Column":
+        """As categories, with one more for the missing values."""
+        codes = np.where(self.codes < 0, len(self.values), self.codes).astype(np.int32)
+        return Column(self.name, "nominal", codes, self.values.extend_constant(value, 1))
 
     def take(self, rows: Array) -> "Column":
         return replace(self, codes=self.codes[rows])

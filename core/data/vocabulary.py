@@ -63,6 +63,19 @@ def bin_item(column: Column, low: float, high: float) -> Item:
     return Item(f"{column.name}=({ends}{')' if high == math.inf else ']'}", "in", column.name, low=low, high=high)
 
 
+def sides_of_cut(column: Column, cut: float) -> tuple[Item, Item]:
+    """The conditions x <= cut and x > cut."""
+    spelled = spell(cut, column.type == "date")
+    return (
+        Item(f"{column.name}<={spelled}", "in", column.name, low=-math.inf, high=cut),
+        Item(f"{column.name}>{spelled}", "in", column.name, low=cut, high=math.inf),
+    )
+
+
+def missing_item(column: Column) -> Item:
+    return Item(f"{column.name}=(missing)", "missing", column.name)
+
+
 MISSING, UNREADABLE, UNSEEN = range(3)
 
 

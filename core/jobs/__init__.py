@@ -2,9 +2,20 @@
 
 from typing import Any
 
-from core.jobs import apriori, evaluate, itemsets, predict, significant, top_rules, train
+from core.jobs import (
+    apriori,
+    describe_clusters,
+    evaluate,
+    itemsets,
+    predict,
+    significant,
+    top_rules,
+    train,
+    weka_apriori,
+)
 from core.jobs.kind import Kind
 
 KINDS: dict[str, Kind[Any]] = {
-    module.KIND.name: module.KIND for module in (apriori, itemsets, significant, top_rules, train, evaluate, predict)
+    module.KIND.name: module.KIND
+    for module in (apriori, itemsets, significant, top_rules, train, evaluate, predict, weka_apriori, describe_clusters)
 }

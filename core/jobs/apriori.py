@@ -1,10 +1,7 @@
 """The job kind `apriori`: every rule with enough support and confidence."""
 
-from dataclasses import replace
-
 from pydantic import Field
 
-from core.budget import DEFAULT_MAX_RESULTS
 from core.data.baskets import Baskets
 from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult
 from core.jobs.scope import (
@@ -53,10 +50,8 @@ def run(params: AprioriParams, context: Context) -> Outcome:
     source = Source("apriori", params, itemised(selected(context.dataset, params, notices), params))
     min_count, sides = params.count_for(source.baskets, notices), sides_for(source.data, params, notices)
     longest = 1 if params.target else params.max_consequent_length or MAX_COUNT
-    # A low max_results is meant for the rules, which are often fewer than the itemsets behind them.
-    roomy = replace(budget, max_results=max(budget.max_results, DEFAULT_MAX_RESULTS))
     lattice, levels = frequent_lattice(
-        source.baskets, sides, min_count, params.max_length, longest, params.engine, roomy
+        source.baskets, sides, min_count, params.max_length, longest, params.engine, budget.for_interim_results()
     )
     criteria = Criteria(params.min_confidence, params.min_lift or 0.0, longest, params.drop_redundant)
     splits = split_itemsets(lattice, sides, criteria, budget)

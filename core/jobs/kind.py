@@ -33,6 +33,11 @@ class RulesResult(Result):
     """The rules that were examined."""
 
 
+class DerivedResult(Result):
+    dataset_id: str = ""
+    """The data set that the job made."""
+
+
 @dataclass(frozen=True)
 class Facts:
     """What a check may know: no more than can be had quickly."""
@@ -55,6 +60,7 @@ class Outcome:
     result: Result
     ruleset: RuleSet | None = None
     output: Iterable[pl.DataFrame] | None = None  # at least one frame, so that the columns are known
+    dataset: Dataset | None = None
 
 
 @dataclass(frozen=True)

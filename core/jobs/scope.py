@@ -10,6 +10,7 @@ from core.data.baskets import Baskets
 from core.data.bins import Discretize, Method
 from core.data.dataset import Dataset
 from core.data.itemise import Itemised, itemise, read_cuts
+from core.data.profile import Profile
 from core.data.vocabulary import Item, Vocabulary
 from core.data.where import Where, intervals, select
 from core.errors import InvalidInput, quote
@@ -81,6 +82,11 @@ def check_scope(params: Params, facts: Facts) -> Params:
     if isinstance(params, Constrained):
         _check_items(params, facts)
     return params
+
+
+def check_is_table(profile: Profile, what: str) -> None:
+    if profile.layout != "table":
+        raise InvalidInput("wrong_layout", f"{what} needs a table, and the data set has the layout {profile.layout}.")
 
 
 def with_default_bins(params: Params, facts: Facts, method: Method = "equal_frequency") -> Params:

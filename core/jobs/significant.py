@@ -1,13 +1,11 @@
 """The job kind `significant`: the rules that chance does not explain."""
 
 import math
-from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.budget import DEFAULT_MAX_RESULTS
 from core.data.itemise import Itemised
 from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult, Seed
 from core.jobs.scope import (
@@ -87,7 +85,7 @@ class _Study:
         params = self.params
         quest = significance.significance_quest(params.alpha, self.factors, params.combine, params.search == "gated")
         # Some corrections drop rules only after the search, so a low max_results is applied then.
-        roomy = replace(self.budget, max_results=max(self.budget.max_results, DEFAULT_MAX_RESULTS))
+        roomy = self.budget.for_interim_results()
         return search_rules(self.explored.baskets, self.sides, quest, params.max_antecedent_length, roomy, shard=shard)
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:

@@ -72,11 +72,15 @@ def warn_of_suspect_columns(dataset: Dataset, target: str, ignored: Sequence[str
         return
     classes, left_out = dataset.table.column(target, "target"), dataset.table.names.find_all(ignored, "ignore_columns")
     columns = [c for position, c in enumerate(dataset.table.columns) if position not in left_out and c is not classes]
-    ids = [column.name for column in columns if _looks_like_an_id(column)]
-    notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(ids), ids)
+    warn_of_ids(columns, notices)
     copies = [column.name for column in columns if _copies(column, classes)]
     detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
     notices.add("target_leak", detail, len(copies), copies)
+
+
+def warn_of_ids(columns: list[Column], notices: Notices) -> None:
+    ids = [column.name for column in columns if _looks_like_an_id(column)]
+    notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(ids), ids)
 
 
 def _looks_like_an_id(column: Column) -> bool:

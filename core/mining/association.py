@@ -15,6 +15,7 @@ from core.mining.itemsets import Engine, search_levels
 from core.mining.lattice import Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
 from core.mining.space import make_space
+from core.rules.measures import Counts
 from core.rules.ruleset import Rules
 
 FEWER_RULES = "Raise min_support, min_count or min_confidence, set max_length or drop_redundant"
@@ -52,6 +53,15 @@ class Splits:
             "redundant": redundant > 0,
         }
         return Rules(self.lattice.itemsets.take(antecedents), self.lattice.itemsets.take(consequents), columns)
+
+    def counts(self) -> Counts:
+        counts = self.lattice.counts.astype(np.int64)
+        a, x, y = (
+            self.rows[:, COUNT].astype(np.int64),
+            counts[self.rows[:, ANTECEDENT]],
+            counts[self.rows[:, CONSEQUENT]],
+        )
+        return Counts(a, x, y, int(counts[0]))
 
     def order_by_lift(self) -> Array:
         """By lift and then count, descending; then the shorter rule, then the lattice's order."""

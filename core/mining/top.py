@@ -53,6 +53,8 @@ def top_rules(
     min_count: int,
     drop_redundant: bool,
     budget: Budget,
+    max_candidates: int | None = None,
 ) -> Found:
     """In order: by the score, then by count, then the shorter, then by the items' text."""
-    return search_rules(baskets, sides, _Best(k, by, min_count, drop_redundant), max_length, budget)
+    quest = _Best(k, by, min_count, drop_redundant)
+    return search_rules(baskets, sides, quest, max_length, budget, max_candidates=max_candidates)

@@ -86,6 +86,10 @@ class RuleSetInfo(Record):
     """Of significant rules' p-values, for `n_hypotheses` tests."""
     n_hypotheses: int | None = None
     classifier: Classifier | None = None
+    measures: list[str] = []
+    """Those that are shown besides the usual ones."""
+    details: dict[str, Any] = {}
+    """What the kind adds: Weka's figures, or the clusters."""
 
     @staticmethod
     def of(vocabulary: Vocabulary, target: str | None, **fields: Any) -> "RuleSetInfo":

@@ -87,6 +87,12 @@ class DatasetDraft:
         ready = {"blob_id": self.draft.id, "summary": summary, "profile": profile}
         connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(**ready))
 
+    def publish_new(self, connection: Connection, dataset_id: str, name: str, fold_case: bool) -> None:
+        """A data set that a job made."""
+        options = {"fold_case": True} if fold_case else {}
+        connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
+        self.publish(connection, dataset_id)
+
 
 def _ready(db: Database, dataset_id: str) -> tuple[StoredDataset, str, Profile]:
     stored = get(db, dataset_id)

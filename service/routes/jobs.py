@@ -6,8 +6,8 @@ from fastapi import Body, Query, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
+from core.exports.tables import TABLE_FORMATS
 from core.model import Record
-from core.rules.exports.tables import TABLE_FORMATS
 from core.store import jobs
 from core.store.jobs import State
 from service.context import Shared

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
+from core.exports import EXPORTS, Selection
 from core.model import Record
-from core.rules.exports import EXPORTS, Selection
 from core.rules.query import find_page
 from core.rules.ruleset import RuleSetInfo
 from core.rules.views import as_objects, pick_measures
@@ -56,7 +56,9 @@ def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: S
     """The rules that pass every filter. Bounds are inclusive; an undefined measure passes none, and sorts last."""
     ruleset, wanted = service.ruleset(ruleset_id), query.filter()
     page = find_page(ruleset, wanted, query.sort, query.limit, query.mark())
-    measures = pick_measures(query.measures, [(query.sort or "").removeprefix("-"), *wanted.least, *wanted.most])
+    measures = pick_measures(
+        query.measures, [(query.sort or "").removeprefix("-"), *wanted.least, *wanted.most, *ruleset.info.measures]
+    )
     rules = as_objects(ruleset, page.positions, measures)
     return json_response({"rules": rules, "total": page.total, "next_cursor": query.cursor_after(page.last)})
 
@@ -65,7 +67,7 @@ def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: S
 def export_ruleset(ruleset_id: str, query: Annotated[ExportQuery, Query()], service: Shared) -> StreamingResponse:
     """The rules as a file, by rank. The formats that are tables take the filters of /rules."""
     ruleset, export = service.ruleset(ruleset_id), EXPORTS[query.format]
-    blocks = export.write(ruleset, Selection(query.filter(), pick_measures(query.measures)))
+    blocks = export.write(ruleset, Selection(query.filter(), pick_measures(query.measures, ruleset.info.measures)))
     return download(blocks, export.media_type, f"{ruleset.id}.{export.extension}")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from isal import igzip, isal_zlib
 
-from core.data.formats import delimited, json_text
+from core.data.formats import arff_text, delimited, json_text
 from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput
@@ -23,6 +23,7 @@ def _starts_with(magic: bytes) -> Recognise:
 
 
 FORMATS: list[tuple[Recognise, Read]] = [
+    (arff_text.is_arff, arff_text.read),
     (json_text.is_json, json_text.read),
 ]
 

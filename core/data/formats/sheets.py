@@ -1,12 +1,14 @@
 """What a file format hands on: rows with no known meaning, or named columns. Every cell is text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
-from core.data.options import Layout
-from core.data.table import name_key
+from core.data.options import Layout, ReadLimits
+from core.data.table import ColumnType, name_key
 from core.errors import InvalidInput, listing
 from core.model import Notices
 
@@ -25,6 +27,14 @@ class Grid:
     decimal: str | None = None
 
 
+class Declared(NamedTuple):
+    """What a file says of a column."""
+
+    type: ColumnType
+    values: Sequence[str] = ()  # in their order, whether they occur or not
+    date_order: str = ""
+
+
 @dataclass
 class Records:
     names: list[str]
@@ -35,6 +45,7 @@ class Records:
     # Where each record held a list of items, it is now a row an item; these name the basket's and the item's column.
     lines: tuple[str, str] | None = None
     notices: Notices = field(default_factory=Notices)
+    declared: Sequence[Declared] = ()
 
     @staticmethod
     def of_values(names: list[str], frame: pl.DataFrame) -> "Records":
@@ -50,3 +61,13 @@ class Records:
                 "too_deep", f"The columns {listing(odd)} are nested. Only one column may hold lists, of plain items."
             )
         return Records(names, frame.cast(pl.String), decimal=".", lines=lines)
+
+
+def frame_of(rows: Iterator[list[str]], width: int, limits: ReadLimits) -> pl.DataFrame:
+    """Rows of one width, a batch at a time, since Python's strings take many times the room."""
+    schema = {str(position): pl.String for position in range(width)}
+    frames, n_rows = [pl.DataFrame(schema=schema)], 0
+    while batch := list(islice(rows, max(1, 1_000_000 // width))):
+        limits.check_cells(n_rows := n_rows + len(batch), width)
+        frames.append(pl.DataFrame(batch, schema, orient="row"))
+    return pl.concat(frames)

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 import numpy as np
+import polars as pl
 
+from core.data.formats.sheets import Declared
 from core.data.notation import LOOKS_LIKE_DATE, read_dates
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
-from core.data.table import Column, ColumnType, recode
+from core.data.table import Column, ColumnType, clean, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -21,7 +23,7 @@ class ColumnTyper:
     def __init__(
         self, cells: Cells, options: ReadOptions, notices: Notices, text_columns: Collection[int] = ()
     ) -> None:
-        self.cells, self.options, self.notices = cells, options, notices
+        self.cells, self.options, self.notices, self.text_columns = cells, options, notices, text_columns
         self.categorical = cells.names.find_all(options.categorical, "categorical")
         self.numeric = cells.names.find_all(options.numeric, "numeric")
         if both := self.categorical & self.numeric:
@@ -29,6 +31,10 @@ class ColumnTyper:
             raise InvalidInput(
                 "invalid_parameter", f"Column {name} is in both `categorical` and `numeric`. Choose one."
             )
+        self.declared = dict(enumerate(cells.source.declared))
+        for position, declared in self.declared.items():
+            if declared.type != "date" and position not in self.categorical | self.numeric:
+                (self.numeric if declared.type == "numeric" else self.categorical).add(position)
         self.categorical.update(text_columns)
         self.local = [cells.dictionary.localise(codes) for codes in cells.columns]
         self.decimal = options.decimal or self._decimal_shown() or cells.source.decimal
@@ -44,7 +50,12 @@ class ColumnTyper:
                 if essential or position in self.numeric:
                     raise
                 self.notices.add(error.code, f"{error.detail} The column was kept as text.")
-        return Column(name, "nominal", codes, self.cells.dictionary.texts.gather(distinct))
+        values = self.cells.dictionary.texts.gather(distinct)
+        if position in self.declared and self.declared[position].values and position not in self.text_columns:
+            ordered = pl.Series(list(dict.fromkeys(map(clean, self.declared[position].values))))
+            places = values.replace_strict(ordered, np.arange(len(ordered)), return_dtype=pl.Int32)
+            return Column(name, "nominal", recode(codes, places.to_numpy()), ordered)
+        return Column(name, "nominal", codes, values)
 
     def numbers(self, position: int, role: str, words: dict[str, float] | None = None) -> Array:
         """A column that must hold numbers, or certain `words`, row by row. NaN is missing."""
@@ -110,7 +121,7 @@ class ColumnTyper:
         dates = read_dates(texts)
         n_read = {order: np.isfinite(seconds).sum() for order, seconds in dates.items()}
         differ = np.isfinite(dates["dmy"]) & (dates["dmy"] != dates["mdy"])
-        order: str = self.options.date_order or ""
+        order = self.options.date_order or self.declared.get(position, Declared("date")).date_order
         if not order and n_read["dmy"] != n_read["mdy"]:
             order = max(n_read, key=n_read.__getitem__)
         if not order and differ.any():

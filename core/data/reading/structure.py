@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import polars as pl
-
-from core.data.formats.sheets import Grid, Records
+from core.data.formats.sheets import Grid, Records, frame_of
 from core.data.options import Layout, ReadLimits, ReadOptions
 from core.data.table import Names, clean
 from core.errors import InvalidInput, listing, quote
@@ -149,11 +147,7 @@ def read_records(grid: Grid, header: Row, limits: ReadLimits) -> Records:
     extent = header.extent
     frame = grid.frame(skip, width)
     if frame is None:
-        schema, rows = {str(position): pl.String for position in range(width)}, checked_rows()
-        batches = iter(lambda: list(islice(rows, max(1, 1_000_000 // width))), [])
-        frame = pl.concat(
-            [pl.DataFrame(schema=schema), *(pl.DataFrame(batch, schema, orient="row") for batch in batches)]
-        )
+        frame = frame_of(checked_rows(), width, limits)
     elif frame[:, extent - 1].has_nulls():
         for _ in checked_rows():  # the quick reader cannot tell an empty last cell from a short row
             pass

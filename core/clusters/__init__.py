@@ -1,0 +1,1 @@
+"""Clustering a table, and describing its clusters in rules."""

@@ -1,0 +1,1 @@
+"""Weka's Apriori, quirks included. No other kind of job uses anything here."""

@@ -1,0 +1,33 @@
+"""Weka's four metrics, by its order of operations: the last bit shows in its ties and its rounding."""
+
+import math
+
+import numpy as np
+
+from core.data.vocabulary import Vocabulary
+from core.kernels import Array
+from core.rules.measures import Counts
+from core.weka.options import Metric
+
+
+def metrics(t: Counts) -> dict[Metric, Array]:
+    confidence = t.a / t.x
+    return {
+        "confidence": confidence,
+        "lift": confidence / (t.y / t.n),
+        "leverage": t.a / t.n - (t.x / t.n) * (t.y / t.n),
+        "conviction": (t.x * (t.n - t.y) / t.n) / (t.b + 1),
+    }
+
+
+def item_order(vocabulary: Vocabulary) -> Array:
+    """The items' ids by column, and then in the order that the file declares."""
+    columns = {feature.name: position for position, feature in enumerate(vocabulary.features)}
+    places = {(f.name, value): place for f in vocabulary.features for place, value in enumerate(f.values or ())}
+
+    def key(item_id: int) -> tuple[int, float]:
+        item = vocabulary.items[item_id]
+        known = (places.get((item.column or "", item.value or "")), item.number, item.low)
+        return columns.get(item.column or "", 0), next((place for place in known if place is not None), math.inf)
+
+    return np.array(sorted(range(len(vocabulary.items)), key=key), np.int32)
