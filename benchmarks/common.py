@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+import numpy as np
+
 from core.budget import Budget, available_threads
 from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
@@ -17,6 +19,7 @@ from core.data.reading import read_file
 from core.jobs import KINDS
 from core.jobs.examples import run_in_memory
 from core.jobs.kind import Outcome
+from core.kernels import Array
 
 Result = TypeVar("Result")
 
@@ -38,8 +41,19 @@ def read_table(name: str) -> Dataset:
     return read(data_file(f"tables/{name}.csv"))
 
 
-def run_job(kind: str, dataset: Dataset, threads: int | None = None, **params: Any) -> Outcome:
-    return run_in_memory(KINDS[kind], dataset, params, Budget(threads or available_threads()))
+def as_matrix(dataset: Dataset) -> tuple[Array, Array]:
+    """A table for scikit-learn: indicators for categories, medians for gaps; and its classes."""
+    parts = []
+    for column in (column for column in dataset.table.columns if column.name != "class" and len(column.values)):
+        if column.numbers is None:
+            parts.append(column.codes[:, None] == np.arange(len(column.values)))
+        else:
+            parts.append(np.nan_to_num(column.floats(), nan=np.nanmedian(column.floats())))
+    return np.column_stack(parts).astype(np.float32), dataset.table.column("class", "target").codes
+
+
+def run_job(kind: str, dataset: Dataset, threads: int | None = None, ruleset: Any = None, **params: Any) -> Outcome:
+    return run_in_memory(KINDS[kind], dataset, params, Budget(threads or available_threads()), lambda: ruleset)
 
 
 def fimi(name: str) -> list[list[int]]:

@@ -37,7 +37,14 @@ class Rule(Record):
     adjusted_p_value: float | None = None
     log10_adjusted_p: float | None = None
     strength: float | None = None
-    """The classifier `significant` ranks its rules by this."""
+    """The classifiers `significant` and `cccs` rank their rules by this."""
+    antecedent_negated: bool | None = None
+    """`arc_pan`: the rule is about the rows that lack some of the antecedent. Its counts are of those."""
+    consequent_negated: bool | None = None
+    group: int | None = None
+    """`farmer` and `rcbt`: the rule is a lower bound of this group, in the rule set's `details`."""
+    tier: int | None = None
+    """`rcbt`: 1 is the main classifier, and the others stand by."""
     weights: dict[str, float] | None = None
     """What the rule adds to each class when it fires."""
     class_shares: dict[str, float] | None = None

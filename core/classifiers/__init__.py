@@ -1,8 +1,10 @@
-"""The methods of classification. A new one is a module with a METHOD, and an entry here."""
+"""The methods of classification. A new one is a module with a METHOD, and an entry here. The first is the default."""
 
 from typing import Any
 
-from core.classifiers import cba, significant
+from core.classifiers import arc_pan, cba, cccs, cmar, farmer, rcbt, scorecard, significant
 from core.classifiers.training import Method
 
-METHODS: dict[str, Method[Any]] = {module.METHOD.name: module.METHOD for module in (significant, cba)}
+METHODS: dict[str, Method[Any]] = {
+    module.METHOD.name: module.METHOD for module in (scorecard, significant, cba, cmar, cccs, arc_pan, farmer, rcbt)
+}

@@ -34,13 +34,14 @@ def assemble(training: Training, model: Model, method: str, positive_class: str 
         default_class=classes[model.default.label],
         default_scores=model.default.scores.tolist(),
         default_basis=model.default.basis,
+        margin=model.margin,
         stopped_early=model.stopped_early,
     )
     vocabulary, rules = _without_unused_conditions(model)
     described = RuleSetInfo.of(
         vocabulary, model.data.target, n_rows=len(training.labels), n_rules=len(rules), classifier=classifier, **info
     )
-    return RuleSet.of(described.model_copy(update={"classes": classes}), vocabulary, rules)
+    return RuleSet.of(described.model_copy(update={"classes": classes, "details": model.details}), vocabulary, rules)
 
 
 def _without_unused_conditions(model: Model) -> tuple[Vocabulary, Rules]:

@@ -79,9 +79,7 @@ def train(training: Training, options: SignificantOptions) -> Model:
     rules = rules.take(cover(training, rules, RULES_PER_ROW, only_right=True)[0])
     classes = training.classes_of(rules)
     weights, intercepts = fit_votes(training, training.fired(rules), classes)
-    rules = rules.with_columns(weights=np.eye(len(training.classes))[classes] * weights[:, None]).take(
-        np.flatnonzero(weights)
-    )
+    rules = training.voting(rules, weights).take(np.flatnonzero(weights))
     default = training.default(training.fired(rules).lengths == 0)
     return Model(
         training.data, rules, "sum", default, found.n_candidates, len(found.rules), intercepts, why_stopped(found)

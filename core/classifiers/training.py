@@ -1,7 +1,7 @@
 """What a method of classification is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -10,17 +10,20 @@ import numpy as np
 from core.budget import Budget
 from core.data.bins import Discretize
 from core.data.dataset import Dataset
-from core.data.itemise import Itemised, itemise
+from core.data.itemise import Itemised, as_categories, encode_with, itemise, products_of
 from core.data.ragged import Ragged
 from core.data.table import Column, recode
+from core.data.vocabulary import Feature, Item
 from core.kernels import Array
 from core.mining.association import Sides
+from core.mining.counting import count_rules
 from core.model import Strict
 from core.rules.decision import Objective, Procedure, choose, exact
 from core.rules.matching import build_trie, match
 from core.rules.ruleset import Rules
 
 Options = TypeVar("Options", bound=Strict)
+IMBALANCE = 8  # the largest class's rows over the second's
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Training:
     missing_as_value: bool = False
     objective: Objective = "accuracy"
     seed: int = 0
-    itemised: Itemised | None = None  # for a method that chooses its own conditions
+    itemised: Itemised | None = None
 
     @cached_property
     def _target(self) -> Column:
@@ -52,6 +55,11 @@ class Training:
     @cached_property
     def priors(self) -> Array:
         return np.bincount(self.labels) / len(self.labels)
+
+    @property
+    def is_imbalanced(self) -> bool:
+        second, largest = np.sort(np.bincount(self.labels, minlength=2))[-2:]
+        return bool(largest >= IMBALANCE * second)
 
     @cached_property
     def preference(self) -> Array:
@@ -83,13 +91,36 @@ class Training:
         numbers[self.class_items()] = np.arange(len(self.classes))
         return numbers[rules.consequents.values]
 
+    def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "Training":
+        """For a method that chooses its own conditions: with just those for items, besides products and classes."""
+        used = {item.name: item for antecedent in antecedents for item in antecedent}.values()
+        described = [(feature, [item for item in used if item.column == feature.name]) for feature in features]
+        described.insert(0, as_categories(self._target, None))
+        return replace(
+            self, itemised=encode_with(self.dataset, products_of(self.dataset), described, self._target.name)
+        )
+
+    def rules_of(self, antecedents: list[list[Item]], classes: Array) -> Rules:
+        """With their counts."""
+        ids = {name: item_id for item_id, name in enumerate(self.data.vocabulary.names)}
+        lists = Ragged.from_lists(sorted({ids[item.name] for item in antecedent}) for antecedent in antecedents)
+        return self.counted(lists, classes)
+
+    def counted(self, antecedents: Ragged, classes: Array) -> Rules:
+        rules = Rules(antecedents, Ragged.from_matrix(self.class_items()[classes][:, None]), {})
+        return count_rules(rules, self.data.baskets, self.budget)
+
     def fired(self, rules: Rules) -> Ragged:
         """For each training row, the rules that fire."""
         return match(build_trie(rules.antecedents), self.data.baskets.items)
 
-    def default(self, uncovered: Array) -> "Default":
+    def voting(self, rules: Rules, votes: Array) -> Rules:
+        """With `weights` that give each rule's vote to its own class."""
+        return rules.with_columns(weights=exact(np.eye(len(self.classes))[self.classes_of(rules)] * votes[:, None]))
+
+    def default(self, uncovered: Array | None = None) -> "Default":
         """From the rows that no rule covers, or from all if there are none."""
-        if not uncovered.any():
+        if uncovered is None or not uncovered.any():
             return Default(int(self.preference[0]), self.priors, "the classes' shares of all training rows")
         shares = np.bincount(self.labels[uncovered], minlength=len(self.classes)) / uncovered.sum()
         label = choose((shares / self.priors if self.objective == "balanced" else shares)[None], self.preference)[0]
@@ -115,6 +146,8 @@ class Model:
     n_mined: int  # the rules that the kept ones were chosen from
     intercepts: Array | None = None  # only of a model that gives probabilities
     stopped_early: str | None = None
+    margin: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -123,3 +156,4 @@ class Method(Generic[Options]):
     options: type[Options]
     train: Callable[[Training, Options], Model]
     has_objective: bool = False
+    max_rows: int | None = None

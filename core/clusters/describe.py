@@ -1,7 +1,6 @@
 """A few short rules for each cluster, by sequential covering. Each step takes the best of the exact top rules."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from core.data.table import Column
 from core.data.vocabulary import Feature, Item, bin_item, missing_item, sides_of_cut, value_item
 from core.kernels import Array
 from core.mining.association import Sides
-from core.mining.counting import count_rules
 from core.mining.top import top_rules
 from core.rules.ruleset import Rules
 
@@ -111,17 +109,10 @@ def _telling_cuts(column: Column, inside: Array) -> list[float]:
 
 def as_model(training: Training, describer: Describer, antecedents: list[list[list[Item]]]) -> Model:
     """All the clusters' rules as one classifier, in which the most precise rule that holds decides."""
-    used = {item.name: item for rules in antecedents for rule in rules for item in rule}
-    target = training.dataset.table.column(training.target, "target")
-    described = [as_categories(target, None)]
-    for column, cuts in describer.columns:
-        feature = (as_categories(column, None) if cuts is None else as_bins(column, []))[0]
-        described.append((feature, [item for item in used.values() if item.column == column.name]))
-    training = replace(training, itemised=encode_with(training.dataset, [], described, target.name))
-    ids = {name: item_id for item_id, name in enumerate(training.data.vocabulary.names)}
-    lists = [sorted(ids[item.name] for item in rule) for rules in antecedents for rule in rules]
-    consequents = np.repeat(training.class_items(), [len(rules) for rules in antecedents])
-    rules = Rules(Ragged.from_lists(lists), Ragged.from_matrix(consequents[:, None]), {})
-    rules = by_precedence(count_rules(rules, training.data.baskets, training.budget))
+    features = [(as_categories(c, None) if cuts is None else as_bins(c, []))[0] for c, cuts in describer.columns]
+    every = [rule for rules in antecedents for rule in rules]
+    training = training.with_conditions(features, every)
+    clusters = np.repeat(np.arange(len(antecedents)), [len(rules) for rules in antecedents])
+    rules = by_precedence(training.rules_of(every, clusters))
     rules, uncovered = with_class_shares(training, rules)
     return Model(training.data, rules, "first_match", training.default(uncovered), describer.n_candidates, len(rules))

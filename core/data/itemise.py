@@ -54,19 +54,22 @@ def itemise(
     """Fit a vocabulary to the data set, and encode the data set with it. A target's values are never binned."""
     classes = dataset.record_column(target, "target") if target else None
     described = [as_categories(classes, dataset.weights)] if classes else []
-    products = []
-    if dataset.lines:
-        names = dataset.baskets.names
-        labels = [None] * len(names) if dataset.lines.labels is None else dataset.lines.labels.to_list()
-        products = [Item(name, label=label) for name, label in zip(names, labels, strict=True)]
-    else:
+    if not dataset.lines:
         discretize = discretize or Discretize()
         for column, cuts in cut_columns(dataset, discretize, ignore_columns, classes):
             feature, items = as_categories(column, dataset.weights) if cuts is None else as_bins(column, cuts)
             if missing_as_value and (column.codes < 0).any():
                 items.append(missing_item(column))
             described.append((feature, items))
-    return encode_with(dataset, products, described, classes.name if classes else None)
+    return encode_with(dataset, products_of(dataset), described, classes.name if classes else None)
+
+
+def products_of(dataset: Dataset) -> list[Item]:
+    if not dataset.lines:
+        return []
+    names = dataset.baskets.names
+    labels = [None] * len(names) if dataset.lines.labels is None else dataset.lines.labels.to_list()
+    return [Item(name, label=label) for name, label in zip(names, labels, strict=True)]
 
 
 def encode_with(

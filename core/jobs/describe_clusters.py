@@ -156,15 +156,8 @@ def run(params: DescribeClustersParams, context: Context) -> Outcome:
     model = as_model(training, describer, antecedents + [[]] * (n_unclustered > 0))
     described = in_words(training, model)[:n_clusters]
     details = {"clusters": [entry.model_dump() for entry in described]}
-    ruleset = assemble(
-        training,
-        model,
-        "clusters",
-        None,
-        kind="describe_clusters",
-        params=params.model_dump(mode="json"),
-        details=details,
-    )
+    origin = {"kind": "describe_clusters", "params": params.model_dump(mode="json")}
+    ruleset = assemble(training, replace(model, details=details), "clusters", None, **origin)
     result = DescribeClustersResult(
         n_rows=dataset.n_rows,
         n_rules=len(model.rules),

@@ -24,8 +24,6 @@ from core.rules.decision import Objective
 from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet
 
-IMBALANCE = 8  # the largest class's rows over the second's, from which `auto` means `balanced`
-
 if TYPE_CHECKING:
     MethodName = str
     AnyOptions = Any
@@ -67,6 +65,8 @@ def check(params: TrainParams, facts: Facts) -> TrainParams:
     if params.objective == "balanced" and not METHODS[params.method].has_objective:
         suited = listing(name for name, method in METHODS.items() if method.has_objective)
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
+    if not params.where:  # which would leave a part of unknown size
+        _check_size(params.method, facts.profile.n_rows)
     target = facts.profile.column(params.target, "target")
     if params.folds and not facts.options.weight_column:
         _check_folds(params.folds, min(target.commonest[0].count, facts.profile.n_rows))
@@ -74,6 +74,14 @@ def check(params: TrainParams, facts: Facts) -> TrainParams:
         return params
     classes = [entry.value for entry in target.commonest]
     return params.model_copy(update={"positive_class": _find_class(params.positive_class, classes, target.n_distinct)})
+
+
+def _check_size(method: str, n_rows: int) -> None:
+    if n_rows > (most := METHODS[method].max_rows or n_rows):
+        raise InvalidInput(
+            "too_large_for_method",
+            f"{method} enumerates rows, and takes at most {most:,}, not {n_rows:,}. Use scorecard, or cmar.",
+        )
 
 
 def _check_folds(folds: int, largest: int) -> None:
@@ -99,9 +107,9 @@ def _training(params: TrainParams, context: Context, notices: Notices) -> Traini
     training = Training(dataset, params.target, context.budget, *scope, seed=params.seed)
     if len(training.classes) < 2:
         raise single_class(params.target, len(training.classes))
-    second, largest = np.sort(np.bincount(training.labels))[-2:]
-    _check_folds(params.folds or 0, largest)
-    balanced = params.objective == "balanced" or (params.objective == "auto" and largest >= IMBALANCE * second)
+    _check_size(params.method, len(training.labels))
+    _check_folds(params.folds or 0, np.bincount(training.labels).max())
+    balanced = params.objective == "balanced" or (params.objective == "auto" and training.is_imbalanced)
     return replace(training, objective="balanced") if balanced and METHODS[params.method].has_objective else training
 
 

@@ -9,7 +9,7 @@ from core.kernels import Array, kernel
 from core.kernels.bits import intersect
 from core.kernels.projection import Index, Scratch, plan_words, project, scratch_for
 from core.mining.space import make_space
-from core.rules.ruleset import COUNTS, Rules
+from core.rules.ruleset import COUNTS, NEGATIONS, Rules
 
 
 def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
@@ -44,7 +44,10 @@ def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
     """The same rules, with their counts in these baskets and no other column."""
     itemsets = Ragged.concat([rules.antecedents.union(rules.consequents), rules.antecedents, rules.consequents])
     counts = count_itemsets(baskets, itemsets, budget).reshape(3, -1)
-    return Rules(rules.antecedents, rules.consequents, dict(zip(COUNTS, counts, strict=True)))
+    counted = Rules(rules.antecedents, rules.consequents, dict(zip(COUNTS, counts, strict=True)))
+    if NEGATIONS[0] in rules.columns:
+        return counted.negated(rules.columns[NEGATIONS[0]], rules.columns[NEGATIONS[1]], len(baskets))
+    return counted
 
 
 def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tuple[Array, Array]:

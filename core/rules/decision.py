@@ -9,7 +9,7 @@ from core.data.ragged import Ragged
 from core.kernels import Array
 from core.model import Record
 
-Procedure = Literal["first_match", "sum"]
+Procedure = Literal["first_match", "sum", "stand_by", "mean"]
 Objective = Literal["accuracy", "balanced"]
 
 
@@ -18,7 +18,11 @@ class Classifier(Record):
 
     method: str
     procedure: Procedure
-    """`first_match`: the first rule that fires decides. `sum`: the weights of those that fire are added."""
+    """`first_match`: the first rule that fires decides. `sum`: the weights of those that fire are added.
+
+    `stand_by`: likewise, of the first `tier` in which any fires. `mean`: each class gets the mean weight of the rules
+    about it that fire, and are within `margin` of the most confident.
+    """
     probabilities: bool
     """Whether the scores are probabilities."""
     objective: Objective = "accuracy"
@@ -30,6 +34,7 @@ class Classifier(Record):
     intercepts: list[float] | None = None
     offsets: list[float] | None = None
     """Added to the summed weights to choose the label, but not to make the probabilities."""
+    margin: float | None = None
     default_class: str
     default_scores: list[float]
     default_basis: str
@@ -92,5 +97,35 @@ def _sum(inputs: Inputs, fired: Ragged) -> Decided:
     return Decided(labels, scores, fired)
 
 
-# Each is given the rules that fired, by rank. What it answers where none did is replaced by the default.
-PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decided]] = {"first_match": _first_match, "sum": _sum}
+def _only(fired: Ragged, kept: Array) -> Ragged:
+    return Ragged.from_lengths(np.bincount(fired.owners[kept], minlength=fired.size), fired.values[kept])
+
+
+def _beside_first(fired: Ragged, values: Array) -> tuple[Array, Array]:
+    """For each rule that fired: its value, and that of its basket's first."""
+    return values[fired.values], values[fired.values[fired.offsets[fired.owners]]]
+
+
+def _stand_by(inputs: Inputs, fired: Ragged) -> Decided:
+    return _sum(inputs, _only(fired, np.equal(*_beside_first(fired, inputs.columns["tier"]))))
+
+
+def _mean(inputs: Inputs, matched: Ragged) -> Decided:
+    weights = inputs.columns["weights"]
+    applies = np.tile(inputs.columns["antecedent_negated"], (matched.size, 1))
+    applies[matched.owners, matched.values] ^= True
+    fired = Ragged.from_lengths(applies.sum(axis=1), applies.nonzero()[1])
+    confidence, best = _beside_first(fired, np.abs(weights).max(axis=1))
+    fired = _only(fired, confidence >= best - (inputs.classifier.margin or 0.0) - 2**-23)  # weights are rounded
+    means = add_up(fired, weights) / np.maximum(add_up(fired, (weights != 0).astype(float)), 1)
+    scores = 1 + means + 1e-9
+    return Decided(choose(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
+
+
+# Each is given the rules whose items are all there, by rank. What it answers where none did is replaced by the default.
+PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decided]] = {
+    "first_match": _first_match,
+    "sum": _sum,
+    "stand_by": _stand_by,
+    "mean": _mean,
+}

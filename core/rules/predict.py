@@ -16,7 +16,7 @@ from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
 from core.rules.views import as_objects
 
-_ROWS_AT_ONCE = 1 << 14  # bounds the memory for the rules that fire
+_PAIRS_AT_ONCE = 1 << 22  # of a row and a rule; bounds the memory for the rules that fire
 
 
 class Predictor:
@@ -48,9 +48,9 @@ class Predictor:
         return self.ruleset.nbytes + 2000 * len(self.rules)
 
     def decide(self, baskets: Ragged, threshold: float | None = None) -> Decided:
-        if baskets.size > _ROWS_AT_ONCE:
-            starts = range(0, baskets.size, _ROWS_AT_ONCE)
-            parts = [Ragged(baskets.offsets[start : start + _ROWS_AT_ONCE + 1], baskets.values) for start in starts]
+        if baskets.size > (step := _PAIRS_AT_ONCE // max(256, len(self.rules)) + 1):
+            starts = range(0, baskets.size, step)
+            parts = [Ragged(baskets.offsets[start : start + step + 1], baskets.values) for start in starts]
             labels, scores, rules = zip(*(self.decide(part, threshold) for part in parts), strict=True)
             return Decided(np.concatenate(labels), np.concatenate(scores), Ragged.concat(rules))
         decided = PROCEDURES[self.classifier.procedure](self._inputs, match(self._trie, baskets, ordered=True))

@@ -13,7 +13,7 @@ from core.errors import InvalidInput, quote
 from core.kernels import Array, kernel
 from core.model import Strict
 from core.rules.matching import match, trie_of
-from core.rules.ruleset import CHUNK_RULES, RuleSet
+from core.rules.ruleset import CHUNK_RULES, NEGATIONS, RuleSet
 from core.rules.views import as_objects, strict
 
 # For these the best rule is the one with the least.
@@ -44,6 +44,8 @@ class Picks(NamedTuple):
 def pick(ruleset: RuleSet, baskets: Ragged, options: Recommending) -> Picks:
     if options.by == "redundant":
         raise InvalidInput("unknown_measure", f"Rules cannot be ranked by {quote(options.by)}. Try 'confidence'.")
+    if NEGATIONS[0] in ruleset.chunk(0).columns:
+        raise InvalidInput("negated_rules", "These rules have negated sides, so they cannot recommend. Use /predict.")
     barred = np.zeros(len(ruleset.vocabulary.items), np.bool_)
     for name in options.exclude:
         barred[ruleset.vocabulary.meant_by(as_text(name))] = True

@@ -18,6 +18,7 @@ from core.rules.measures import MEASURES, Counts, measure
 FORMAT_VERSION = 1
 CHUNK_RULES = 1 << 17
 COUNTS = ("count", "antecedent_count", "consequent_count")
+NEGATIONS = ("antecedent_negated", "consequent_negated")  # a negated side says "not all of these"
 P_VALUES = {"p_value": "log10_p", "adjusted_p_value": "log10_adjusted_p"}  # only the logs are stored
 
 
@@ -54,6 +55,13 @@ class Rules:
 
     def with_columns(self, **columns: Array) -> "Rules":
         return Rules(self.antecedents, self.consequents, self.columns | columns)
+
+    def negated(self, antecedents: Array, consequents: Array, n_rows: int) -> "Rules":
+        """With the sides of these masks negated, and the counts of what the rules then say."""
+        a, x, y = (self.columns[name] for name in COUNTS)
+        a, x = np.where(antecedents, y - a, a), np.where(antecedents, n_rows - x, x)
+        a, y = np.where(consequents, x - a, a), np.where(consequents, n_rows - y, y)
+        return self.with_columns(**dict(zip((*COUNTS, *NEGATIONS), (a, x, y, antecedents, consequents), strict=True)))
 
     def without(self, name: str) -> "Rules":
         return Rules(

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from core.rules.ruleset import CHUNK_RULES, COUNTS, Rules, RuleSet
+from core.rules.ruleset import CHUNK_RULES, COUNTS, NEGATIONS, Rules, RuleSet
 from core.store.database import Connection
 from core.store.tables import rules as table
 
@@ -27,6 +27,7 @@ def rows_of(ruleset: RuleSet, rules: Rules, number: int, most: int, is_postgres:
     for side, lists in sides.items():
         columns[side] = opening + lists.to_series(pl.Series(quoted, dtype=pl.String)).list.join(",") + closing
     columns |= {name: ruleset.values(rules, name) for name in (*COUNTS, "support", "confidence", "lift")}
+    columns |= {name: rules.columns.get(name, np.zeros(len(rules))).astype(np.int8) for name in NEGATIONS}
     return pl.DataFrame(columns).fill_nan(None)
 
 

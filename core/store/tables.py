@@ -103,6 +103,8 @@ rules = sa.Table(
     Column("support", sa.Double),
     Column("confidence", sa.Double),
     Column("lift", sa.Double),
+    _required("antecedent_negated", sa.Boolean),
+    _required("consequent_negated", sa.Boolean),
 )
 
 workers = sa.Table(

@@ -1,7 +1,6 @@
 """Weka's loop: lower the support by delta until there are enough rules."""
 
 import math
-from itertools import accumulate
 
 import numpy as np
 from scipy.special import chdtrc
@@ -113,5 +112,7 @@ def _tie_groups(merits: Array) -> Array:
     """Weka's sort takes a value within its tolerance of a group's lowest for a tie."""
     distinct, numbers = np.unique(merits, return_inverse=True)
     values: list[float] = distinct.tolist()
-    lowest = accumulate(values, lambda low, value: low if value - low < _TOLERANCE else value)
-    return np.array(list(lowest))[numbers]
+    for position in range(1, len(values)):
+        if values[position] - values[position - 1] < _TOLERANCE:
+            values[position] = values[position - 1]
+    return np.array(values)[numbers]

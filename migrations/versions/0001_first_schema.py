@@ -65,6 +65,8 @@ def upgrade() -> None:
         sa.Column("support", sa.Double()),
         sa.Column("confidence", sa.Double()),
         sa.Column("lift", sa.Double()),
+        sa.Column("antecedent_negated", sa.Boolean(), nullable=False),
+        sa.Column("consequent_negated", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("ruleset_id", "rank", name="pk_rules"),
     )
     op.create_table(
