@@ -32,6 +32,10 @@ class TooLarge(RulemineError):
     """The input passes a limit of the server's."""
 
 
+class TooMany(RulemineError):
+    """The same request may succeed later."""
+
+
 class LimitExceeded(RulemineError):
     """A job passed one of its limits."""
 

@@ -33,6 +33,9 @@ class Settings(BaseSettings, ReadLimits):
     max_request_bytes: PositiveInt = 16 << 20
     max_request_depth: PositiveInt = 32
     max_request_rows: PositiveInt = 10_000
+    max_batch_jobs: PositiveInt = 2000
+    max_queue_length: PositiveInt = 50_000
+    max_requests_per_second: PositiveInt = 20_000
 
     @property
     def url(self) -> str:

@@ -14,7 +14,7 @@ _SCRIPTS = ScriptDirectory(str(Path(__file__).parent))
 _LOCK = 0x72756C65  # any number that other users of the database are unlikely to lock
 
 
-def upgrade(db: Database) -> None:
+def upgrade(db: Database, target: str = "head") -> None:
     """Bring the schema up to date, all or nothing. Safe to run from several machines at once."""
     with db.write() as connection:
         if db.is_postgres:
@@ -26,7 +26,7 @@ def upgrade(db: Database) -> None:
             )
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", _SCRIPTS.dir.replace("%", "%%"))
-        command.upgrade(config, "head")
+        command.upgrade(config, target)
 
 
 def is_current(db: Database) -> bool:

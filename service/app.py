@@ -12,7 +12,8 @@ from starlette.concurrency import run_in_threadpool
 from core.jobs.warm import warm_serving
 from service import problems
 from service.context import Service
-from service.routes import datasets, health, jobs, rulesets, serving
+from service.gateway import Gateway
+from service.routes import batches, datasets, health, jobs, rulesets, serving
 from worker.host import Worker
 
 
@@ -36,8 +37,12 @@ class App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """FastAPI describes its own form of validation errors, which this service never answers."""
         schema = super().openapi()
-        for operation in (operation for path in schema["paths"].values() for operation in path.values()):
-            operation["responses"].pop("422", None)
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in schema["paths"].items():
+            for operation in operations.values():
+                operation["responses"].pop("422", None)
+                if path.startswith("/v1"):
+                    operation["security"] = [{"key": []}, {}]  # none is needed until one exists
         for name in ("HTTPValidationError", "ValidationError"):
             schema["components"]["schemas"].pop(name, None)
         return schema
@@ -55,6 +60,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    for module in (health, serving, datasets, jobs, rulesets):
+    app.add_middleware(Gateway, service=service)
+    for module in (health, serving, datasets, jobs, batches, rulesets):
         app.include_router(module.router)
     return app

@@ -1,14 +1,16 @@
 """The `rulemine` command. Imports wait until a command needs them, so that `--help` is quick."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 if TYPE_CHECKING:
     from core.settings import Settings
+    from core.store.database import Database
 
 app = typer.Typer(
     help="Mine rules from your data, store them, and predict from them.",
@@ -16,6 +18,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+keys_app = typer.Typer(help="Manage API keys, in the database.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
 
 DataDir = Annotated[
     Path | None,
@@ -78,6 +83,60 @@ def migrate(data_dir: DataDir = None) -> None:
 
         migrations.upgrade(Database(settings.url))
         typer.echo("The database is up to date.")
+
+
+@contextmanager
+def _key_store(data_dir: Path | None) -> Iterator["Database"]:
+    with configured(data_dir) as settings:
+        import migrations
+        from core.store.database import Database
+
+        db = Database(settings.url)
+        if settings.embedded:
+            migrations.upgrade(db)
+        yield db
+
+
+def _let_servers_notice() -> None:
+    from service.access import FRESH_SECONDS
+
+    time.sleep(FRESH_SECONDS)
+
+
+@keys_app.command("create")
+def create_key(
+    name: str,
+    scope: Annotated[Literal["read", "predict", "write"], typer.Option(help="`write` includes the others.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. It is not stored, and from now on every /v1 route needs one."""
+    from core.store import keys
+
+    with _key_store(data_dir) as db:
+        secret = keys.create(db, name, scope)
+    _let_servers_notice()
+    typer.echo(secret)
+
+
+@keys_app.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """Print each key's id, name, scope and dates, between tabs."""
+    from core.store import keys
+
+    with _key_store(data_dir) as db:
+        for key in keys.every(db):
+            state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "active"
+            typer.echo(f"{key.id}\t{key.name}\t{key.scope}\tcreated {key.created_at:%Y-%m-%d}\t{state}")
+
+
+@keys_app.command("revoke")
+def revoke_key(name: Annotated[str, typer.Argument(help="Its name or id.")], data_dir: DataDir = None) -> None:
+    """Refuse a key from now on. Revoking the last one does not open the service."""
+    from core.store import keys
+
+    with _key_store(data_dir) as db:
+        keys.revoke(db, name)
+    _let_servers_notice()
 
 
 @app.command("compile")

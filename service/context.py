@@ -1,4 +1,4 @@
-"""What the routes share: the settings, the database, the broker and the cache."""
+"""What the routes share: the settings, the database, the broker, the keys and the cache."""
 
 import asyncio
 import time
@@ -13,6 +13,8 @@ from core.settings import Settings
 from core.store import rulesets
 from core.store.cache import BoundedMemo
 from core.store.database import Database
+from service.access import Access
+from service.metrics import Metrics
 from worker.broker import Broker
 
 
@@ -22,6 +24,8 @@ class Service:
         self.db = Database(settings.url)
         self.broker = Broker(settings)
         self.memo = BoundedMemo(settings.cache_mb << 20)
+        self.access = Access(self.db, settings.max_requests_per_second)
+        self.metrics = Metrics(self.db, self.memo)
         self.closing = False
 
     def ruleset(self, key: str) -> RuleSet:

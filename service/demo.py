@@ -2,15 +2,12 @@
 
 import time
 
-from pydantic import TypeAdapter
-
 from core.jobs.examples import FILES
 from core.store import datasets, jobs, rulesets
 from core.store.blobs import Draft
-from core.store.jobs import Job, Limits
 from service.context import Service
-from service.job_models import JobRequest
-from service.submission import submit
+from service.job_models import JOB_REQUEST
+from service.submission import submit, submit_upload
 
 NAME = "demo orders"
 
@@ -34,17 +31,16 @@ def _mined_before(service: Service) -> str | None:
 
 
 def _mine(service: Service) -> str:
-    def finish(job: Job) -> None:
-        service.broker.send(job.id, job.lane)
-        while not jobs.has_ended(service.db, job.id):
+    def finished(job_id: str) -> str:
+        while not jobs.has_ended(service.db, job_id):
             time.sleep(0.05)
+        return job_id
 
     text, options = FILES["orders"]
     upload = Draft.create(service.db, "up")
-    upload.write("upload", 0, text().encode())
-    with service.db.write() as connection:
-        reading = datasets.create(connection, upload, NAME, options, Limits())
-    finish(reading)
-    request = {"kind": "apriori", "dataset_id": reading.dataset_id, "params": {"min_support": 0.02}}
-    finish(job := submit(TypeAdapter(JobRequest).validate_python(request), service))
-    return (jobs.get(service.db, job.id).result or {})["ruleset_id"]
+    upload.write_file("upload", text().encode())
+    dataset_id = finished(submit_upload(upload, NAME, options, service))
+    request = JOB_REQUEST.validate_python(
+        {"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}}
+    )
+    return (jobs.get(service.db, finished(submit([request], service))).result or {})["ruleset_id"]

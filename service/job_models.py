@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from core.jobs import KINDS
 from core.jobs.kind import Kind
@@ -34,6 +34,7 @@ class JobBase(Record):
     id: str
     kind: str
     dataset_id: str
+    batch_id: str | None
     state: State
     params: Any
     limits: Limits
@@ -63,6 +64,8 @@ if TYPE_CHECKING:
 else:
     JobRequest = Annotated[reduce(operator.or_, _REQUESTS), Field(discriminator="kind")]
     JobView = Annotated[reduce(operator.or_, _ANSWERS.values()), Field(discriminator="kind")]
+
+JOB_REQUEST: TypeAdapter[JobRequest] = TypeAdapter(JobRequest)
 
 EXAMPLES: dict[str, Any] = {
     f"{kind.name}-{number}": {

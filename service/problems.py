@@ -22,6 +22,7 @@ _STATUSES = {
     "TooLarge": 413,
     "InvalidInput": 422,
     "LimitExceeded": 422,
+    "TooMany": 429,
     "Unavailable": 503,
 }
 

@@ -1,21 +1,43 @@
 """What every request goes through: bounded bodies, strict JSON, and no unknown parameter."""
 
+import hashlib
+import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Any
 
 import numpy as np
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
 from core.errors import InvalidInput, NotFound, TooLarge, listing, quote
 from core.model import Strict
 from core.settings import Settings
+from core.store.submissions import Ticket
 from service.problems import MEDIA_TYPE, Problem
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Answer once it has ended, or after this many seconds.")]
+
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        description="The same request with the same key, within a week, gets what the first one made.",
+    ),
+]
+
+
+def ticket_for(request: Request, idempotency_key: str | None, *content: Any) -> Ticket | None:
+    """Each API key has idempotency keys of its own."""
+    if not idempotency_key:
+        return None
+    owner = request.scope["key"].id if request.scope["key"] else ""
+    parts = [owner, request.scope["path"], idempotency_key], content
+    return Ticket(*(hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for part in parts))
 
 
 class Paging(Strict):

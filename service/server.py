@@ -8,12 +8,13 @@ from types import FrameType
 import uvicorn
 
 import migrations
-from core.errors import InvalidInput
+from core.errors import InvalidInput, quote
 from core.logs import configure_logging
 from core.settings import Settings
-from core.store import leases
+from core.store import keys, leases
 from core.store.database import Database
 from service import demo
+from service.access import is_loopback
 from service.app import create_app
 from service.context import Service
 from worker.broker import Broker
@@ -46,9 +47,15 @@ def _listen(host: str, port: int) -> socket.socket:
 def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     configure_logging()
     service = Service(settings)
-    listener = _listen(host, port)
     if settings.embedded:
         migrations.upgrade(service.db)
+    if not is_loopback(host) and not keys.every(service.db):
+        raise InvalidInput(
+            "no_key",
+            f"Without a key, rulemine listens only on loopback, not on {quote(host)}. "
+            "Run `rulemine keys create NAME --scope write` first.",
+        )
+    listener = _listen(host, port)
     if settings.embedded and not service.db.is_postgres:
         # No other worker shares this file, so what is marked running died with the last process.
         leases.expire(service.db, settings.max_attempts, everything=True)

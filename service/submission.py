@@ -1,14 +1,25 @@
 """From a request to a queued job. Whatever can be refused is refused here, not by a worker later."""
 
+import logging
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import islice
+
 from core.budget import DEFAULT_MAX_RESULTS
-from core.errors import InvalidInput
+from core.data.options import ReadOptions
+from core.errors import InvalidInput, RulemineError, TooMany
 from core.jobs import KINDS
 from core.settings import Settings
-from core.store import datasets, jobs
-from core.store.database import new_id
-from core.store.jobs import Job, Limits
+from core.store import batches, datasets, jobs, submissions
+from core.store.blobs import Draft
+from core.store.database import Connection, new_id
+from core.store.jobs import READ, Limits, NewJob
+from core.store.submissions import Repeated, Ticket
 from service.context import Service
 from service.job_models import JobRequest
+
+MOST_MESSAGES = 64  # a worker that has been woken goes on through the queue by itself
+log = logging.getLogger("rulemine.api")
 
 
 def limits_in_force(asked: Limits, settings: Settings) -> Limits:
@@ -24,13 +35,80 @@ def limits_in_force(asked: Limits, settings: Settings) -> Limits:
     return Limits(**limits)
 
 
-def submit(request: JobRequest, service: Service) -> Job:
-    limits = limits_in_force(request.limits, service.settings)
-    params = KINDS[request.kind].check(request.params, datasets.facts(service.db, request.dataset_id))
-    with service.db.write() as connection:
-        datasets.hold(connection, request.dataset_id)
-        job = jobs.insert(
-            connection, new_id("job"), request.kind, "jobs", request.dataset_id, params.model_dump(mode="json"), limits
+def _check(requests: Sequence[JobRequest], service: Service, batch_id: str | None) -> list[NewJob]:
+    facts, checked = cache(partial(datasets.facts, service.db)), []
+    for number, request in enumerate(requests, 1):
+        try:
+            limits, kind = limits_in_force(request.limits, service.settings), KINDS[request.kind]
+            params = kind.check(request.params, facts(request.dataset_id))
+        except RulemineError as error:
+            error.detail = f"Job {number}: {error.detail} No job was accepted." if batch_id else error.detail
+            raise
+        described = kind.name, request.dataset_id, params.model_dump(mode="json"), limits
+        checked.append(NewJob(new_id("job"), *described, kind.count_parts(params), batch_id))
+    return checked
+
+
+def _accept(
+    service: Service,
+    ticket: Ticket | None,
+    check: Callable[[], list[NewJob]],
+    record: Callable[[Connection, list[NewJob]], None],
+) -> str:
+    """Commit the jobs, and then wake the workers. Returns the id of what was made, now or by the same ticket before."""
+    most = service.settings.max_queue_length
+    try:
+        if ticket:  # first, since a request that was sound then may not be now
+            with service.db.read() as connection:
+                submissions.check_unused(connection, ticket)
+        new_jobs = check()
+        resource_id = new_jobs[0].batch_id or new_jobs[0].id
+        with service.db.write() as connection:
+            if ticket:
+                submissions.use(connection, ticket, resource_id)
+            if jobs.count_queued(connection) + len(new_jobs) > most:
+                raise TooMany("queue_full", f"At most {most:,} jobs may wait (max_queue_length). Try again later.")
+            record(connection, new_jobs)
+            jobs.insert(connection, new_jobs)
+    except Repeated as repeat:
+        return repeat.resource_id
+    for job in new_jobs:
+        log.info("A job was queued", extra={"job_id": job.id, "kind": job.kind, "batch_id": job.batch_id})
+    ready = (entry for job in new_jobs for entry in job.parts() or [(job.id, job.lane)])
+    for job_id, lane in islice(ready, MOST_MESSAGES):
+        service.broker.send(job_id, lane)
+    return resource_id
+
+
+def submit(
+    requests: Sequence[JobRequest], service: Service, ticket: Ticket | None = None, as_batch: bool = False
+) -> str:
+    """All or none."""
+    batch_id = new_id("batch") if as_batch else None
+
+    def record(connection: Connection, new_jobs: list[NewJob]) -> None:
+        for dataset_id in sorted({job.dataset_id for job in new_jobs}):
+            datasets.hold(connection, dataset_id)
+        if batch_id:
+            batches.insert(connection, batch_id)
+
+    return _accept(service, ticket, partial(_check, requests, service, batch_id), record)
+
+
+def submit_upload(
+    upload: Draft, name: str | None, options: ReadOptions, service: Service, ticket: Ticket | None = None
+) -> str:
+    dataset_id, given = new_id("ds"), options.model_dump(mode="json", exclude_defaults=True)
+    params, limits = {"upload": upload.id, "options": given}, limits_in_force(Limits(), service.settings)
+    made = None
+    try:
+        made = _accept(
+            service,
+            ticket,
+            lambda: [NewJob(dataset_id, READ, dataset_id, params, limits)],
+            lambda connection, _: datasets.create(connection, dataset_id, upload, name, given),
         )
-    service.broker.send(job.id, job.lane)
-    return job
+        return made
+    finally:
+        if made != dataset_id:
+            upload.discard_if_unused()

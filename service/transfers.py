@@ -1,7 +1,7 @@
 """Files in and out, streamed: the API never holds a whole one."""
 
+import hashlib
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -12,12 +12,9 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from core.errors import InvalidInput, listing
-from core.store.blobs import Draft
-from core.store.database import Unavailable
+from core.store.blobs import CHUNK_BYTES, Draft
 from service.context import Service
 from service.requests import bounded_stream
-
-CHUNK_BYTES = 2 << 20
 
 FILE_BODY = {
     "requestBody": {
@@ -43,6 +40,7 @@ class Upload:
         self._request = request
         self._body = bounded_stream(request, service.settings.max_upload_bytes, "max_upload_bytes")
         self.filename: str | None = None
+        self.digest = hashlib.sha256()  # of what has been stored
 
     async def blocks(self) -> AsyncIterator[bytes]:
         if not self._request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -74,13 +72,13 @@ async def store_upload(upload: Upload, service: Service) -> Draft:
     try:
         async for block in upload.blocks():
             pending += block
+            upload.digest.update(block)
             if len(pending) >= CHUNK_BYTES:
                 await run_in_threadpool(draft.write, "upload", number, bytes(pending))
                 pending, number = bytearray(), number + 1
         await run_in_threadpool(draft.write, "upload", number, bytes(pending))
     except Exception:
-        with suppress(Unavailable):  # then the sweeper does it
-            await run_in_threadpool(draft.discard)
+        await run_in_threadpool(draft.discard_if_unused)
         raise
     return draft
 

@@ -28,8 +28,9 @@ def problem(response, status, code=None):
 
 
 class Api(httpx.Client):
-    def __init__(self, url):
-        super().__init__(base_url=url, timeout=90, trust_env=False)
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, timeout=90, trust_env=False, headers=headers)
 
     def send_file(self, data, **options):
         if isinstance(data, list):

@@ -1,6 +1,7 @@
 """One attempt at a job, from its row to its published result. Runs in the runner process."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,10 +12,10 @@ from core.data.parts import to_parquet
 from core.data.profile import profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.kind import Context, DerivedResult, RulesResult
+from core.jobs.kind import Context, DerivedResult, Outcome, Part, RulesResult
 from core.rules.ruleset import Memo
 from core.settings import Settings
-from core.store import blobs, datasets, leases, rulesets
+from core.store import blobs, datasets, job_parts, leases, rulesets
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.datasets import DatasetDraft
@@ -49,12 +50,30 @@ class Executor:
 
     def _run(self, job: Job, attempt: Attempt, budget: Budget) -> None:
         budget.report("loading", 0.0)
+        parts = job_parts.of(self.db, job.id) if job.n_parts else []
+        if failure := next((part.error for part in parts if part.error), None):
+            leases.fail(self.db, attempt, failure)
+            return
         if job.dataset_id not in self._latest:
             self._latest.clear()
             self._latest[job.dataset_id] = datasets.load(self.db, job.dataset_id)
         kind = KINDS[job.kind]
         context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Memo()))
-        outcome = kind.run(kind.params(**job.params), context)
+        params = kind.params(**job.params)
+        if kind.split and job.part is not None:
+            self._publish_part(job, attempt, kind.split.run(params, context, job.part))
+        else:
+            done = [blobs.read_all(self.db, part.output_id or "") for part in parts]
+            self._publish(job, attempt, kind.run(params, replace(context, parts=done)), budget)
+
+    def _publish_part(self, job: Job, attempt: Attempt, part: Part) -> None:
+        draft = Draft.create(self.db, "part", *attempt)
+        for name, data in part.items():
+            draft.write_file(name, data)
+        with leases.publishing(self.db, attempt, None, draft.id) as connection:
+            draft.update(connection, job_id=job.parent_id, attempt=None)  # so it lasts until the parent ends
+
+    def _publish(self, job: Job, attempt: Attempt, outcome: Outcome, budget: Budget) -> None:
         ruleset = output = derived = None
         if outcome.ruleset and isinstance(outcome.result, RulesResult):
             draft = Draft.create(self.db, "rs", *attempt)
@@ -75,5 +94,5 @@ class Executor:
                 ruleset.publish(connection, job.id, job.dataset_id)
             if output:
                 output.keep(connection)
-            if derived:
-                derived.publish_new(connection, derived_id, f"{job.kind} {job.id}", context.dataset.fold_case)
+            if derived and outcome.dataset:
+                derived.publish_new(connection, derived_id, f"{job.kind} {job.id}", outcome.dataset.fold_case)

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from core.settings import Settings
-from core.store import blobs, leases
+from core.store import blobs, job_parts, leases, submissions
 from core.store.database import Database, Unavailable, new_id
 from core.store.jobs import Lane
 from worker.broker import TASK, Broker
@@ -22,7 +22,9 @@ class Worker:
     def __init__(self, settings: Settings, db: Database, broker: Broker) -> None:
         self.settings, self.db, self.broker = settings, db, broker
         self.id = new_id("worker")
-        self._slots: dict[Lane, int] = {"uploads": 1, "jobs": settings.concurrency}
+        # No more bulk work than there are threads for: another worker may be idle.
+        bulk = min(settings.concurrency, settings.threads)
+        self._slots: dict[Lane, int] = {"uploads": 1, "jobs": settings.concurrency, "parts": bulk, "batches": bulk}
         self._free = dict(self._slots)
         self._changed = threading.Condition()
         self._stopping = threading.Event()
@@ -85,6 +87,8 @@ class Worker:
             reusable = supervise(job, runner, self.db, self.settings, self._stopping)
         finally:
             self._runners.give_back(runner, reusable=reusable)
+        if job.parent_id and lane == "parts":  # it may have been the last; in a batch, the parent is next anyway
+            self.broker.send(job.parent_id, "jobs", MOST_HOPS)
         fields = {
             "job_id": job.id,
             "kind": job.kind,
@@ -103,7 +107,8 @@ class Worker:
                 for lane, n_free in self._free.items():
                     for job_id in leases.queued(self.db, lane, n_free):
                         self.broker.send(job_id, lane)
-                blobs.sweep(self.db)
+                for store in (job_parts, blobs, submissions):
+                    store.sweep(self.db)
             except Unavailable as error:
                 log.warning(error.detail)
             except Exception:

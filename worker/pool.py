@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -15,13 +16,13 @@ import psutil
 
 from core.settings import Settings
 
-WARM_RUNNERS = 2  # one for a job and one for an upload; more start when more are needed
+WARM_RUNNERS = 2  # one for a job and one for an upload
 RECYCLE_BYTES = 1 << 30  # a process seldom gives back what a large job made it take
 
 
 class Runner:
     def __init__(self, settings: Settings) -> None:
-        self._scratch = tempfile.mkdtemp(prefix="rulemine-")
+        self._scratch = tempfile.mkdtemp(prefix=f"rulemine-runner-{os.getpid()}-")
         threads = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS"), str(settings.threads))
         # -P keeps a folder of the user's named core or worker off the path.
         self.process = subprocess.Popen(
@@ -65,10 +66,19 @@ class Runner:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
+def _remove_orphaned_scratch() -> None:
+    """A runner removes its own, unless it is killed together with its worker."""
+    for folder in Path(tempfile.gettempdir()).glob("rulemine-runner-*-*"):
+        owner = folder.name.split("-")[2]
+        if owner.isdigit() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 class RunnerPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
+        _remove_orphaned_scratch()
         self._idle = [Runner(settings) for _ in range(WARM_RUNNERS)]
         self._closed = False
 
@@ -78,6 +88,8 @@ class RunnerPool:
             while self._idle:
                 runner = self._idle.pop()
                 if runner.process.poll() is None:
+                    if not self._idle:  # so that the next job does not wait for a runner to start
+                        self._idle.append(Runner(self._settings))
                     return runner
                 runner.kill()
         return Runner(self._settings)

@@ -83,7 +83,7 @@ def _watch(job: Job, runner: Runner, heartbeat: Heartbeat, settings: Settings, s
             return False
         if started_at is None:
             continue
-        if time.monotonic() - started_at > max_seconds:
+        if time.monotonic() - started_at + job.spent_seconds > max_seconds:
             passed = f"ran for more than {max_seconds:g} seconds (max_seconds)"
         elif runner.resident_bytes - idle_bytes > max_mb << 20:
             passed = f"needed more than {max_mb:,} MB of memory (max_memory_mb)"

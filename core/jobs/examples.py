@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -73,7 +74,9 @@ def run_in_memory(
     stored = ruleset or example_classifier
     options = ReadOptions(fold_case=dataset.fold_case)
     facts = Facts(profile_of(dataset, []), lambda: item_counts(dataset), options, lambda key: (key, stored().info))
-    return kind.run(kind.check(kind.params(**params), facts), Context(dataset, budget, lambda key: stored()))
+    checked, context = kind.check(kind.params(**params), facts), Context(dataset, budget, lambda key: stored())
+    parts = [kind.split.run(checked, context, number) for number in range(kind.count_parts(checked)) if kind.split]
+    return kind.run(checked, replace(context, parts=parts))
 
 
 @cache

@@ -1,6 +1,6 @@
 """What a kind of job is: its parameters, a check of them at submission, and its work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -15,6 +15,7 @@ from core.model import MAX_COUNT, Notice, Record, Strict
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
 Params = TypeVar("Params", bound=Strict)
+Part = dict[str, bytes]  # what a part of a split job hands to its parent: files by name
 Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
@@ -53,6 +54,7 @@ class Context:
     dataset: Dataset
     budget: Budget
     ruleset: Callable[[str], RuleSet]
+    parts: Sequence[Part] = ()  # in order, if the job was split
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Split(Generic[Params]):
+    """How a job's work is shared among workers. Its `run` then finds the parts' results in its context."""
+
+    count: Callable[[Params], int]  # 0 if it is not split
+    run: Callable[[Params, Context, int], Part]
+
+
+@dataclass(frozen=True)
 class Kind(Generic[Params]):
     name: str
     params: type[Params]
@@ -72,3 +82,7 @@ class Kind(Generic[Params]):
     run: Callable[[Params, Context], Outcome]
     # Parameters for the example data sets. They are shown in OpenAPI, and run to compile the kernels.
     examples: list[tuple[str, dict[str, Any]]]
+    split: Split[Params] | None = None
+
+    def count_parts(self, params: Params) -> int:
+        return self.split.count(params) if self.split else 0

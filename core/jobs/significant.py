@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from core.data.itemise import Itemised
-from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult, Seed
+from core.jobs.kind import Context, Facts, Kind, Outcome, Part, RulesResult, Seed, Split
 from core.jobs.scope import (
     Constrained,
     Source,
@@ -24,6 +24,7 @@ from core.mining.association import Sides
 from core.mining.rule_search import SHORTER_RULES, Found, Shard, search_rules
 from core.mining.significance import SLACK, Combine, Correction
 from core.model import Notices
+from core.rules.parts import read_rules, rules_chunk
 from core.rules.ruleset import Rules
 
 
@@ -38,6 +39,8 @@ class SignificantParams(Constrained):
     correction: Correction = "layered"
     seed: Seed = 0
     """Of the split, for `holdout`."""
+    shards: int = Field(1, ge=1, le=256)
+    """Share the search among this many workers. The result is the same."""
 
     @model_validator(mode="after")
     def _gate_has_a_level(self) -> Self:
@@ -102,9 +105,17 @@ class _Study:
         return significance.with_p_values(rules, adjusted).take(kept), n_hypotheses
 
 
+def run_shard(params: SignificantParams, context: Context, number: int) -> Part:
+    found = _Study(params, context).search(Shard(number, params.shards))
+    return {"rules": rules_chunk(found.rules), "n_candidates": b"%d" % found.n_candidates}
+
+
 def run(params: SignificantParams, context: Context) -> Outcome:
     study = _Study(params, context)
-    found = study.search(Shard())
+    if parts := context.parts:
+        found = Found(Rules.concat([read_rules(p["rules"]) for p in parts]), sum(int(p["n_candidates"]) for p in parts))
+    else:
+        found = study.search(Shard())
     context.budget.report("ranking rules", 0.0)
     rules, n_hypotheses = study.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
@@ -132,5 +143,6 @@ KIND = Kind(
     SignificantResult,
     check,
     run,
-    examples=[("customers", {"target": "churned"}), ("orders", {"correction": "holdout"})],
+    examples=[("customers", {"target": "churned"}), ("orders", {"correction": "holdout", "shards": 2})],
+    split=Split(lambda params: params.shards if params.shards > 1 else 0, run_shard),
 )

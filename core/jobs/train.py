@@ -1,25 +1,30 @@
 """The job kind `train`: a rule set that predicts, and with `folds` an estimate of how well."""
 
+import io
 import operator
 import warnings
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Literal
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+import orjson
 import polars as pl
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
 from core.classifiers.evaluation import Evaluation, evaluate
-from core.classifiers.training import Model, Training
+from core.classifiers.training import Training
+from core.data.parts import to_parquet
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, listing, quote
-from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult, Seed
+from core.jobs.kind import Context, Facts, Kind, Outcome, Part, RulesResult, Seed, Split
 from core.jobs.scope import Scoped, check_scope, selected, with_default_bins
 from core.jobs.target import check_expandable, single_class, warn_of_suspect_columns
 from core.model import Notices
+from core.rules import archive
 from core.rules.decision import Objective
 from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet
@@ -113,12 +118,25 @@ def _training(params: TrainParams, context: Context, notices: Notices) -> Traini
     return replace(training, objective="balanced") if balanced and METHODS[params.method].has_objective else training
 
 
-def _fit(training: Training, params: TrainParams) -> tuple[RuleSet, Model]:
+class _Fit(NamedTuple):
+    ruleset: RuleSet
+    n_candidates: int
+    n_mined: int
+
+
+def _fit(training: Training, params: TrainParams) -> _Fit:
     model = METHODS[params.method].train(training, params.options)
     positive = None if params.positive_class is None else as_text(params.positive_class)
-    return assemble(
-        training, model, params.method, positive, kind="train", params=params.model_dump(mode="json")
-    ), model
+    ruleset = assemble(training, model, params.method, positive, kind="train", params=params.model_dump(mode="json"))
+    return _Fit(ruleset, model.n_candidates, model.n_mined)
+
+
+def run_part(params: TrainParams, context: Context, number: int) -> Part:
+    """The first part fits all rows, and each of the others a fold."""
+    if number:
+        return {"predictions": to_parquet(run_fold(params, context, number - 1))}
+    ruleset, *sizes = _fit(_training(params, context, Notices()), params)
+    return {"ruleset": b"".join(archive.write(ruleset)), "sizes": orjson.dumps(list(map(int, sizes)))}
 
 
 def run_fold(params: TrainParams, context: Context, fold: int) -> pl.DataFrame:
@@ -130,10 +148,7 @@ def run_fold(params: TrainParams, context: Context, fold: int) -> pl.DataFrame:
         splits = StratifiedKFold(params.folds, shuffle=True, random_state=params.seed).split(whole.labels, whole.labels)
         rows = next(rows for number, (_, rows) in enumerate(splits) if number == fold)
     held_out = np.bincount(rows, minlength=len(whole.labels)) > 0
-    budget = replace(
-        context.budget, report=lambda *_: context.budget.report("cross-validating", fold / (params.folds or 1))
-    )
-    ruleset, _ = _fit(replace(whole, dataset=whole.dataset.keep_records(~held_out), budget=budget), params)
+    ruleset = _fit(replace(whole, dataset=whole.dataset.keep_records(~held_out)), params).ruleset
     predictor = Predictor(ruleset)
     decided = predictor.decide(ruleset.vocabulary.encode(whole.dataset.keep_records(held_out)).items)
     numbers, scores = (
@@ -151,25 +166,25 @@ def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
     training = _training(params, context, notices)
     warn_of_suspect_columns(training.dataset, params.target, params.ignore_columns, notices)
-    ruleset, model = _fit(training, params)
-    if model.stopped_early:
-        notices.add("stopped_early", model.stopped_early)
-    evaluation = None
-    if params.folds and ruleset.info.classifier:
-        rare = [
-            name
-            for name, size in zip(training.classes, np.bincount(training.labels), strict=True)
-            if size < params.folds
-        ]
+    if context.parts:
+        whole = context.parts[0]
+        fit = _Fit(archive.read(io.BytesIO(whole["ruleset"])), *orjson.loads(whole["sizes"]))
+    else:
+        fit = _fit(training, params)
+    ruleset, classifier, evaluation = fit.ruleset, fit.ruleset.info.classifier, None
+    assert classifier
+    if classifier.stopped_early:
+        notices.add("stopped_early", classifier.stopped_early)
+    if params.folds:
+        rare = list(compress(training.classes, np.bincount(training.labels) < params.folds))
         notices.add("rare_classes", "These classes have fewer rows than there are folds.", len(rare), rare)
-        pooled = pl.concat(run_fold(params, context, fold) for fold in range(params.folds))
-        positive = ruleset.info.classifier.positive_class
-        evaluation = evaluate(training.classes, positive, *(column.to_numpy() for column in pooled))
+        pooled = pl.concat(pl.read_parquet(part["predictions"]) for part in context.parts[1:])
+        evaluation = evaluate(training.classes, classifier.positive_class, *(column.to_numpy() for column in pooled))
     result = TrainResult(
         n_rows=len(training.labels),
         n_rules=ruleset.info.n_rules,
-        n_candidates=model.n_candidates,
-        n_rules_mined=model.n_mined,
+        n_candidates=fit.n_candidates,
+        n_rules_mined=fit.n_mined,
         objective=training.objective,
         evaluation=evaluation,
         warnings=notices,
@@ -189,4 +204,5 @@ KIND = Kind(
     examples=[
         ("customers", {"target": "churned", "method": name, "folds": 2 if name == "cba" else None}) for name in METHODS
     ],
+    split=Split(lambda params: params.folds + 1 if params.folds else 0, run_part),
 )

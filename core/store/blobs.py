@@ -1,14 +1,16 @@
 """Chunked bytes in the database, so that the API and the workers need no shared disk."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from core.errors import Conflict, NotFound
-from core.store.database import Connection, Database, new_id, now
+from core.store.database import Connection, Database, Unavailable, new_id, now
 from core.store.tables import blobs, chunks, jobs
 
+CHUNK_BYTES = 2 << 20
 ABANDONED_SECONDS = 3600  # an upload that has sent nothing for this long has lost its sender
 
 
@@ -38,6 +40,10 @@ class Draft:
             self.update(connection, touched_at=now())
             connection.execute(chunks.insert(), {"blob_id": self.id, "part": part, "number": number, "data": data})
 
+    def write_file(self, part: str, data: bytes) -> None:
+        for number, start in enumerate(range(0, len(data) or 1, CHUNK_BYTES)):
+            self.write(part, number, data[start : start + CHUNK_BYTES])
+
     def keep(self, connection: Connection) -> None:
         self.update(connection, kept=True)
 
@@ -45,9 +51,10 @@ class Draft:
         if not connection.execute(blobs.update().where(blobs.c.id == self.id).values(**values)).rowcount:
             raise DraftGone
 
-    def discard(self) -> None:
-        with self.db.write() as connection:
-            delete(connection, self.id)
+    def discard_if_unused(self) -> None:
+        """A commit that seemed to fail may have given it to a job. If the database is down, the sweeper does this."""
+        with suppress(Unavailable), self.db.write() as connection:
+            connection.execute(blobs.delete().where(blobs.c.id == self.id, ~blobs.c.kept, blobs.c.job_id.is_(None)))
 
 
 def find_chunk(db: Database, blob_id: str, part: str, number: int) -> bytes | None:
@@ -61,6 +68,13 @@ def read_chunk(db: Database, blob_id: str, part: str, number: int = 0) -> bytes:
     if data is None:
         raise NotFound("stored data for", blob_id)
     return data
+
+
+def read_all(db: Database, blob_id: str) -> dict[str, bytes]:
+    """A blob whose parts are single files, joined from their chunks."""
+    with db.read() as connection:
+        names = connection.scalars(sa.select(chunks.c.part).where(chunks.c.blob_id == blob_id).distinct()).all()
+    return {name: b"".join(read_part(db, blob_id, name)) for name in names}
 
 
 def read_part(db: Database, blob_id: str, part: str) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -83,9 +84,7 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError) as error:
-            raise Unavailable(
-                "database_unavailable", "The database cannot be used just now. Try again shortly."
-            ) from error
+            raise unreachable() from error
         except sa.exc.ProgrammingError as error:
             if getattr(error.orig, "sqlstate", None) not in ("42P01", "42703"):  # no such table, or column
                 raise
@@ -109,6 +108,15 @@ def _set_up_sqlite(connection: Any, record: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def unreachable() -> Unavailable:
+    return Unavailable("database_unavailable", "The database cannot be used just now. Try again shortly.")
+
+
+def upsert(connection: Connection, table: sa.Table) -> Any:
+    """An insert that takes `on_conflict_...`, which each database has a class of its own for."""
+    return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+
+
 def not_migrated() -> Unavailable:
     return Unavailable("not_migrated", "The database's tables are not those of this version. Run `rulemine migrate`.")
 
@@ -130,6 +138,15 @@ def fetch(connection: Connection, query: sa.Select[Any], what: str, key: str) ->
     if row is None:
         raise NotFound(what, key)
     return row
+
+
+def delete_if_any(db: Database, table: sa.Table, *conditions: Any) -> None:
+    """For sweeps, which mostly find nothing, and should not take SQLite's one write lock to learn that."""
+    with db.read() as connection:
+        found = connection.scalar(sa.select(sa.literal(1)).select_from(table).where(*conditions).limit(1))
+    if found:
+        with db.write() as connection:
+            connection.execute(table.delete().where(*conditions))
 
 
 class Listing(NamedTuple, Generic[Entry]):

@@ -17,10 +17,9 @@ from core.jobs.kind import Facts
 from core.model import Record
 from core.rules.ruleset import RuleSetInfo
 from core.store import blobs, rulesets
-from core.store import jobs as job_store
 from core.store.blobs import Draft
-from core.store.database import Connection, Database, Listing, fetch, new_id, newest_first, now
-from core.store.jobs import READ, Failure, Job, Limits
+from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.jobs import READ, Failure
 from core.store.tables import datasets, jobs
 
 _ITEMS_PER_CHUNK = 1 << 16
@@ -57,14 +56,10 @@ def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredDataset]
     return Listing([StoredDataset.model_validate(dict(row._mapping)) for row in rows], next_cursor)
 
 
-def create(connection: Connection, upload: Draft, name: str | None, options: ReadOptions, limits: Limits) -> Job:
-    """Record a finished upload, and queue the job that reads it."""
-    dataset_id, given = new_id("ds"), options.model_dump(mode="json", exclude_defaults=True)
-    connection.execute(datasets.insert().values(id=dataset_id, name=name, options=given, created_at=now()))
+def create(connection: Connection, dataset_id: str, upload: Draft, name: str | None, options: dict[str, Any]) -> None:
+    """Record a finished upload. It is kept until the job of the same id, which reads it, has ended."""
+    connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
     upload.update(connection, job_id=dataset_id)
-    return job_store.insert(
-        connection, dataset_id, READ, "uploads", dataset_id, {"upload": upload.id, "options": given}, limits
-    )
 
 
 @dataclass(frozen=True)
@@ -140,7 +135,7 @@ def delete(db: Database, dataset_id: str) -> None:
         query = sa.select(datasets.c.blob_id).where(datasets.c.id == dataset_id)
         blob_id = fetch(connection, query.with_for_update(), "data set", dataset_id).blob_id
         users = sa.select(jobs.c.id).where(
-            jobs.c.dataset_id == dataset_id, jobs.c.kind != READ, jobs.c.ended_at.is_(None)
+            jobs.c.dataset_id == dataset_id, jobs.c.kind != READ, jobs.c.parent_id.is_(None), jobs.c.ended_at.is_(None)
         )
         if job_id := connection.scalar(users.limit(1)):
             raise Conflict("dataset_in_use", f"The job {job_id} needs the data set. Wait for it, or cancel it.")

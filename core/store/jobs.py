@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
@@ -15,7 +15,8 @@ from core.store.database import Connection, Database, Listing, fetch, newest_fir
 from core.store.tables import jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Lane = Literal["uploads", "jobs"]  # each has worker slots of its own, so that none waits behind another
+# Each lane has worker slots of its own, so that none waits behind another.
+Lane = Literal["uploads", "jobs", "parts", "batches"]
 READ = "read"  # the kind of the jobs that read uploads, which users see as their data sets' state
 
 
@@ -58,6 +59,11 @@ class Job(Record):
     result: dict[str, Any] | None
     error: Failure | None
     output_id: str | None
+    batch_id: str | None
+    parent_id: str | None
+    part: int | None
+    n_parts: int
+    spent_seconds: float = 0  # by the parts that have ended, when it is claimed
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
@@ -67,17 +73,51 @@ def as_job(row: sa.Row[Any]) -> Job:
     return Job.model_validate(dict(row._mapping))
 
 
-def insert(
-    connection: Connection, job_id: str, kind: str, lane: Lane, dataset_id: str, params: Any, limits: Limits
-) -> Job:
-    values = {"id": job_id, "kind": kind, "lane": lane, "dataset_id": dataset_id, "params": params}
-    new = jobs.insert().values(
-        **values, limits=limits.model_dump(), state="queued", attempt=0, failures=0, created_at=now()
+class NewJob(NamedTuple):
+    id: str
+    kind: str
+    dataset_id: str
+    params: Any
+    limits: Limits
+    n_parts: int = 0
+    batch_id: str | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return "uploads" if self.kind == READ else "batches" if self.batch_id else "jobs"
+
+    def parts(self) -> list[tuple[str, Lane]]:
+        """Their ids sort next to the job's own, so a batch finishes one job before it starts on the next."""
+        return [(f"{self.id}.{part:04}", "batches" if self.batch_id else "parts") for part in range(self.n_parts)]
+
+
+def insert(connection: Connection, new_jobs: list[NewJob]) -> None:
+    rows = []
+    for job in new_jobs:
+        row = job._asdict() | {"limits": job.limits.model_dump(), "lane": job.lane, "parent_id": None, "part": None}
+        rows.append(row)
+        for part, (part_id, lane) in enumerate(job.parts()):
+            rows.append(
+                row | {"id": part_id, "lane": lane, "parent_id": job.id, "part": part, "n_parts": 0, "batch_id": None}
+            )
+    connection.execute(jobs.insert().values(state="queued", attempt=0, failures=0, created_at=now()), rows)
+
+
+_VISIBLE = sa.select(jobs).where(jobs.c.kind != READ, jobs.c.parent_id.is_(None))
+
+
+def count_queued(connection: Connection) -> int:
+    return (
+        connection.scalar(sa.select(sa.func.count()).where(jobs.c.state == "queued", jobs.c.parent_id.is_(None))) or 0
     )
-    return as_job(connection.execute(new.returning(jobs)).one())
 
 
-_VISIBLE = sa.select(jobs).where(jobs.c.kind != READ)
+def census(db: Database) -> list[tuple[str, State, int, float]]:
+    """For each kind and state: how many jobs there are, and the age of the oldest."""
+    figures = jobs.c.kind, jobs.c.state, sa.func.count(), now() - sa.func.min(jobs.c.created_at)
+    with db.read() as connection:
+        query = sa.select(*figures).where(jobs.c.parent_id.is_(None)).group_by(jobs.c.kind, jobs.c.state)
+        return list(connection.execute(query).tuples())
 
 
 def _get(connection: Connection, job_id: str) -> Job:
@@ -106,9 +146,14 @@ def cancel(db: Database, job_id: str) -> Job:
     """The worker learns of it at its next heartbeat. A job that has ended stays as it is."""
     with db.write() as connection:
         _get(connection, job_id)
-        unended = jobs.update().where(jobs.c.id == job_id, jobs.c.ended_at.is_(None))
-        connection.execute(unended.values(state="cancelled", ended_at=now(), lease_until=None))
+        cancel_where(connection, jobs.c.id == job_id)
         return _get(connection, job_id)
+
+
+def cancel_where(connection: Connection, condition: Any) -> None:
+    unended = jobs.update().where(condition, jobs.c.ended_at.is_(None))
+    connection.execute(unended.values(state="cancelled", ended_at=now(), lease_until=None))
+    connection.execute(jobs.delete().where(jobs.c.parent_id.in_(sa.select(jobs.c.id).where(condition).correlate(None))))
 
 
 def delete(db: Database, job_id: str) -> None:

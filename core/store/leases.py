@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from core.errors import RulemineError
+from core.store import job_parts
 from core.store.database import Connection, Database, now
 from core.store.jobs import Failure, Job, Lane, Progress, as_job
 from core.store.tables import jobs, workers
@@ -36,8 +37,14 @@ def _update(connection: Connection, attempt: Attempt, *conditions: Any, **values
     return connection.execute(jobs.update().where(*fence, *conditions).values(**values)).rowcount == 1
 
 
+# A job whose parts run is running, and has no lease.
+_UNCLAIMED = jobs.c.state.in_(["queued", "running"]) & jobs.c.lease_until.is_(None)
+
+
 def _queue(lane: Lane) -> sa.Select[Any]:
-    return sa.select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(jobs.c.id)
+    waiting = sa.select(jobs.c.id).where(_UNCLAIMED, jobs.c.lane == lane, job_parts.ARE_DONE)
+    # Split jobs take turns, so that a small one does not wait for all the parts of a large one.
+    return waiting.order_by(jobs.c.part, jobs.c.id) if lane == "parts" else waiting.order_by(jobs.c.id)
 
 
 def queued(db: Database, lane: Lane, limit: int) -> list[str]:
@@ -50,12 +57,16 @@ def claim(db: Database, lane: Lane, job_id: str | None, lease_seconds: float) ->
     wanted = _queue(lane).where(jobs.c.id == job_id if job_id else sa.true()).limit(1)
     with db.write() as connection:
         found = connection.scalar(wanted.with_for_update(skip_locked=True))
-        taking = jobs.update().where(jobs.c.id == found, jobs.c.state == "queued")
+        taking = jobs.update().where(jobs.c.id == found, _UNCLAIMED)
+        started_at = sa.case((jobs.c.n_parts > 0, sa.func.coalesce(jobs.c.started_at, now())), else_=now())
         taking = taking.values(
-            state="running", attempt=jobs.c.attempt + 1, lease_until=now() + lease_seconds, started_at=now()
+            state="running", attempt=jobs.c.attempt + 1, lease_until=now() + lease_seconds, started_at=started_at
         )
         row = connection.execute(taking.returning(jobs)).first() if found else None
-    return as_job(row) if row else None
+    job = as_job(row) if row else None
+    if job and (job.parent_id or job.n_parts):
+        job.spent_seconds = job_parts.note_start(db, job)
+    return job
 
 
 def renew(db: Database, attempt: Attempt, lease_seconds: float, progress: Progress | None) -> bool:
@@ -79,11 +90,12 @@ def publishing(db: Database, attempt: Attempt, result: Any, output_id: str | Non
             raise Superseded
 
 
-def _failed(error: RulemineError) -> dict[str, Any]:
-    return {"state": "failed", "ended_at": now(), "lease_until": None, "error": Failure.of(error).model_dump()}
+def _failed(error: RulemineError | Failure) -> dict[str, Any]:
+    failure = error if isinstance(error, Failure) else Failure.of(error)
+    return {"state": "failed", "ended_at": now(), "lease_until": None, "error": failure.model_dump()}
 
 
-def fail(db: Database, attempt: Attempt, error: RulemineError) -> None:
+def fail(db: Database, attempt: Attempt, error: RulemineError | Failure) -> None:
     with db.write() as connection:
         _update(connection, attempt, **_failed(error))
 
@@ -113,7 +125,7 @@ def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: st
 def expire(db: Database, max_attempts: int, *, everything: bool = False) -> int:
     """Take back the jobs whose lease has run out; return how many."""
     due = sa.select(jobs.c.id, jobs.c.attempt).where(
-        jobs.c.state == "running", sa.true() if everything else jobs.c.lease_until < now()
+        jobs.c.state == "running", jobs.c.lease_until.is_not(None) if everything else jobs.c.lease_until < now()
     )
     with db.read() as connection:
         if not connection.execute(due.limit(1)).first():

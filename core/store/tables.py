@@ -59,6 +59,10 @@ jobs = sa.Table(
     Column("result", _JSON),
     Column("error", _JSON),
     Column("output_id", sa.Text),
+    Column("batch_id", sa.Text, index=True),
+    Column("parent_id", sa.Text, index=True),  # of a part: the job that it is split from,
+    Column("part", sa.Integer),  # and its number
+    _required("n_parts", sa.Integer),
     _required("created_at", sa.Double),
     Column("started_at", sa.Double),
     Column("ended_at", sa.Double),
@@ -112,4 +116,41 @@ workers = sa.Table(
     metadata,
     Column("id", sa.Text, primary_key=True),
     _required("seen_at", sa.Double),
+)
+
+batches = sa.Table(
+    "batches",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    _required("created_at", sa.Double),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    Column("name", sa.Text, primary_key=True),
+    _required("ruleset_id", sa.Text, sa.ForeignKey("rulesets.id"), index=True),
+    _required("updated_at", sa.Double),
+)
+
+# A revoked key stays, so that revoking the last one does not open the service.
+keys = sa.Table(
+    "keys",
+    metadata,
+    Column("id", sa.Text, primary_key=True),
+    _required("name", sa.Text),
+    _required("digest", sa.Text),
+    _required("scope", sa.Text),
+    _required("created_at", sa.Double),
+    Column("revoked_at", sa.Double),
+)
+
+# What each Idempotency-Key made.
+submissions = sa.Table(
+    "submissions",
+    metadata,
+    Column("key_digest", sa.Text, primary_key=True),
+    _required("request_digest", sa.Text),
+    _required("resource_id", sa.Text),
+    _required("created_at", sa.Double, index=True),
 )

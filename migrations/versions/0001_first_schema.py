@@ -46,12 +46,18 @@ def upgrade() -> None:
         sa.Column("result", sa.JSON()),
         sa.Column("error", sa.JSON()),
         sa.Column("output_id", sa.Text()),
+        sa.Column("batch_id", sa.Text()),
+        sa.Column("parent_id", sa.Text()),
+        sa.Column("part", sa.Integer()),
+        sa.Column("n_parts", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("started_at", sa.Double()),
         sa.Column("ended_at", sa.Double()),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
     )
     op.create_index("ix_jobs_dataset_id", "jobs", ["dataset_id"])
+    op.create_index("ix_jobs_batch_id", "jobs", ["batch_id"])
+    op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"])
     op.create_index("ix_jobs_queue", "jobs", ["state", "lane", "id"])
     op.create_table(
         "rules",
@@ -94,6 +100,40 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["blob_id"], ["blobs.id"], name="fk_chunks_blob_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("blob_id", "part", "number", name="pk_chunks"),
     )
+    op.create_table(
+        "batches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_batches"),
+    )
+    op.create_table(
+        "aliases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("ruleset_id", sa.Text(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["ruleset_id"], ["rulesets.id"], name="fk_aliases_ruleset_id"),
+        sa.PrimaryKeyConstraint("name", name="pk_aliases"),
+    )
+    op.create_index("ix_aliases_ruleset_id", "aliases", ["ruleset_id"])
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double()),
+        sa.PrimaryKeyConstraint("id", name="pk_keys"),
+    )
+    op.create_table(
+        "submissions",
+        sa.Column("key_digest", sa.Text(), nullable=False),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("resource_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key_digest", name="pk_submissions"),
+    )
+    op.create_index("ix_submissions_created_at", "submissions", ["created_at"])
     if op.get_bind().dialect.name == "postgresql":
         # Most chunks are compressed already.
         op.execute("ALTER TABLE chunks ALTER COLUMN data SET STORAGE EXTERNAL")

@@ -13,10 +13,10 @@ from core.model import Notice, Record
 from core.store import datasets, jobs
 from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
-from core.store.jobs import Job, Limits
 from service.context import Shared
 from service.problems import Problem
-from service.requests import Paging, Wait, make_router
+from service.requests import IdempotencyKey, Paging, Wait, make_router, ticket_for
+from service.submission import submit_upload
 from service.transfers import FILE_BODY, Upload, store_upload
 
 router = make_router("/v1/datasets", "datasets")
@@ -74,21 +74,19 @@ def _view(stored: StoredDataset) -> Dataset:
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=Dataset, responses={202: {"model": Dataset}})
 async def create_dataset(
-    request: Request, response: Response, query: Annotated[UploadQuery, Query()], service: Shared
+    request: Request,
+    response: Response,
+    query: Annotated[UploadQuery, Query()],
+    service: Shared,
+    idempotency_key: IdempotencyKey = None,
 ) -> Any:
     """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
-    upload, settings = Upload(request, service), service.settings
+    upload = Upload(request, service)
     draft = await store_upload(upload, service)
+    ticket = ticket_for(request, idempotency_key, query.model_dump(exclude={"wait"}), upload.digest.hexdigest())
     options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
-    limits = Limits(max_seconds=settings.max_seconds, max_memory_mb=settings.max_memory_mb)
-
-    def create() -> Job:
-        with service.db.write() as connection:
-            return datasets.create(connection, draft, query.name or upload.filename, options, limits)
-
-    job = await run_in_threadpool(create)
-    service.broker.send(job.id, job.lane)
-    dataset = await get_dataset(job.dataset_id, service, query.wait)
+    dataset_id = await run_in_threadpool(submit_upload, draft, query.name or upload.filename, options, service, ticket)
+    dataset = await get_dataset(dataset_id, service, query.wait)
     if dataset.error and query.wait:
         return dataset.error.response()
     response.status_code = 201 if dataset.state == "ready" else 202

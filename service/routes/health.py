@@ -2,11 +2,16 @@
 
 from typing import Literal
 
+from fastapi import Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.concurrency import run_in_threadpool
+
 import migrations
 from core.model import Record
 from core.store import leases
 from core.store.database import not_migrated
-from service.context import Shared
+from service.context import Service, Shared
 from service.requests import make_router
 
 router = make_router("", "health")
@@ -31,8 +36,19 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz")
-def get_readiness(service: Shared) -> Readiness:
+async def get_readiness(service: Shared) -> Readiness:
     """The database is usable and migrated; 503 if not. Also says how the broker and the workers are."""
+    await service.access.refresh()
+    return await run_in_threadpool(_readiness, service)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: Shared) -> Response:
+    """For Prometheus."""
+    return Response(service.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _readiness(service: Service) -> Readiness:
     if not migrations.is_current(service.db):
         raise not_migrated()
     return Readiness(broker="ok" if service.broker.is_up() else "down", workers=leases.count_workers(service.db))

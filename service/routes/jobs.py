@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Body, Query, Response
+from fastapi import Body, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -12,7 +12,7 @@ from core.store import jobs
 from core.store.jobs import State
 from service.context import Shared
 from service.job_models import EXAMPLES, JobRequest, JobView, view
-from service.requests import Paging, Wait, make_router
+from service.requests import IdempotencyKey, Paging, Wait, make_router, ticket_for
 from service.submission import submit
 from service.transfers import download, file_answers
 
@@ -23,6 +23,7 @@ class JobQuery(Paging):
     state: State | None = None
     kind: str | None = None
     dataset_id: str | None = None
+    batch_id: str | None = None
 
 
 class JobPage(Record):
@@ -32,12 +33,18 @@ class JobPage(Record):
 
 @router.post("", status_code=202)
 async def create_job(
-    request: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)], response: Response, service: Shared, wait: Wait = 0
+    job: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)],
+    request: Request,
+    response: Response,
+    service: Shared,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
 ) -> JobView:
     """Queue a job. Once it is accepted it will end, whatever fails meanwhile."""
-    job = await run_in_threadpool(submit, request, service)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return await get_job(job.id, service, wait) if wait else view(job)
+    ticket = ticket_for(request, idempotency_key, await request.json())
+    job_id = await run_in_threadpool(submit, [job], service, ticket)
+    response.headers["Location"] = f"/v1/jobs/{job_id}"
+    return await get_job(job_id, service, wait)
 
 
 @router.get("")

@@ -8,7 +8,7 @@ from alembic.runtime.migration import MigrationContext
 
 import migrations
 from core.errors import RulemineError
-from core.store import blobs, jobs, leases, tables
+from core.store import blobs, job_parts, jobs, leases, tables
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.leases import Attempt, Superseded
@@ -23,9 +23,10 @@ def db(database_url):
     database.close()
 
 
-def queue(db):
+def queue(db, n_parts=0):
     with db.write() as connection:
-        return jobs.insert(connection, new_id("job"), "apriori", "jobs", "ds", {}, jobs.Limits()).id
+        jobs.insert(connection, [job := jobs.NewJob(new_id("job"), "apriori", "ds", {}, jobs.Limits(), n_parts)])
+    return job.id
 
 
 def claim(db, job_id, seconds=60):
@@ -80,3 +81,26 @@ def test_a_cancelled_job_is_neither_claimed_nor_published(db):
     assert leases.claim(db, "jobs", None, 60) is None
     with pytest.raises(Superseded), leases.publishing(db, running, {}):
         pass
+
+
+def test_a_split_job_waits_for_its_parts_without_a_lease(db):
+    parent = queue(db, n_parts=2)
+    for number in range(2):
+        part = leases.claim(db, "parts", None, 60)
+        assert (part.part, jobs.get(db, parent).state, leases.claim(db, "jobs", None, 60)) == (number, "running", None)
+        with leases.publishing(db, Attempt(part.id, part.attempt), None):
+            pass
+        assert leases.expire(db, 3, everything=True) == 0
+    assert claim(db, parent).number == 1 and [job.id for job in jobs.page(db, 9, None).entries] == [parent]
+
+
+def test_parts_end_with_their_job(db):
+    failing, cancelled = queue(db, n_parts=3), queue(db, n_parts=3)
+    first, second, third = (Attempt(leases.claim(db, "parts", None, 60).id, 1) for _ in range(3))
+    jobs.cancel(db, cancelled)
+    assert not leases.renew(db, second, 60, None)
+    leases.fail(db, first, RulemineError("broken", ""))
+    leases.fail(db, claim(db, failing), job_parts.of(db, failing)[0].error)
+    job_parts.sweep(db)
+    assert jobs.get(db, failing).error.code == "broken" and not leases.renew(db, third, 60, None)
+    assert leases.claim(db, "parts", None, 60) is None

@@ -1,0 +1,80 @@
+"""Batches: jobs that were accepted together, and are followed and cancelled together."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from core.errors import Conflict
+from core.model import Record
+from core.store import blobs
+from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.jobs import Job, State, as_job, cancel_where
+from core.store.tables import batches, jobs
+
+
+class BatchSummary(Record):
+    id: str
+    state: State
+    """Once all its jobs have ended: `cancelled` if any was, else `failed` if any did."""
+    counts: dict[State, int]
+    created_at: datetime
+
+
+def insert(connection: Connection, batch_id: str) -> None:
+    connection.execute(batches.insert().values(id=batch_id, created_at=now()))
+
+
+def _summarise(row: sa.Row[Any], counts: dict[State, int]) -> BatchSummary:
+    order: list[State] = ["running", "queued", "cancelled", "failed"]
+    state = next((state for state in order if state in counts), "succeeded")
+    if state == "queued" and len(counts) > 1:
+        state = "running"
+    return BatchSummary(id=row.id, state=state, counts=counts, created_at=row.created_at)
+
+
+def _get(connection: Connection, batch_id: str) -> tuple[BatchSummary, list[Job]]:
+    row = fetch(connection, batches.select().where(batches.c.id == batch_id), "batch", batch_id)
+    members = list(
+        map(as_job, connection.execute(jobs.select().where(jobs.c.batch_id == batch_id).order_by(jobs.c.id)))
+    )
+    return _summarise(row, Counter(job.state for job in members)), members
+
+
+def get(db: Database, batch_id: str) -> tuple[BatchSummary, list[Job]]:
+    with db.read() as connection:
+        return _get(connection, batch_id)
+
+
+def has_ended(db: Database, batch_id: str) -> bool:
+    with db.read() as connection:
+        return not connection.scalar(
+            sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.ended_at.is_(None)).limit(1)
+        )
+
+
+def page(db: Database, limit: int, cursor: str | None) -> Listing[BatchSummary]:
+    with db.read() as connection:
+        rows, next_cursor = newest_first(connection, batches.select(), batches.c.id, limit, cursor)
+        counts: dict[str, dict[State, int]] = {row.id: {} for row in rows}
+        query = sa.select(jobs.c.batch_id, jobs.c.state, sa.func.count()).where(jobs.c.batch_id.in_(counts))
+        for batch_id, state, count in connection.execute(query.group_by(jobs.c.batch_id, jobs.c.state)):
+            counts[batch_id][state] = count
+    return Listing([_summarise(row, counts[row.id]) for row in rows], next_cursor)
+
+
+def cancel(db: Database, batch_id: str) -> None:
+    with db.write() as connection:
+        cancel_where(connection, jobs.c.batch_id == batch_id)
+
+
+def delete(db: Database, batch_id: str) -> None:
+    with db.write() as connection:
+        summary, members = _get(connection, batch_id)
+        if summary.state in ("queued", "running"):
+            raise Conflict("job_active", f"The batch {batch_id} is {summary.state}. Cancel it first.")
+        connection.execute(jobs.delete().where(jobs.c.batch_id == batch_id))
+        connection.execute(batches.delete().where(batches.c.id == batch_id))
+        for output_id in filter(None, (job.output_id for job in members)):
+            blobs.delete(connection, output_id)

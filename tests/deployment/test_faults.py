@@ -1,0 +1,172 @@
+"""Jobs while servers die. RULEMINE_FAULT_JOBS=200 runs the long form, which goes through the faults five times."""
+
+import os
+import random
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+
+import httpx
+import psutil
+import sqlalchemy as sa
+
+from core.jobs.examples import customers_csv
+from core.store.database import Database
+from tests.client import ok, problem
+from tests.servers import Deployment, Postgres, eventually
+from tests.support import read, rules_of, run
+
+N_JOBS = int(os.environ.get("RULEMINE_FAULT_JOBS", 40))
+LEASE = 2
+_chance = random.Random(0)
+FILES = {
+    "baskets": "".join(",".join(f"i{i}" for i in range(22) if _chance.random() < 0.6) + "\n" for _ in range(3000)),
+    "table": customers_csv(),
+}
+JOBS = [
+    ("baskets", "apriori", {"min_support": 0.06, "min_confidence": 0.6}),
+    ("baskets", "apriori", {"min_support": 0.04, "min_confidence": 0.62}),
+    ("table", "significant", {"target": "churned", "shards": 3}),
+    ("table", "train", {"target": "churned", "method": "cba", "folds": 2}),
+]
+
+
+@cache
+def expected(number):
+    name, kind, params = JOBS[number]
+    rules = rules_of(run(kind, read(FILES[name], layout=name)[0], **params))
+    return len(rules), rules[:20], rules[-20:]
+
+
+def insist(call):
+    """As a careful client does: again, until there is an answer that is no outage."""
+
+    def attempt():
+        with suppress(httpx.TransportError):
+            return (answer := call()).status_code != 503 and [ok(answer)]
+
+    return eventually(attempt, 120)[0]
+
+
+def restart(process, how=signal.SIGKILL):
+    process.stop(how)
+    process.start()
+
+
+def kill_runners(deployment):
+    for runner in deployment.host.children():
+        with suppress(psutil.NoSuchProcess):
+            runner.kill()
+
+
+def freeze(deployment):
+    worker = deployment.workers[-1]
+    frozen = [psutil.Process(worker.popen.pid), *worker.children()]
+    for process in frozen:
+        process.suspend()
+    time.sleep(LEASE + 2)
+    for process in frozen:
+        process.resume()
+
+
+def flush(deployment):
+    with socket.create_connection(("127.0.0.1", deployment.redis.port)) as connection:
+        connection.sendall(b"FLUSHALL\r\n")
+        assert connection.recv(5) == b"+OK\r\n"
+
+
+def summary(api, ruleset):
+    path = f"/v1/rulesets/{ruleset['id']}/rules"
+    first, last = (insist(lambda s=s: api.get(path, params={"limit": 20, "sort": s})) for s in ("rank", "-rank"))
+    return last["total"], first["rules"], last["rules"][::-1]
+
+
+def storm(deployment, faults, n_jobs):
+    """Submit a few jobs before each fault, and read every rule set as soon as it is listed."""
+    api, numbers, seen = deployment.api, {}, {}
+    datasets = {name: api.upload(text, layout=name)["id"] for name, text in FILES.items()}
+
+    def submit(number):
+        name, kind, params = JOBS[number % len(JOBS)]
+        body, headers = {"kind": kind, "dataset_id": datasets[name], "params": params}, {"Idempotency-Key": str(number)}
+        numbers[insist(lambda: api.post("/v1/jobs", json=body, headers=headers))["id"]] = number % len(JOBS)
+
+    def look():
+        for ruleset in insist(lambda: api.get("/v1/rulesets?limit=1000"))["rulesets"]:
+            seen[ruleset["id"]] = seen.get(ruleset["id"]) or summary(api, ruleset)
+
+    for turn, fault in enumerate(faults):
+        with ThreadPoolExecutor(2) as pool:
+            sent = [pool.submit(submit, number) for number in range(turn, n_jobs, len(faults))]
+            eventually(lambda: insist(lambda: api.get("/v1/jobs?state=running"))["jobs"] or all(f.done() for f in sent))  # noqa: B023
+            fault()
+        assert [future.result() for future in sent]
+        look()
+
+    def ended():
+        look()
+        jobs = insist(lambda: api.get("/v1/jobs?limit=1000"))["jobs"]
+        return all(job["state"] not in ("queued", "running") for job in jobs) and jobs
+
+    jobs = eventually(ended, 240)
+    look()
+    assert len(jobs) == len(numbers) == len(seen) == n_jobs and [job["error"] for job in jobs] == [None] * n_jobs
+    for job in jobs:
+        assert seen[job["result"]["ruleset_id"]] == expected(numbers[job["id"]])
+    assert any(job["attempt"] > 1 for job in jobs), "no fault hit a job"
+
+    db = Database(deployment.database_url)
+    left_over = sa.text("SELECT (SELECT count(*) FROM blobs WHERE NOT kept) + (SELECT count(parent_id) FROM jobs)")
+
+    def is_clean():
+        with db.read() as connection:
+            return connection.scalar(left_over) == 0
+
+    eventually(is_clean)
+    db.close()
+
+
+def test_every_job_ends_once_with_the_right_rules_whatever_dies(tmp_path):
+    postgres = Postgres()  # its own, since it is restarted
+    try:
+        with Deployment(tmp_path, postgres, n_workers=2, lease_seconds=LEASE, threads=1, concurrency=1) as deployment:
+            faults = [
+                lambda: kill_runners(deployment),
+                lambda: freeze(deployment),
+                lambda: restart(deployment.workers[0]),
+                lambda: flush(deployment),
+                lambda: restart(deployment.server),
+                lambda: restart(deployment.redis.process),
+                lambda: restart(postgres.process, signal.SIGQUIT),
+            ]
+            storm(deployment, faults * max(1, N_JOBS // 40), N_JOBS)
+            check_outages(deployment, postgres)
+    finally:
+        postgres.close()
+
+
+def check_outages(deployment, postgres):
+    api, dataset = deployment.api, deployment.api.upload(FILES["table"])
+    model = api.run("train", dataset, target="churned", method="cba")
+    deployment.redis.process.stop(signal.SIGKILL)
+    job = ok(api.submit("top_rules", dataset))
+    assert api.predict(model, {"calls": 9})[0]["label"] == "yes" and ok(api.get("/readyz"))["broker"] == "down"
+    deployment.redis.process.start()
+    assert api.finish("jobs", job)["state"] == "succeeded"
+
+    postgres.process.stop(signal.SIGINT)
+    for path in ("/v1/jobs", "/readyz"):
+        problem(api.get(path), 503, "database_unavailable")
+    assert ok(api.get("/healthz")) and "rulemine_database_up 0" in api.get("/metrics").text
+    postgres.process.start()
+    insist(lambda: api.get("/readyz"))
+    assert api.run("top_rules", dataset)["n_rules"]
+
+
+def test_the_embedded_service_recovers_in_the_same_way(tmp_path):
+    with Deployment(tmp_path, lease_seconds=LEASE) as deployment:
+        faults = [lambda: kill_runners(deployment), lambda: restart(deployment.server)]
+        storm(deployment, faults * max(1, N_JOBS // 100), N_JOBS // 2)
