@@ -30,6 +30,8 @@ class ReadOptions(Strict):
     delimiter: str | None = None
     """One character, or `tab`, `space`, `comma`, `semicolon` or `pipe`. Found from the file by default."""
     encoding: Name = "utf-8"
+    sheet: Name | None = None
+    """Of a workbook: its name, or its number from 1. By default the first that holds data."""
     skip_rows: int | None = Field(None, ge=0, le=10_000)
     """Rows above the header or the first basket. By default, titles are found and skipped."""
     decimal: Literal[".", ","] | None = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from isal import igzip, isal_zlib
 
-from core.data.formats import arff_text, delimited, json_text
+from core.data.formats import arff_text, delimited, json_text, parquet, xlsx
 from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput
@@ -23,6 +23,8 @@ def _starts_with(magic: bytes) -> Recognise:
 
 
 FORMATS: list[tuple[Recognise, Read]] = [
+    (_starts_with(b"PK\x03\x04"), xlsx.read),
+    (parquet.is_parquet, parquet.read),
     (arff_text.is_arff, arff_text.read),
     (json_text.is_json, json_text.read),
 ]
@@ -33,6 +35,8 @@ def open_file(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimit
     if _starts_with(b"\x1f\x8b")(path, options):
         path = _gunzip(path, scratch / "unzipped", limits)
     read = next((read for recognise, read in FORMATS if recognise(path, options)), delimited.read)
+    if options.sheet and read is not xlsx.read:
+        raise InvalidInput("invalid_parameter", "`sheet` is for xlsx workbooks, and this file is none. Leave it out.")
     return read(path, options, limits)
 
 

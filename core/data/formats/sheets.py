@@ -25,6 +25,7 @@ class Grid:
     preamble: int = 0  # leading rows that are known to be no data
     delimiter: str | None = None
     decimal: str | None = None
+    notices: Notices = field(default_factory=Notices)
 
 
 class Declared(NamedTuple):

@@ -12,7 +12,7 @@ from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import structure
 from core.data.reading.basket_rows import read_baskets
-from core.data.reading.cells import encode_cells
+from core.data.reading.cells import encode_cells, without_totals
 from core.data.reading.layouts import LAYOUTS
 from core.errors import InvalidInput, TooLarge
 from core.model import MAX_COUNT, Notices
@@ -23,6 +23,7 @@ def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dat
     with TemporaryDirectory(dir=path.parent) as scratch:
         try:
             sheet = open_file(path, Path(scratch), options, limits)
+            notices.extend(sheet.notices)
             read = _read_grid if isinstance(sheet, Grid) else _read_records
             dataset = read(sheet, options, limits, notices)  # type: ignore[arg-type]
         except UnicodeEncodeError as error:
@@ -45,11 +46,10 @@ def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: No
         return read_baskets(grid, options, limits, notices)
     titles = (", ".join(row.filled) for row in head[:n_titles])
     notices.add("skipped_titles", "Rows above the header were skipped. skip_rows=0 keeps them.", n_titles, titles)
-    return _read_records(structure.read_records(grid, head[n_titles], limits), options, limits, notices)
+    return _read_records(structure.read_records(grid, head[n_titles], limits, notices), options, limits, notices)
 
 
 def _read_records(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
-    notices.extend(records.notices)
     layout = options.layout or ("order_lines" if options.item_column else "table")
     if records.lines and layout != "order_lines":
         layout = "order_lines"
@@ -57,7 +57,8 @@ def _read_records(records: Records, options: ReadOptions, limits: ReadLimits, no
     if layout == "baskets":
         rows = records.frame.fill_null("")
         return read_baskets(Grid(lambda: map(list, rows.iter_rows()), exact=True), options, limits, notices)
-    return LAYOUTS[layout](encode_cells(records, options, limits, notices), options, notices)
+    cells = without_totals(encode_cells(records, options, limits, notices), notices)
+    return LAYOUTS[layout](cells, options, notices)
 
 
 def _check_baskets(dataset: Dataset, limits: ReadLimits, notices: Notices) -> None:

@@ -1,5 +1,6 @@
 """A file's cells as codes into one sorted dictionary of clean texts."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from core.data.table import BLANKS, Column, Names, clean, name_key, recode
 from core.errors import InvalidInput, TooLarge, quote
 from core.kernels import Array
 from core.model import Notices
+
+_TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal)\W*", re.IGNORECASE)
 
 
 class Dictionary:
@@ -100,6 +103,21 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
         )
     names = Names(_distinct_names([name for name, _ in named], notices))
     return Cells(names, [codes for _, codes in named], dictionary, row_numbers, records).keep(filled)
+
+
+def without_totals(cells: Cells, notices: Notices) -> Cells:
+    """A last row is a spreadsheet's totals if it says so, and has the sum of a column."""
+    last = [int(codes[-1]) for codes in cells.columns]
+    label = next(cells.dictionary.texts[code] for code in last if code >= 0)
+    if len(cells.row_numbers) < 3 or not _TOTAL.fullmatch(label):
+        return cells
+    for numbers in cells.dictionary.numbers.values():
+        for codes in cells.columns:
+            amounts = numbers[codes[codes >= 0]]
+            if codes[-1] >= 0 and amounts[-1] and np.isclose(np.nansum(amounts[:-1]), amounts[-1], rtol=1e-3):
+                notices.add("skipped_totals", "A row of totals was left out.", 1, [f"row {cells.row_numbers[-1]}"])
+                return cells.keep(cells.row_numbers < cells.row_numbers[-1])
+    return cells
 
 
 def _distinct_names(names: list[str], notices: Notices) -> list[str]:

@@ -91,6 +91,9 @@ class ColumnTyper:
         dictionary, distinct = self.cells.dictionary, self.local[position][1]
         marks = self._fitting_marks(position)
         mark = self.options.decimal or (marks[0] if len(marks) == 1 else self.decimal)
+        if self.cells.source.decimal and len(marks) > 1 and not self.options.decimal:
+            # The format's own numbers have points, whatever a column of text beside them has.
+            mark = mark if dictionary.texts.gather(distinct).str.contains(",", literal=True).any() else "."
         point, comma = dictionary.numbers["."][distinct], dictionary.numbers[","][distinct]
         if mark is None and (np.isfinite(point) | dictionary.means_no_number[distinct]).all():
             # 1.234 alone is taken at its word, except between semicolons, where decimal commas are at home.

@@ -125,7 +125,7 @@ def _is_numbered_header(cells: list[str], rows: list[Row]) -> bool:
     return is_basket_header(cells) and packed_left and len({row.extent for row in rows}) > 1
 
 
-def read_records(grid: Grid, header: Row, limits: ReadLimits) -> Records:
+def read_records(grid: Grid, header: Row, limits: ReadLimits, notices: Notices) -> Records:
     """The rows under a header."""
     width, skip = len(header.cells), header.position + 1
     limits.check_columns(width)
@@ -151,11 +151,10 @@ def read_records(grid: Grid, header: Row, limits: ReadLimits) -> Records:
     elif frame[:, extent - 1].has_nulls():
         for _ in checked_rows():  # the quick reader cannot tell an empty last cell from a short row
             pass
-    notices = Notices()
     notices.add(
         "short_rows",
         "These rows have fewer cells than the header. The cells that they lack were taken to be the last ones.",
         len(short),
         (f"row {number}" for number in short),
     )
-    return Records(header.cells, frame, skip + 1, grid.delimiter, grid.decimal, notices=notices)
+    return Records(header.cells, frame, skip + 1, grid.delimiter, grid.decimal)
