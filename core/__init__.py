@@ -3,5 +3,6 @@
 from core.data.baskets import Baskets
 from core.errors import RulemineError
 from core.mining.itemsets import Itemsets, frequent_itemsets
+from core.rules.loaded import LoadedRuleSet, load_ruleset
 
-__all__ = ["Baskets", "Itemsets", "RulemineError", "frequent_itemsets"]
+__all__ = ["Baskets", "Itemsets", "LoadedRuleSet", "RulemineError", "frequent_itemsets", "load_ruleset"]

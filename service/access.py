@@ -17,7 +17,7 @@ from core.store.database import Database, Unavailable, unreachable
 from core.store.keys import Key
 from service.problems import Problem
 
-FRESH_SECONDS = 0.5  # how long what was read of keys and aliases is trusted
+FRESH_SECONDS = 0.5  # how long what was read of keys is trusted
 PATIENCE_SECONDS = 3
 _SERVING = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
 

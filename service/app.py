@@ -13,7 +13,7 @@ from core.jobs.warm import warm_serving
 from service import problems
 from service.context import Service
 from service.gateway import Gateway
-from service.routes import batches, datasets, health, jobs, rulesets, serving
+from service.routes import aliases, batches, datasets, health, jobs, pages, rulesets, serving
 from worker.host import Worker
 
 
@@ -56,11 +56,12 @@ def create_app(service: Service) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        docs_url=None,
         redoc_url=None,
     )
     app.state.service = service
     problems.install(app)
     app.add_middleware(Gateway, service=service)
-    for module in (health, serving, datasets, jobs, batches, rulesets):
+    for module in (health, serving, datasets, jobs, batches, rulesets, aliases, pages):
         app.include_router(module.router)
     return app

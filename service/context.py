@@ -17,6 +17,8 @@ from service.access import Access
 from service.metrics import Metrics
 from worker.broker import Broker
 
+_SHARED_SECONDS = 0.1
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
@@ -27,9 +29,22 @@ class Service:
         self.access = Access(self.db, settings.max_requests_per_second)
         self.metrics = Metrics(self.db, self.memo)
         self.closing = False
+        self._lookups: dict[str, asyncio.Future[RuleSet]] = {}
 
     def ruleset(self, key: str) -> RuleSet:
         return rulesets.load(self.db, rulesets.resolve(self.db, key), self.memo)
+
+    async def serving(self, key: str) -> RuleSet:
+        """Like `ruleset`, but requests for one name share a lookup for a moment."""
+        if (lookup := self._lookups.get(key)) is None:
+            loop = asyncio.get_running_loop()
+            lookup = self._lookups[key] = loop.run_in_executor(None, self.ruleset, key)
+            loop.call_later(_SHARED_SECONDS, self._lookups.pop, key)
+        return lookup.result() if lookup.done() else await asyncio.shield(lookup)
+
+    async def let_servers_notice(self) -> None:
+        """So that a change to what a name means holds in every API process by the time that it is answered."""
+        await asyncio.sleep(_SHARED_SECONDS + 0.01)
 
     async def wait_until(self, has_ended: Callable[[], bool], seconds: float) -> None:
         """Poll, at first often, for most jobs are short. No thread or connection is held in between."""

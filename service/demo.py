@@ -3,7 +3,7 @@
 import time
 
 from core.jobs.examples import FILES
-from core.store import datasets, jobs, rulesets
+from core.store import datasets, jobs, keys, rulesets
 from core.store.blobs import Draft
 from service.context import Service
 from service.job_models import JOB_REQUEST
@@ -14,12 +14,13 @@ NAME = "demo orders"
 
 def run(service: Service, address: str) -> None:
     ruleset_id = _mined_before(service) or _mine(service)
+    key = '-H "Authorization: Bearer $RULEMINE_API_KEY" ' if keys.every(service.db) else ""
     rules = f"{address}/v1/rulesets/{ruleset_id}"
     print(
         f"\nThe demo's rules are ready. Try:\n\n"
-        f"  curl '{rules}/rules?limit=3'\n"
-        f"""  curl {rules}/recommend -d '{{"baskets": [["pasta", "parmesan"]]}}'\n\n"""
-        f"Every route is described at {address}/docs\n",
+        f"  curl {key}'{rules}/rules?limit=3'\n"
+        f"""  curl {key}{rules}/recommend -d '{{"baskets": [["pasta", "parmesan"]]}}'\n\n"""
+        f"The console is at {address}, and every route is described at {address}/docs\n",
         flush=True,
     )
 

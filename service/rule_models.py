@@ -117,3 +117,5 @@ class RuleQuery(Choice, Paging):
 
 class ExportQuery(Choice):
     format: ExportFormat = "jsonl"
+    table: str = Field("input", min_length=1, max_length=200)
+    """For `sql`: the table or view to score, with its schema if it needs one."""

@@ -13,7 +13,7 @@ from core.settings import Settings
 from core.store import batches, datasets, jobs, submissions
 from core.store.blobs import Draft
 from core.store.database import Connection, new_id
-from core.store.jobs import READ, Limits, NewJob
+from core.store.jobs import IMPORT, READ, Limits, NewJob
 from core.store.submissions import Repeated, Ticket
 from service.context import Service
 from service.job_models import JobRequest
@@ -112,3 +112,11 @@ def submit_upload(
     finally:
         if made != dataset_id:
             upload.discard_if_unused()
+
+
+def submit_import(upload: Draft, service: Service) -> str:
+    job = NewJob(new_id("job"), IMPORT, "", {"upload": upload.id}, limits_in_force(Limits(), service.settings))
+    try:
+        return _accept(service, None, lambda: [job], lambda connection, _: upload.update(connection, job_id=job.id))
+    finally:
+        upload.discard_if_unused()

@@ -1,6 +1,7 @@
 """One attempt at a job, from its row to its published result. Runs in the runner process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,13 +14,14 @@ from core.data.profile import profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
 from core.jobs.kind import Context, DerivedResult, Outcome, Part, RulesResult
+from core.rules import archive
 from core.rules.ruleset import Memo
 from core.settings import Settings
 from core.store import blobs, datasets, job_parts, leases, rulesets
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.datasets import DatasetDraft
-from core.store.jobs import READ, Job
+from core.store.jobs import IMPORT, READ, Job
 from core.store.leases import Attempt
 from core.store.rulesets import RuleSetDraft
 
@@ -32,15 +34,28 @@ class Executor:
 
     def execute(self, job: Job, report: Callable[[str, float], None]) -> None:
         budget = Budget(self.settings.threads, job.limits.max_results or self.settings.max_results, report)
-        (self._read if job.kind == READ else self._run)(job, Attempt(job.id, job.attempt), budget)
+        work = {READ: self._read, IMPORT: self._import}.get(job.kind, self._run)
+        work(job, Attempt(job.id, job.attempt), budget)
 
-    def _read(self, job: Job, attempt: Attempt, budget: Budget) -> None:
-        budget.report("reading", 0.0)
-        self._latest.clear()
+    @contextmanager
+    def _uploaded(self, job: Job) -> Iterator[Path]:
         with TemporaryDirectory() as folder:
             path = Path(folder, "upload")
             with path.open("wb") as file:
                 file.writelines(blobs.read_part(self.db, job.params["upload"], "upload"))
+            yield path
+
+    def _import(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+        with self._uploaded(job) as path, path.open("rb") as file:
+            ruleset, draft = archive.read_untrusted(file), Draft.create(self.db, "rs", *attempt)
+            stored = RuleSetDraft.write(draft, ruleset, self.settings.sql_rules, budget)
+        with leases.publishing(self.db, attempt, {"ruleset_id": draft.id}) as connection:
+            stored.publish(connection, None, None)
+
+    def _read(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+        budget.report("reading", 0.0)
+        self._latest.clear()
+        with self._uploaded(job) as path:
             dataset, notices = read_file(path, ReadOptions(**job.params["options"]), self.settings)
         budget.report("storing", 0.0)
         draft = DatasetDraft.write(Draft.create(self.db, "data", *attempt), dataset, profile_of(dataset, notices))

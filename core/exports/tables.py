@@ -74,8 +74,12 @@ def _parquet(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             parts.append(Path(scratch, str(number)))
             flatten(frame).write_parquet(parts[-1], compression="lz4")
         pl.scan_parquet(parts).sink_parquet(whole)
-        with whole.open("rb") as file:
-            yield from iter(lambda: file.read(1 << 20), b"")
+        yield from blocks_of(whole)
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 TABLE_FORMATS = {

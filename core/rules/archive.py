@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import orjson
+import polars as pl
 
 from core.data.parts import check_version
+from core.errors import InvalidInput, RulemineError, quote
 from core.rules.parts import open_ruleset, rules_chunk, vocabulary_parts
 from core.rules.ruleset import FORMAT_VERSION, Memo, RuleSet, RuleSetInfo
+from core.rules.soundness import check_sound
 
 
 class _Pipe(io.RawIOBase):
@@ -45,3 +48,18 @@ def read(file: IO[bytes]) -> RuleSet:
     described = orjson.loads(packed.read("info.json"))
     check_version(described["format_version"], FORMAT_VERSION)
     return open_ruleset(RuleSetInfo(**described), lambda part, number: packed.read(f"{part}/{number}.parquet"), Memo())
+
+
+def read_untrusted(file: IO[bytes]) -> RuleSet:
+    """A file from elsewhere, checked whole."""
+    try:
+        ruleset = read(file)
+        check_sound(ruleset)
+    except (RulemineError, MemoryError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:  # a damaged file can fail in any of the libraries
+        raise InvalidInput(
+            "invalid_ruleset",
+            f"The file is no sound rule set ({quote(error)}). Send one as export?format=rulemine gave it.",
+        ) from error
+    return ruleset

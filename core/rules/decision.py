@@ -11,6 +11,7 @@ from core.model import Record
 
 Procedure = Literal["first_match", "sum", "stand_by", "mean"]
 Objective = Literal["accuracy", "balanced"]
+GRID = 2**24  # weights are whole numbers of 1 / GRID
 
 
 class Classifier(Record):
@@ -60,7 +61,7 @@ class Inputs(NamedTuple):
 
 def exact(weights: Array) -> Array:
     """Weights on a binary grid add up to the same in any order, so that SQL agrees with the service even on ties."""
-    return np.round(np.asarray(weights, float) * 2**24) / 2**24 + 0.0
+    return np.round(np.asarray(weights, float) * GRID) / GRID + 0.0
 
 
 def choose(merits: Array, preference: Array) -> Array:

@@ -18,6 +18,7 @@ State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 # Each lane has worker slots of its own, so that none waits behind another.
 Lane = Literal["uploads", "jobs", "parts", "batches"]
 READ = "read"  # the kind of the jobs that read uploads, which users see as their data sets' state
+IMPORT = "import"  # and of those that check and store a rule set's file, while its request waits
 
 
 class Limits(Strict):
@@ -84,7 +85,7 @@ class NewJob(NamedTuple):
 
     @property
     def lane(self) -> Lane:
-        return "uploads" if self.kind == READ else "batches" if self.batch_id else "jobs"
+        return "uploads" if self.kind in (READ, IMPORT) else "batches" if self.batch_id else "jobs"
 
     def parts(self) -> list[tuple[str, Lane]]:
         """Their ids sort next to the job's own, so a batch finishes one job before it starts on the next."""
@@ -103,7 +104,7 @@ def insert(connection: Connection, new_jobs: list[NewJob]) -> None:
     connection.execute(jobs.insert().values(state="queued", attempt=0, failures=0, created_at=now()), rows)
 
 
-_VISIBLE = sa.select(jobs).where(jobs.c.kind != READ, jobs.c.parent_id.is_(None))
+_VISIBLE = sa.select(jobs).where(jobs.c.lane != "uploads", jobs.c.parent_id.is_(None))
 
 
 def count_queued(connection: Connection) -> int:
@@ -163,6 +164,12 @@ def delete(db: Database, job_id: str) -> None:
             raise Conflict("job_active", f"The job {job_id} is {job.state}. Cancel it first.")
         connection.execute(jobs.delete().where(jobs.c.id == job_id))
         blobs.delete(connection, job.output_id)
+
+
+def withdraw(db: Database, job_id: str) -> Job:
+    """Delete a job that users do not see, which stops it if it runs, and return it as it last was."""
+    with db.write() as connection:
+        return as_job(connection.execute(jobs.delete().where(jobs.c.id == job_id).returning(jobs)).one())
 
 
 def output(db: Database, job_id: str) -> Iterator[pl.DataFrame]:

@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from core.budget import Budget
+from core.errors import Conflict, listing
 from core.model import Record
 from core.rules.parts import open_ruleset, rules_chunk, vocabulary_parts
 from core.rules.ruleset import CHUNK_RULES, Memo, RuleSet, RuleSetInfo
 from core.store import blobs, plain_rules
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
-from core.store.tables import rules, rulesets
+from core.store.tables import aliases, rules, rulesets
 
 
 class StoredRuleSet(Record):
@@ -69,10 +71,20 @@ def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredRuleSet]
     return Listing([StoredRuleSet.model_validate(dict(row._mapping)) for row in rows], next_cursor)
 
 
+def _named(key: str) -> sa.Select[Any]:
+    aliased = sa.select(aliases.c.ruleset_id).where(aliases.c.name == key).scalar_subquery()
+    return sa.select(rulesets.c.id).where(rulesets.c.id == sa.func.coalesce(aliased, key))
+
+
 def resolve(db: Database, key: str) -> str:
-    """The id of the rule set that a user means."""
+    """The id of the rule set that an id or an alias names."""
     with db.read() as connection:
-        return fetch(connection, sa.select(rulesets.c.id).where(rulesets.c.id == key), "rule set", key).id
+        return fetch(connection, _named(key), "rule set or alias", key).id
+
+
+def lock(connection: Connection, key: str) -> str:
+    """Like `resolve`; and until the transaction ends, nobody else deletes the rule set or gives it an alias."""
+    return fetch(connection, _named(key).with_for_update(of=rulesets), "rule set or alias", key).id
 
 
 def load(db: Database, ruleset_id: str, memo: Memo) -> RuleSet:
@@ -83,8 +95,12 @@ def load(db: Database, ruleset_id: str, memo: Memo) -> RuleSet:
 
 
 def delete(db: Database, key: str) -> None:
-    ruleset_id = resolve(db, key)
     with db.write() as connection:
+        ruleset_id = lock(connection, key)
+        if names := connection.scalars(sa.select(aliases.c.name).where(aliases.c.ruleset_id == ruleset_id)).all():
+            raise Conflict(
+                "ruleset_in_use", f"The rule set has the alias {listing(names)}. Point that elsewhere, or delete it."
+            )
         connection.execute(rulesets.delete().where(rulesets.c.id == ruleset_id))
         connection.execute(rules.delete().where(rules.c.ruleset_id == ruleset_id))
         blobs.delete(connection, ruleset_id)

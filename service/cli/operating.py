@@ -1,4 +1,4 @@
-"""The `rulemine` command. Imports wait until a command needs them, so that `--help` is quick."""
+"""The commands that run the service. Imports wait until a command needs them, so that `--help` is quick."""
 
 import time
 from collections.abc import Iterator
@@ -12,12 +12,7 @@ if TYPE_CHECKING:
     from core.settings import Settings
     from core.store.database import Database
 
-app = typer.Typer(
-    help="Mine rules from your data, store them, and predict from them.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer()
 
 keys_app = typer.Typer(help="Manage API keys, in the database.", no_args_is_help=True)
 app.add_typer(keys_app, name="keys")

@@ -1,24 +1,30 @@
-"""Stored rule sets: browsing and exporting them."""
+"""Stored rule sets: browsing, exporting and importing them."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
 
-from core.exports import EXPORTS, Selection
+from core.exports import EXPORTS
+from core.exports.selection import Selection
 from core.model import Record
 from core.rules.query import find_page
 from core.rules.ruleset import RuleSetInfo
 from core.rules.views import as_objects, pick_measures
-from core.store import rulesets
+from core.store import jobs, rulesets
+from core.store.database import Unavailable
 from core.store.rulesets import StoredRuleSet
 from service.context import Shared
+from service.problems import Problem
 from service.requests import Paging, json_response, make_router
 from service.rule_models import ExportQuery, RulePage, RuleQuery
-from service.transfers import download, file_answers
+from service.submission import submit_import
+from service.transfers import FILE_BODY, Upload, download, file_answers, store_upload
 
 router = make_router("/v1/rulesets", "rulesets")
+IMPORT_SECONDS = 300
 
 
 class RuleSet(RuleSetInfo):
@@ -37,6 +43,20 @@ class RuleSetPage(Record):
 
 def _view(stored: StoredRuleSet) -> RuleSet:
     return RuleSet.model_validate(dict(stored) | dict(stored.info))
+
+
+@router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=RuleSet)
+async def import_ruleset(request: Request, response: Response, service: Shared) -> Any:
+    """Store a file that `export?format=rulemine` gave, under a new id. A worker checks it first."""
+    job_id = await run_in_threadpool(submit_import, await store_upload(Upload(request, service), service), service)
+    await service.wait_until(lambda: jobs.has_ended(service.db, job_id), IMPORT_SECONDS)
+    job = await run_in_threadpool(jobs.withdraw, service.db, job_id)
+    if job.error:
+        return Problem.from_failure(job.error).response()
+    if not job.result:
+        raise Unavailable("no_worker", "No worker imported the rule set in time. See /readyz, and send it again.")
+    response.headers["Location"] = f"/v1/rulesets/{job.result['ruleset_id']}"
+    return await run_in_threadpool(get_ruleset, job.result["ruleset_id"], service)
 
 
 @router.get("")
@@ -67,10 +87,12 @@ def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: S
 def export_ruleset(ruleset_id: str, query: Annotated[ExportQuery, Query()], service: Shared) -> StreamingResponse:
     """The rules as a file, by rank. The formats that are tables take the filters of /rules."""
     ruleset, export = service.ruleset(ruleset_id), EXPORTS[query.format]
-    blocks = export.write(ruleset, Selection(query.filter(), pick_measures(query.measures, ruleset.info.measures)))
-    return download(blocks, export.media_type, f"{ruleset.id}.{export.extension}")
+    selection = Selection(query.filter(), pick_measures(query.measures, ruleset.info.measures), query.table)
+    return download(export.write(ruleset, selection), export.media_type, f"{ruleset.id}.{export.extension}")
 
 
 @router.delete("/{ruleset_id}", status_code=204)
-def delete_ruleset(ruleset_id: str, service: Shared) -> None:
-    rulesets.delete(service.db, ruleset_id)
+async def delete_ruleset(ruleset_id: str, service: Shared) -> None:
+    """Refused while it has an alias."""
+    await run_in_threadpool(rulesets.delete, service.db, ruleset_id)
+    await service.let_servers_notice()

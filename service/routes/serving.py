@@ -1,17 +1,20 @@
 """Answers from a stored rule set, for an app's own requests."""
 
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from fastapi import Response
 from pydantic import Field, model_validator
+from starlette.concurrency import run_in_threadpool
 
 from core.data.where import Value
-from core.errors import InvalidInput, TooLarge, listing
+from core.errors import InvalidInput, NotFound, TooLarge, listing
 from core.model import Record, Strict
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
+from core.rules.ruleset import RuleSet
 from core.settings import Settings
-from service.context import Shared
+from service.context import Service, Shared
 from service.requests import json_response, make_router
 from service.rule_models import Number, Rule
 
@@ -94,12 +97,21 @@ def _check_size(n_rows: int, settings: Settings) -> None:
         )
 
 
+async def _answer(service: Service, key: str, field: str, work: Callable[[RuleSet], Any]) -> Response:
+    ruleset = await service.serving(key)
+    try:
+        answers = await run_in_threadpool(work, ruleset)
+    except NotFound:  # an alias has moved on, and its old rule set was deleted meanwhile
+        ruleset = await service.serving(key)
+        answers = await run_in_threadpool(work, ruleset)
+    return json_response({"ruleset_id": ruleset.id, field: answers})
+
+
 @router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
-def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared) -> Response:
+async def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared) -> Response:
     """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
     _check_size(len(request.baskets), service.settings)
-    ruleset = service.ruleset(ruleset_id)
-    return json_response({"ruleset_id": ruleset.id, "results": recommend(ruleset, request.baskets, request)})
+    return await _answer(service, ruleset_id, "results", lambda ruleset: recommend(ruleset, request.baskets, request))
 
 
 def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
@@ -113,14 +125,17 @@ def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
 
 
 @router.post("/{ruleset_id}/predict", response_model=Predictions, operation_id="predict")
-def predict_classes(ruleset_id: str, request: PredictRequest, service: Shared) -> Response:
+async def predict_classes(ruleset_id: str, request: PredictRequest, service: Shared) -> Response:
     """A class for each row or basket, with the rules that decided."""
     _check_size(len(request.rows or request.baskets or ()), service.settings)
-    predictor = Predictor.of(service.ruleset(ruleset_id))
+    return await _answer(service, ruleset_id, "predictions", lambda ruleset: _predict(Predictor.of(ruleset), request))
+
+
+def _predict(predictor: Predictor, request: PredictRequest) -> list[dict[str, Any]]:
     if request.rows is not None:
         predictions = predictor.predict_rows(request.rows, request.threshold)
     else:
         predictions = predictor.predict_baskets(request.baskets or [], request.threshold)
     if request.strict:
         _refuse_doubtful(predictions)
-    return json_response({"ruleset_id": predictor.ruleset.id, "predictions": predictions})
+    return predictions

@@ -1,0 +1,116 @@
+// Uploading a file, and seeing how it was read.
+
+import { get, openapi, post, send } from "./api.js";
+import { attempt, badge, card, deleteButton, failure, fill, h, heading, link, listing, number, stats, table, warnings, when, words } from "./dom.js";
+import { arrange, fields } from "./forms.js";
+import { jobForm } from "./job-form.js";
+import { jobListing } from "./jobs.js";
+
+const files = new Map(); // by data set, to read one again: the server does not keep the bytes
+const MAIN_OPTIONS = ["basket_column", "item_column", "label_column", "quantity_column", "layout"];
+const MOST_COLUMNS = 100;
+
+async function settled(dataset) {
+  while (dataset.state === "reading") dataset = await get(`datasets/${dataset.id}`, { wait: 30 });
+  return dataset;
+}
+
+async function upload(file, options, outcome) {
+  fill(outcome, card(`Reading ${file.name}`, h("progress")));
+  const dataset = await settled(await post("datasets", file, { name: file.name, ...options }));
+  if (dataset.error) {
+    await send(`datasets/${dataset.id}`, { method: "DELETE" });
+    throw new Error(dataset.error.detail);
+  }
+  files.set(dataset.id, file);
+  location.hash = `#/datasets/${dataset.id}`;
+}
+
+async function optionsForm(file, dataset, outcome) {
+  const spec = await openapi();
+  const parameters = spec.paths["/v1/datasets"].post.parameters.filter((each) => each.in === "query" && each.name !== "wait");
+  const properties = Object.fromEntries(parameters.map((each) => [each.name, each.schema]));
+  const columns = dataset?.columns.length ? dataset.columns.map((column) => column.name) : undefined;
+  const choices = Object.fromEntries(Object.keys(properties).filter((name) => name.endsWith("_column")).map((name) => [name, columns]));
+  const { nodes, read } = fields(spec, { properties }, dataset?.options, choices);
+  const onsubmit = attempt(outcome, () => upload(file, read(), outcome));
+  return h("form.stack", { onsubmit }, arrange(nodes, MAIN_OPTIONS), h("div", h("button", "Read it again")));
+}
+
+export async function datasetList() {
+  const [outcome, retry] = [h("div.outcome"), h("div.outcome")];
+  async function take(file) {
+    if (!file) return;
+    fill(retry);
+    await attempt(outcome, () => upload(file, {}, outcome))();
+    if (outcome.hasChildNodes()) fill(retry, card(`How should ${file.name} be read?`, await optionsForm(file, null, outcome)));
+  }
+  const hover = (isOver) => () => drop.classList.toggle("over", isOver);
+  const drop = h(
+    "label.drop",
+    { ondragover: hover(true), ondragleave: hover(false), ondrop: (event) => (hover(false)(), take(event.dataTransfer.files[0])) },
+    h("b", "Drop a file here, or choose one"),
+    h("span.muted", "Orders, baskets or a table, as CSV, Excel, JSON, Parquet or ARFF. There is no need to clean it first."),
+    h("input", { type: "file", onchange: (event) => (take(event.target.files[0]), (event.target.value = "")) }),
+  );
+  const columns = [
+    { title: "Name", cell: (row) => link(`datasets/${row.id}`, row.name ?? row.id) },
+    { title: "State", cell: (row) => badge(row.state) },
+    { title: "Layout", cell: (row) => row.layout && words(row.layout) },
+    { title: "Rows", cell: (row) => number(row.n_rows), isNumber: true },
+    { title: "Items", cell: (row) => number(row.n_items), isNumber: true },
+    { title: "Uploaded", cell: (row) => when(row.created_at), isNumber: true },
+  ];
+  return [heading("Data sets"), drop, outcome, retry, card(null, await listing("datasets", columns, "Nothing has been uploaded yet."))];
+}
+
+function preview({ layout, columns, preview: rows }) {
+  if (layout !== "table") {
+    const chips = (items) => [items.slice(0, 20).map((item) => h("span.item", item)), items.length > 20 && "…"];
+    return card("The first baskets", table([{ title: "Items", cell: chips }], rows));
+  }
+  const shown = columns.slice(0, MOST_COLUMNS).map(({ name, type }, position) => ({
+    title: name,
+    cell: (row) => row[position] ?? h("span.muted", "–"),
+    isNumber: type === "numeric",
+  }));
+  return card("The first rows", h("div.nowrap", table(shown, rows)));
+}
+
+function profile({ columns }) {
+  const values = ({ min, max, commonest }) =>
+    min == null ? commonest.slice(0, 4).map(({ value, count }) => h("span.item", value, h("small", ` ${number(count)}`))) : `${min} to ${max}`;
+  const shown = [
+    { title: "Column", cell: (column) => h("b", column.name) },
+    { title: "Read as", cell: (column) => ({ nominal: "Categories", numeric: "Numbers", date: "Dates" })[column.type] },
+    { title: "Distinct", cell: (column) => number(column.n_distinct), isNumber: true },
+    { title: "Missing", cell: (column) => number(column.n_missing), isNumber: true },
+    { title: "Values", cell: values },
+  ];
+  const title = columns.length > MOST_COLUMNS ? `The first ${MOST_COLUMNS} columns` : "Columns";
+  return columns.length > 0 && card(title, table(shown, columns.slice(0, MOST_COLUMNS)));
+}
+
+async function readAgain(dataset) {
+  if (!files.has(dataset.id)) return null;
+  const [outcome, isTable] = [h("div.outcome"), dataset.layout === "table"];
+  const question = isTable ? "Is each row a line of an order? Name its columns, or read the file another way" : "Read the file another way";
+  const open = isTable && dataset.columns.some(({ name }) => /order|invoice|basket|transaction|receipt/i.test(name));
+  return card(null, h("details", { open }, h("summary", question), h("div.stack", await optionsForm(files.get(dataset.id), dataset, outcome), outcome)));
+}
+
+export async function datasetView(id) {
+  const dataset = await settled(await get(`datasets/${id}`));
+  const outcome = h("div.outcome");
+  const remove = deleteButton("datasets", id, "Delete this data set? Its rule sets stay.", outcome);
+  const top = [heading(dataset.name ?? id, `${id} · ${when(dataset.created_at)}`, remove), outcome];
+  if (dataset.error) return [top, failure(dataset.error.detail)];
+  const figures = {
+    "read as": words(dataset.layout),
+    [dataset.layout === "table" ? "rows" : "baskets"]: dataset.n_rows,
+    items: dataset.n_items,
+    columns: dataset.columns.length || null,
+  };
+  const [again, form, jobs] = await Promise.all([readAgain(dataset), jobForm(dataset), jobListing({ dataset_id: id })]);
+  return [top, card(null, stats(figures)), warnings(dataset.warnings), again, preview(dataset), form, profile(dataset), card("Its jobs", jobs)];
+}

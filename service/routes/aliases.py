@@ -1,0 +1,52 @@
+"""Names for rule sets, so that a retrained one replaces the old with no change to the app that calls it."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from core.model import Record, Strict
+from core.store import aliases
+from core.store.aliases import Alias
+from service.context import Shared
+from service.requests import Paging, make_router
+
+router = make_router("/v1/aliases", "aliases")
+
+
+class AliasRequest(Strict):
+    ruleset_id: str = Field(pattern=r"^[ -~]{1,100}$", examples=["rs_..."])
+    """Or another alias, for the rule set that it names now."""
+
+
+class AliasPage(Record):
+    aliases: list[Alias]
+    next_cursor: str | None
+
+
+@router.put("/{name}")
+async def put_alias(name: str, alias: AliasRequest, service: Shared) -> Alias:
+    """Make or move an alias. Its name then works wherever a rule set's id does."""
+    stored = await run_in_threadpool(aliases.put, service.db, name, alias.ruleset_id)
+    await service.let_servers_notice()
+    return stored
+
+
+@router.get("")
+def list_aliases(paging: Annotated[Paging, Query()], service: Shared) -> AliasPage:
+    """By name."""
+    found, next_cursor = aliases.page(service.db, paging.limit, paging.cursor)
+    return AliasPage(aliases=found, next_cursor=next_cursor)
+
+
+@router.get("/{name}")
+def get_alias(name: str, service: Shared) -> Alias:
+    return aliases.get(service.db, name)
+
+
+@router.delete("/{name}", status_code=204)
+async def delete_alias(name: str, service: Shared) -> None:
+    """Its rule set stays."""
+    await run_in_threadpool(aliases.delete, service.db, name)
+    await service.let_servers_notice()

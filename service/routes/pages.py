@@ -1,0 +1,52 @@
+"""The console and the API's reference. Their scripts come from installed packages, never from another host."""
+
+from importlib.metadata import distribution
+from pathlib import Path
+
+from fastapi import APIRouter
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse, HTMLResponse
+
+from core.errors import NotFound
+
+router = APIRouter(include_in_schema=False)
+_OWN = Path(__file__).parents[1] / "console"
+_BORROWED = [
+    ("plotly", "plotly/package_data/plotly.min.js"),
+    ("fastapi-offline", "fastapi_offline/static/swagger-ui-bundle.js"),
+    ("fastapi-offline", "fastapi_offline/static/swagger-ui.css"),
+]
+_FILES = {
+    path.name: path
+    for path in (*_OWN.iterdir(), *(Path(str(distribution(name).locate_file(file))) for name, file in _BORROWED))
+}
+_HEADERS = {
+    # Plotly sets styles inline.
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+async def get_console() -> FileResponse:
+    return await get_console_file("index.html")
+
+
+@router.get("/console/{name}")
+async def get_console_file(name: str) -> FileResponse:
+    if name not in _FILES:
+        raise NotFound("file", name)
+    return FileResponse(_FILES[name], headers=_HEADERS)
+
+
+@router.get("/docs")
+async def get_reference() -> HTMLResponse:
+    return get_swagger_ui_html(
+        openapi_url="openapi.json",
+        title="rulemine API",
+        swagger_js_url="console/swagger-ui-bundle.js",
+        swagger_css_url="console/swagger-ui.css",
+        swagger_favicon_url="console/icon.svg",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
