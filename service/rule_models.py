@@ -3,9 +3,9 @@
 import base64
 import struct
 import zlib
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from core.exports import EXPORTS
 from core.model import Record, Strict
@@ -93,6 +93,14 @@ else:
 class RuleQuery(Choice, Paging):
     sort: str | None = None
     """A measure, count or length, with `-` in front for descending. By default `rank`, the kind's own order."""
+    sample: bool = False
+    """For a chart: not the first rules, but `limit` of them at even steps of rank. It takes no sort or cursor."""
+
+    @model_validator(mode="after")
+    def _samples_by_rank(self) -> Self:
+        if self.sample and (self.sort or self.cursor):
+            raise ValueError("sample takes no sort or cursor")
+        return self
 
     def mark(self) -> Mark | None:
         if not self.cursor:

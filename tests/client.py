@@ -1,6 +1,7 @@
 """The API as the tests call it."""
 
 import json
+import random
 from pathlib import Path
 
 import httpx
@@ -105,3 +106,9 @@ def repeat(*groups):
 def table(header, *groups):
     """table("x,y", "1,a", 2) is a file of that header and two such rows."""
     return header + "\n" + "".join(f"{row}\n" * times for row, times in zip(groups[::2], groups[1::2], strict=True))
+
+
+def endless_baskets():
+    """So dense that listing their maximal itemsets at support 0.3 takes hours."""
+    chance = random.Random(0)
+    return [[item for item in range(150) if chance.random() < 0.9] for _ in range(20_000)]

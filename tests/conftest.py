@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.client import Api, ok
 from tests.servers import Deployment, Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -44,6 +45,28 @@ def embedded(tmp_path_factory):
 @pytest.fixture(scope="session")
 def distributed(tmp_path_factory, postgres):
     with Deployment(tmp_path_factory.mktemp("distributed"), postgres) as deployment:
+        yield deployment
+
+
+LOW_LIMITS = {
+    "max_requests_per_second": 150,
+    "max_queue_length": 3,
+    "max_decompressed_bytes": 10**6,
+    "max_upload_bytes": 3 * 10**8,
+}
+
+
+@pytest.fixture(scope="session")
+def locked(tmp_path_factory):
+    """With keys, and with limits that a test can reach."""
+    with Deployment(tmp_path_factory.mktemp("locked"), **LOW_LIMITS) as deployment:
+        names = {"read": "read", "predict": "predict", "write": "write", "gone": "write"}
+        deployment.keys = {
+            n: deployment.run("keys", "create", n, "--scope", s).stdout.strip() for n, s in names.items()
+        }
+        deployment.api = Api(deployment.url, deployment.keys["write"])
+        ok(Api(deployment.url, deployment.keys["gone"]).get("/v1/jobs"))
+        deployment.run("keys", "revoke", "gone")
         yield deployment
 
 

@@ -101,3 +101,11 @@ def _keys(ruleset: RuleSet, rules: Rules, rows: Array, positions: Array, sort: s
 def _page(keys: Array, positions: Array, total: int, limit: int) -> Page:
     last = Mark(float(keys[limit - 1]), int(positions[limit - 1])) if len(positions) > limit else None
     return Page(positions[:limit], total, last)
+
+
+def find_sample(ruleset: RuleSet, wanted: Filter, limit: int) -> Page:
+    """Rules at even steps of rank, among those that pass."""
+    chunks = range(ruleset.n_chunks)
+    passing = np.concatenate([wanted.rows(ruleset, ruleset.chunk(number)) + number * CHUNK_RULES for number in chunks])
+    size = min(limit, len(passing))
+    return Page(passing[np.arange(size) * len(passing) // max(1, size)], len(passing), None)

@@ -5,7 +5,7 @@ import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -161,6 +161,6 @@ def connect(url: str, keep_data: bool) -> Iterator[Client]:
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED) from None
     finally:
-        with http, suppress(httpx.HTTPError):
+        with closing(http), suppress(httpx.HTTPError):
             for dataset_id in () if keep_data else client.uploaded:
                 http.delete(f"datasets/{dataset_id}", timeout=10)

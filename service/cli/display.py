@@ -33,7 +33,7 @@ def show_json(value: Json) -> None:
 
 def _cell(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_cell(each)}" for name, each in value.items())
+        return ", ".join(f"{name}: {_cell(each)}" for name, each in value.items())
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     if isinstance(value, float):

@@ -26,7 +26,7 @@ export function number(value) {
   return value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 }
 
-export const percent = (share) => (typeof share === "number" ? `${number(100 * share)}%` : "–");
+export const percent = (share) => (typeof share === "number" ? `${number(share < 1 ? Math.min(99.9, 100 * share) : 100 * share)}%` : "–");
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const link = (path, text) => h("a", { href: `#/${path}` }, text);

@@ -3,11 +3,12 @@
 import { h, number, percent } from "./dom.js";
 
 const [WIDTH, HEIGHT] = [580, 380];
-const [MOST_ITEMS, MOST_RULES, LONGEST_LABEL] = [20, 24, 22];
+const [MOST_ITEMS, MOST_RULES, LONGEST_LABEL] = [18, 20, 22];
 
 function build(rules) {
   const [items, dots, edges] = [new Map(), [], []];
-  for (const rule of rules.slice(0, MOST_RULES)) {
+  const telling = rules.filter((rule) => !rule.redundant);
+  for (const rule of (telling.length ? telling : rules).slice(0, MOST_RULES)) {
     if (dots.length && new Set([...items.keys(), ...rule.antecedent, ...rule.consequent]).size > MOST_ITEMS) break;
     const dot = { rule, width: 14 };
     dots.push(dot);
@@ -15,7 +16,8 @@ function build(rules) {
       rule[side].forEach((name, position) => {
         const label = rule[`${side}_labels`]?.[position] ?? name;
         const text = label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
-        if (!items.has(name)) items.set(name, { name, label, text, width: 7 * text.length + 8 });
+        if (!items.has(name)) items.set(name, { name, label, text, width: 7 * text.length + 8, degree: 0 });
+        items.get(name).degree++;
         edges.push(side === "antecedent" ? [items.get(name), dot] : [dot, items.get(name)]);
       });
     }
@@ -38,10 +40,13 @@ function spread(nodes, edges) {
   const pairs = pairsOf(nodes);
   for (let heat = 1; heat > 0.02; heat *= 0.99) {
     for (const [a, b] of pairs) {
-      const force = (120 * heat) / Math.max(100, (a.x - b.x) ** 2 + (a.y - b.y) ** 2);
+      const force = ((a.rule || b.rule ? 90 : 700) * heat) / Math.max(100, (a.x - b.x) ** 2 + (a.y - b.y) ** 2);
       move(a, b, (a.x - b.x) * force, (a.y - b.y) * force);
     }
-    for (const [a, b] of edges) move(a, b, 0.05 * heat * (b.x - a.x), 0.05 * heat * (b.y - a.y));
+    for (const [a, b] of edges) {
+      const pull = (0.08 * heat) / Math.sqrt((a.rule ? b : a).degree); // or the commonest items would end in a heap
+      move(a, b, pull * (b.x - a.x), pull * (b.y - a.y));
+    }
     for (const node of nodes) Object.assign(node, { x: node.x * (1 - 0.025 * heat), y: node.y * (1 - 0.035 * heat) });
   }
 }
@@ -77,6 +82,6 @@ export function itemGraph(rules, onItem) {
     h("g", { onclick: () => onItem(name) }, h("title", label), h("circle", { cx: x, cy: y, r: 3.5 }), h("text", { x, y: y - 8 }, text)));
   return [
     h("svg.chart.graph", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Item graph" }, arrow, lines, circles, labels),
-    h("small", `The table's first ${dots.length} rules, as green dots. Click an item to see its rules.`),
+    h("small", `The table's first ${dots.length} rules${rules.some((rule) => rule.redundant) ? " that are not redundant" : ""}, as green dots. Click an item to see its rules.`),
   ];
 }

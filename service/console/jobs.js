@@ -66,7 +66,7 @@ async function ending(job, outcome) {
   const { result } = job;
   if (!result) return job.error ? failure(job.error.detail) : card(null, empty("The job was cancelled, and stored nothing."));
   const figures = { rules: result.n_rules, itemsets: result.n_itemsets, rows: result.n_rows, "to run": seconds(job.timings.run_seconds) };
-  const open = result.ruleset_id && h("a.button.primary", { href: `#/rulesets/${result.ruleset_id}` }, "Open the rules");
+  const open = result.ruleset_id && result.n_rules > 0 && h("a.button.primary", { href: `#/rulesets/${result.ruleset_id}` }, "Open the rules");
   return [
     card(null, h("div.row", h("div.grow", stats(figures)), open)),
     warnings(result.warnings),
@@ -85,7 +85,8 @@ export async function jobView(id, watch) {
   async function finish() {
     if (watch && job.result?.n_rules && job.result.ruleset_id) return location.replace(`#/rulesets/${job.result.ruleset_id}`);
     fill(top, heading(kindTitle(job.kind), origin(), badge(job.state), deleteButton("jobs", id, "Delete this job and its output? Its rule set stays.", outcome)));
-    fill(place, await ending(job, outcome));
+    const again = dataset && (!job.result || job.result.empty_reason) && h("div", h("a.button", { href: `#/datasets/${dataset.id}` }, "Try other settings"));
+    fill(place, await ending(job, outcome), again);
   }
   async function follow() {
     const [node, update] = progress(job, outcome);

@@ -44,12 +44,10 @@ export function ruleColumns(example) {
   ].filter(Boolean);
 }
 
-// Too many rules to draw are shown by their extremes, which outline the rest.
 async function toChart(path, query, { rules, total }) {
   if (total <= CHARTED) return [rules, `All ${number(total)} rules. Point at one to read it.`];
-  const pages = await Promise.all(["-support", "-confidence"].map((sort) => get(path, { ...query, sort, limit: CHARTED / 2 })));
-  const distinct = [...new Map([...rules, ...pages.flatMap((page) => page.rules)].map((rule) => [rule.rank, rule])).values()];
-  return [distinct, `${number(distinct.length)} of ${number(total)} rules: the table's first, and those with most support or confidence.`];
+  const sample = await get(path, { ...query, sort: null, sample: true });
+  return [sample.rules, `An even sample of ${number(CHARTED)} of the ${number(total)} rules. Point at one to read it.`];
 }
 
 export async function rulesView(ruleset) {

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from core.exports import EXPORTS
 from core.exports.selection import Selection
 from core.model import Record
-from core.rules.query import find_page
+from core.rules.query import find_page, find_sample
 from core.rules.ruleset import RuleSetInfo
 from core.rules.views import as_objects, pick_measures
 from core.store import jobs, rulesets
@@ -75,7 +75,10 @@ def get_ruleset(ruleset_id: str, service: Shared) -> RuleSet:
 def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: Shared) -> Response:
     """The rules that pass every filter. Bounds are inclusive; an undefined measure passes none, and sorts last."""
     ruleset, wanted = service.ruleset(ruleset_id), query.filter()
-    page = find_page(ruleset, wanted, query.sort, query.limit, query.mark())
+    if query.sample:
+        page = find_sample(ruleset, wanted, query.limit)
+    else:
+        page = find_page(ruleset, wanted, query.sort, query.limit, query.mark())
     measures = pick_measures(
         query.measures, [(query.sort or "").removeprefix("-"), *wanted.least, *wanted.most, *ruleset.info.measures]
     )

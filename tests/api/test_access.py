@@ -7,30 +7,9 @@ import threading
 from itertools import repeat
 
 import psutil
-import pytest
 
 from tests.client import Api, ok, problem
-from tests.servers import Deployment, eventually
-
-LIMITS = {
-    "max_requests_per_second": 150,
-    "max_queue_length": 3,
-    "max_decompressed_bytes": 10**6,
-    "max_upload_bytes": 3 * 10**8,
-}
-
-
-@pytest.fixture(scope="module")
-def locked(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("locked"), **LIMITS) as deployment:
-        names = {"read": "read", "predict": "predict", "write": "write", "gone": "write"}
-        deployment.keys = {
-            n: deployment.run("keys", "create", n, "--scope", s).stdout.strip() for n, s in names.items()
-        }
-        deployment.api = Api(deployment.url, deployment.keys["write"])
-        ok(Api(deployment.url, deployment.keys["gone"]).get("/v1/jobs"))
-        deployment.run("keys", "revoke", "gone")
-        yield deployment
+from tests.servers import eventually
 
 
 def test_every_route_checks_the_key_before_anything_else(locked):

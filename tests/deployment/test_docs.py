@@ -1,11 +1,12 @@
 """The manual's commands, run as they are written."""
 
+import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from tests.servers import clean_environment, program
+from tests.servers import RULEMINE, clean_environment, program
 
 ROOT = Path(__file__).parents[2]
 
@@ -13,7 +14,9 @@ ROOT = Path(__file__).parents[2]
 def run_page(page, folder, **variables):
     """Run a page's shell blocks. A line that is only a comment shows a part of what they print."""
     script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S))
-    environment = clean_environment() | {"no_proxy": "*"} | variables
+    environment = (
+        clean_environment() | {"no_proxy": "*", "PATH": f"{Path(RULEMINE).parent}:{os.environ['PATH']}"} | variables
+    )
     done = subprocess.run(
         [program("bash"), "-euo", "pipefail", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
     )

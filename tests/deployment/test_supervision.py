@@ -1,19 +1,17 @@
 """Limits, cancelling and crashes, with real processes."""
 
-import random
 import signal
 
 import psutil
 import pytest
 
-from tests.client import ok, problem
+from tests.client import endless_baskets, ok, problem
 from tests.servers import Deployment, eventually
 
 
 def endless(api, limits=None):
     """A job that runs for hours in little memory: almost none of the closed itemsets that it visits is maximal."""
-    chance = random.Random(0)
-    dataset = api.upload([[item for item in range(150) if chance.random() < 0.9] for _ in range(20_000)])
+    dataset = api.upload(endless_baskets())
     return ok(api.submit("itemsets", dataset, limits, min_support=0.3, keep="maximal", max_length=9))
 
 
