@@ -29,7 +29,23 @@ FILES = {
     "xlsx": workbook(data=ROWS),
     "parquet": parquet(TABLE),
 }
-PIECES = [*',;\t| \n\n\r"[]{}:?-.%\0\ufeff', "code", "day", "a", "1", "1e999", "1,5", "007", "01/02/2024", "9999-12-31", "null", "Total", "sep=;", "é", "\\ud800"]  # fmt: skip
+PIECES = [
+    *',;\t| \n\n\r"[]{}:?-.%\0\ufeff',
+    "code",
+    "day",
+    "a",
+    "1",
+    "1e999",
+    "1,5",
+    "007",
+    "01/02/2024",
+    "9999-12-31",
+    "null",
+    "Total",
+    "sep=;",
+    "é",
+    "\\ud800",
+]
 OPTIONS = st.sampled_from(
     [{}, {"basket_column": "code", "item_column": "day"}, {"fold_case": True, "skip_rows": 1}, {"encoding": "utf-16"}]
     + [{"layout": layout} for layout in ("baskets", "table", "one_hot")]

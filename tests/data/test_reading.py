@@ -159,6 +159,13 @@ def test_blank_and_repeated_names_are_made_distinct():
     assert (dataset.table.names.names, notices["renamed_columns"].count) == (["a", "column_2", "A_3", "a_2"], 2)
 
 
+def test_values_that_look_alike_get_a_warning():
+    assert read([["tea", "tea.", "ｊａｍ"], ["jam", "figs"]])[1]["similar_values"].examples == [
+        "jam / ｊａｍ",
+        "tea / tea.",
+    ]
+
+
 def test_spellings_are_normalised_but_case_is_folded_only_when_asked():
     lists = [["Tea", "cre\u0300me"], ["tea", "crème "], ["tea"]]
     dataset, notices = read(lists)

@@ -125,7 +125,7 @@ def _distinct_names(names: list[str], notices: Notices) -> list[str]:
     repeats: dict[str, int] = {}
     distinct, changes = [], []
     for position, name in enumerate(names, 1):
-        if "\0" in name or len(name) > 500:
+        if b"\0" in name.encode() or len(name) > 500:
             raise InvalidInput(
                 "invalid_header",
                 f"Column {position} is named {quote(name)}: over 500 characters, or with a NUL. Check `delimiter`.",
@@ -147,6 +147,7 @@ def _distinct_names(names: list[str], notices: Notices) -> list[str]:
 def settle_case(column: Column, fold: bool, notices: Notices) -> Column:
     """Warn of values that differ only in case, or merge them into the commonest spelling."""
     keys = column.values.str.to_lowercase()
+    _warn_of_near_twins(keys.unique(maintain_order=True), notices)
     if keys.n_unique() == len(keys):
         return column
     values = pl.DataFrame({"value": column.values, "key": keys, "count": column.counts()}).with_row_index("code")
@@ -161,3 +162,11 @@ def settle_case(column: Column, fold: bool, notices: Notices) -> Column:
     commonest = values.select(pl.col("code").get(pl.col("count").arg_max()).over("key")).to_series().to_numpy()
     kept, new_codes = np.unique(commonest, return_inverse=True)
     return replace(column, codes=recode(column.codes, new_codes), values=column.values.gather(kept))
+
+
+def _warn_of_near_twins(values: pl.Series, notices: Notices) -> None:
+    loose = values.str.normalize("NFKC").str.strip_chars_end(".")
+    twins = pl.DataFrame({"value": values, "loose": loose}).filter(loose.is_duplicated())
+    groups = twins.group_by("loose", maintain_order=True).agg(pl.col("value").str.join(" / "))["value"]
+    detail = "Some values differ only in a final full stop, or in the form of letters or spaces. They were kept apart."
+    notices.add("similar_values", detail, len(groups), groups)
