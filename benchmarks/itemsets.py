@@ -9,8 +9,8 @@ import rusket
 from scipy.sparse import csr_matrix
 
 import core
-from benchmarks.common import best_time, fimi, geometric_mean, isolated, print_table
-from core.mining.itemsets import min_count_for
+from benchmarks.common import best_time, fimi, generated, geometric_mean, isolated, print_table
+from core.mining.itemsets import Keep, min_count_for
 
 CASES = [
     ("chess", 0.5, 1_272_932),
@@ -21,6 +21,11 @@ CASES = [
     ("BMS-WebView-1", 0.0006, 461_521),
     ("BMS-WebView-2", 0.0002, 1_316_614),
 ]
+
+
+OTHER_SUPPORTS = [("chess", 0.65), ("mushroom", 0.15), ("connect", 0.9), ("retail", 0.001), ("T10I4D100K", 0.002)]
+GENERATED = [("dense", 50_000, 0.08), ("sparse", 300_000, 0.0002)]
+CONDENSED = [("mushroom", 8), ("connect", 33_779)]
 
 
 def _peer(algorithm: str, lists: list[list[int]], min_count: int) -> tuple[float, int]:
@@ -56,6 +61,20 @@ def compare(name: str, lists: list[list[int]], support: float, expected: int | N
     return [name, str(support), len(found), pyfim, rust, ours, min(pyfim, rust) / ours]
 
 
+def condensed(name: str, min_count: int, keep: Keep) -> list[Any]:
+    lists = fimi(name)
+    runs = [
+        best_time(partial(work, lists, target=keep[0], supp=-min_count, report="a"))
+        for work in (fim.fpgrowth, fim.eclat)
+    ]
+    baskets, peer = core.Baskets.from_lists(lists), min(seconds for seconds, _ in runs)
+    ours, found = best_time(lambda: core.frequent_itemsets(baskets, min_count=min_count, keep=keep))
+    # pyfim leaves out the itemset that is in every basket.
+    if {(frozenset(i), n) for i, n in found if n < len(lists)} != {(frozenset(i), n) for i, n in runs[0][1]}:
+        raise SystemExit(f"{name}: the {keep} itemsets are not pyfim's")
+    return [name, keep, len(found), peer, ours, peer / ours]
+
+
 def report(title: str, rows: list[list[Any]]) -> None:
     header = ["Data", "Support", "Itemsets", "pyfim, s", "rusket, s", "rulemine, s", "Times the best peer's speed"]
     print_table(title, header, [*rows, ["Geometric mean", *[""] * 5, geometric_mean(row[-1] for row in rows)]])
@@ -63,3 +82,9 @@ def report(title: str, rows: list[list[Any]]) -> None:
 
 def main() -> None:
     report("Frequent itemsets", [compare(name, fimi(name), support, count) for name, support, count in CASES])
+    others = [compare(name, fimi(name), support) for name, support in OTHER_SUPPORTS]
+    others += [compare(f"generated {kind}", generated(kind, size), support) for kind, size, support in GENERATED]
+    report("Other supports and data", others)
+    rows = [condensed(name, min_count, keep) for name, min_count in CONDENSED for keep in ("closed", "maximal")]
+    header = ["Data", "Keep", "Itemsets", "pyfim, s", "rulemine, s", "Times its speed"]
+    print_table("Closed and maximal itemsets", header, rows)

@@ -1,7 +1,10 @@
 """Logs as JSON lines on standard error. They hold ids, and never a key, a parameter or a value of the data."""
 
+import asyncio
 import logging
+import sys
 import traceback
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +12,7 @@ from typing import Any
 import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-_FIELDS = ("job_id", "batch_id", "kind", "attempt", "method", "route", "status", "seconds", "key")
+_FIELDS = ("job_id", "batch_id", "kind", "attempt", "seconds")
 
 
 class _JsonLines(logging.Formatter):
@@ -27,6 +30,25 @@ class _JsonLines(logging.Formatter):
             # Without the exception's own message, which may quote the data.
             entry |= {"error": record.exc_info[0].__name__, "traceback": traceback.format_tb(record.exc_info[2])}
         return orjson.dumps(entry).decode()
+
+
+class RequestLog:
+    """A line a request, written in batches: the logging module, and a write for each, cost a quarter of a prediction."""
+
+    def __init__(self) -> None:
+        self._lines: list[bytes] = []
+
+    def add(self, **fields: Any) -> None:
+        """Only from the event loop."""
+        if not self._lines:
+            asyncio.get_running_loop().call_later(0.02, self.flush)
+        entry = {"time": datetime.now(UTC), "level": "info", "logger": "rulemine.api", "message": "A request ended"}
+        self._lines.append(orjson.dumps(entry | fields, option=orjson.OPT_APPEND_NEWLINE))
+
+    def flush(self) -> None:
+        lines, self._lines = self._lines, []
+        with suppress(OSError):
+            sys.stderr.write(b"".join(lines).decode())
 
 
 def configure_logging() -> None:

@@ -1,5 +1,6 @@
 """The FastAPI app."""
 
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,7 +15,13 @@ from service import problems
 from service.context import Service
 from service.gateway import Gateway
 from service.routes import aliases, batches, datasets, health, jobs, pages, rulesets, serving
+from service.shortcut import Shortcut
 from worker.host import Worker
+
+
+def _warm_up() -> None:
+    warm_serving()
+    gc.freeze()  # or each full collection would walk every library's objects, and stall the requests
 
 
 @asynccontextmanager
@@ -23,12 +30,13 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     worker = Worker(service.settings, service.db, service.broker) if service.settings.embedded else None
     if worker:
         worker.start()
-    threading.Thread(target=warm_serving, daemon=True).start()
+    threading.Thread(target=_warm_up, daemon=True).start()
     try:
         yield
     finally:
         if worker:
             await run_in_threadpool(worker.stop)
+        service.log.flush()
         service.broker.close()
         service.db.close()
 
@@ -61,6 +69,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
+    app.add_middleware(Shortcut, service=service)
     app.add_middleware(Gateway, service=service)
     for module in (health, serving, datasets, jobs, batches, rulesets, aliases, pages):
         app.include_router(module.router)

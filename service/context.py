@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
+from core.logs import RequestLog
 from core.rules.ruleset import RuleSet
 from core.settings import Settings
 from core.store import rulesets
@@ -28,6 +29,7 @@ class Service:
         self.memo = BoundedMemo(settings.cache_mb << 20)
         self.access = Access(self.db, settings.max_requests_per_second)
         self.metrics = Metrics(self.db, self.memo)
+        self.log = RequestLog()
         self.closing = False
         self._lookups: dict[str, asyncio.Future[RuleSet]] = {}
 

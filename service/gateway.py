@@ -1,6 +1,5 @@
 """Around every request: its id, its admission, its log line and its metrics."""
 
-import logging
 import random
 import re
 import time
@@ -15,7 +14,6 @@ from service.access import Refused
 from service.context import Service
 from service.problems import Problem
 
-log = logging.getLogger("rulemine.api")
 _PLAIN_ID = re.compile(rb"[\w.:-]{1,100}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 _QUIET = {"/healthz", "/readyz", "/metrics"}
@@ -62,4 +60,4 @@ class Gateway:
         self.service.metrics.observe(method, route, status, seconds)
         if route not in _QUIET or status != 200:
             fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 5)}
-            log.info("A request ended", extra=fields | {"key": key and key.name})
+            self.service.log.add(request_id=request_id.get(), **fields, key=key and key.name)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from core.errors import InvalidInput, NotFound, TooLarge, listing, quote
 from core.model import Strict
@@ -48,17 +49,18 @@ class Paging(Strict):
 
 async def bounded_stream(request: Request, most: int, setting: str) -> AsyncIterator[bytes]:
     """The body, refused as soon as it is known to be too large."""
-    refusal = TooLarge(
-        "request_too_large", f"The request's body may have {most:,} bytes ({setting}). Send less, or gzip a file."
-    )
-    if int(request.headers.get("content-length", 0)) > most:
-        raise refusal
-    size = 0
-    async for block in request.stream():
-        size += len(block)
-        if size > most:
-            raise refusal
-        yield block
+    size, declared, more = 0, int(request.headers.get("content-length", 0)), True
+    while more and max(size, declared) <= most:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        size, more = size + len(message["body"]), message.get("more_body", False)
+        if size <= most:
+            yield message["body"]
+    if max(size, declared) > most:
+        raise TooLarge(
+            "request_too_large", f"The request's body may have {most:,} bytes ({setting}). Send less, or gzip a file."
+        )
 
 
 _STRINGS = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
@@ -112,11 +114,7 @@ class StrictRoute(APIRoute):
             )
 
         async def handle_strictly(request: Request) -> Response:
-            for value in request.path_params.values():
-                if not value.isprintable():
-                    raise NotFound("entry", value)
-            if request.scope["query_string"]:
-                _check_query(request, known)
+            _check_address(request, known)
             if self.body_field:
                 request = _Parsed(request, await read_json(request, request.app.state.service.settings))
             return await handle(request)
@@ -124,7 +122,10 @@ class StrictRoute(APIRoute):
         return handle_strictly
 
 
-def _check_query(request: Request, known: set[str]) -> None:
+def _check_address(request: Request, known: Collection[str]) -> None:
+    for value in request.path_params.values():
+        if not value.isprintable():
+            raise NotFound("entry", value)
     for name, value in request.query_params.multi_items():
         if name not in known:
             choice = (

@@ -1,7 +1,7 @@
 """Lists of integers of different lengths, in two flat arrays."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,8 @@ class Ragged(NamedTuple):
     @staticmethod
     def from_lists(lists: Iterable[Sequence[int]]) -> "Ragged":
         lists = list(lists)
-        lengths = np.fromiter(map(len, lists), np.int64, len(lists))
-        return Ragged.from_lengths(lengths, np.fromiter(chain.from_iterable(lists), np.int32))
+        offsets = np.fromiter(accumulate(map(len, lists), initial=0), np.int64)
+        return Ragged(offsets, np.fromiter(chain.from_iterable(lists), np.int32))
 
     @staticmethod
     def from_matrix(matrix: Array) -> "Ragged":
@@ -71,7 +71,7 @@ class Ragged(NamedTuple):
         return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
     def at(self, position: int) -> list[int]:
-        return self.values[self.offsets[position] : self.offsets[position + 1]].tolist()
+        return self.values[self.offsets.item(position) : self.offsets.item(position + 1)].tolist()
 
     def to_lists(self) -> list[list[int]]:
         values, offsets = self.values.tolist(), self.offsets.tolist()

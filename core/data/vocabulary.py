@@ -92,6 +92,7 @@ class Coder:
             elif item.operator != "missing":
                 others[item_id] = item
         self.items = [[item_id for item_id, item in items.items() if item.operator == "missing"], []]
+        self._states: dict[str, int] = {}
         if feature.type == "nominal":
             values = feature.values or []
             self.items.append(list(others))
@@ -116,6 +117,11 @@ class Coder:
     def state(self, value: Value | None) -> int:
         if value is None:
             return MISSING
+        if isinstance(value, str):
+            if value in self._states:
+                return self._states[value]
+            if value.isdecimal() and self.feature.type == "numeric" and len(value) < 16:
+                return self._number_state(float(value))
         if self.feature.type == "numeric" and not isinstance(value, str):
             return self._number_state(float(value)) if abs(value) < 1e308 else UNREADABLE
         text = as_text(value)
@@ -194,7 +200,7 @@ class Vocabulary:
         return {name.lower() if self.fold_case else name: item_id for item_id, name in enumerate(self.names)}
 
     def find(self, name: str) -> int | None:
-        name = clean(name)
+        name = name if name in self._ids else clean(name)
         return self._ids.get(name.lower() if self.fold_case else name)
 
     @cached_property

@@ -17,8 +17,8 @@ from core.jobs.kind import Context, Facts, Kind, Outcome, Result
 from core.jobs.scope import selected, with_defaults
 from core.model import Notices
 from core.rules.measures import MEASURES
+from core.rules.picking import pick
 from core.rules.predict import Predictor
-from core.rules.recommend import Recommending, pick, scores
 from core.rules.ruleset import CHUNK_RULES, RuleSet
 
 
@@ -85,12 +85,12 @@ def _labels(predictor: Predictor, params: PredictParams, baskets: Ragged) -> dic
 
 
 def _recommendations(ruleset: RuleSet, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
-    picks, vocabulary = pick(ruleset, baskets, Recommending(limit=params.limit, by=params.by)), ruleset.vocabulary
+    picks, vocabulary = pick(ruleset, baskets, params.limit, params.by), ruleset.vocabulary
     items, entries = Ragged(picks.offsets, picks.items), Ragged(picks.offsets, np.arange(len(picks.items)))
     return {
         "items": items.to_series(vocabulary.name_series),
         **({"labels": items.to_series(vocabulary.label_series)} if vocabulary.has_labels else {}),
-        "scores": entries.to_series(pl.Series(scores(ruleset, picks, params.by))),
+        "scores": entries.to_series(pl.Series(picks.scores)),
         "rules": entries.to_series(pl.Series(picks.rules + 1)),
     }
 

@@ -12,6 +12,8 @@ from core.data.vocabulary import Item, Vocabulary
 from core.jobs import KINDS
 from core.jobs.examples import FILES, example_dataset, run_in_memory
 from core.jobs.kind import Kind
+from core.rules.decision import add_up, softmax
+from core.rules.matching import build_trie, match
 from core.rules.parts import read_rules, rules_chunk
 from core.rules.query import Filter, find_page
 from core.rules.recommend import Recommending, recommend
@@ -38,6 +40,7 @@ def warm_serving() -> None:
     ruleset = RuleSet(info, Vocabulary([Item("a"), Item("b")]), lambda _: read_rules(rules_chunk(rule)))
     find_page(ruleset, Filter(items=["a"]), "fisher_p", 1, None)
     recommend(ruleset, [["a"]], Recommending())
+    softmax(add_up(match(build_trie(rule.antecedents), rule.antecedents), np.ones((1, 2))))
 
 
 def warm_ups() -> dict[str, Callable[[], None]]:

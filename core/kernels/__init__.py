@@ -20,8 +20,6 @@ _HERE = Path(__file__).parent
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))).hexdigest()[:12]
 _CACHE = str(Path(numba.config.CACHE_DIR or _HERE / "__pycache__") / f"rulemine-{_DIGEST}")
 
-KERNELS: list[Any] = []
-
 # A cast inside a kernel. To the type checker, every integer there is an int.
 int64: Callable[[Any], int] = cast(Any, np.int64)
 
@@ -34,5 +32,4 @@ def kernel(function: Function) -> Function:
         compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = theirs
-    KERNELS.append(compiled)
     return cast(Function, compiled)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from core.data.ragged import Ragged
-from core.kernels import Array
+from core.kernels import Array, kernel
 from core.model import Record
 
 Procedure = Literal["first_match", "sum", "stand_by", "mean"]
@@ -65,20 +65,34 @@ def exact(weights: Array) -> Array:
 
 
 def choose(merits: Array, preference: Array) -> Array:
-    return preference[merits[:, preference].argmax(axis=1)]
+    return preference[merits.take(preference, axis=1).argmax(axis=1)]
 
 
+@kernel
 def softmax(margins: Array) -> Array:
-    odds = np.exp(margins - margins.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    shares = np.empty(margins.shape)
+    for row in range(len(margins)):
+        most, total = margins[row].max(), 0.0
+        for label in range(margins.shape[1]):
+            shares[row, label] = np.exp(margins[row, label] - most)
+            total += shares[row, label]
+        for label in range(margins.shape[1]):
+            shares[row, label] /= total
+    return shares
 
 
 def add_up(fired: Ragged, weights: Array) -> Array:
     """For each basket, the sum of its rules' rows of `weights`."""
-    sums = np.zeros((fired.size, weights.shape[1]))
-    some = fired.lengths > 0
-    if len(fired.values):
-        sums[some] = np.add.reduceat(weights[fired.values], fired.offsets[:-1][some])
+    return _add_up(*fired, np.ascontiguousarray(weights, float))
+
+
+@kernel
+def _add_up(offsets: Array, rules: Array, weights: Array) -> Array:
+    sums = np.zeros((len(offsets) - 1, weights.shape[1]))
+    for basket in range(len(sums)):
+        for rule in rules[offsets[basket] : offsets[basket + 1]]:
+            for label in range(weights.shape[1]):
+                sums[basket, label] += weights[rule, label]
     return sums
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 
 from core.data.where import Value
 from core.errors import InvalidInput, quote
@@ -31,8 +32,8 @@ class LoadedRuleSet:
         """A prediction for each row of raw values by column; or each basket, if it was trained on order lines."""
         predictor = Predictor.of(self._ruleset)
         if self._ruleset.info.takes_baskets:
-            return predictor.predict_baskets(list(map(_basket, rows)), threshold)
-        return predictor.predict_rows(list(map(_row, rows)), threshold)
+            return _own(predictor.predict_baskets(list(map(_basket, rows)), threshold))
+        return _own(predictor.predict_rows(list(map(_row, rows)), threshold))
 
     def recommend(
         self,
@@ -45,13 +46,18 @@ class LoadedRuleSet:
     ) -> list[dict[str, Any]]:
         """For each basket, the items that it lacks, each by its best rule."""
         options = Recommending(limit=limit, by=by, exclude=_basket(exclude), fill=fill)
-        return recommend(self._ruleset, list(map(_basket, baskets)), options)
+        return _own(recommend(self._ruleset, list(map(_basket, baskets)), options))
 
 
 def load_ruleset(file: str | os.PathLike[str] | bytes) -> LoadedRuleSet:
     """Open what `export?format=rulemine` gave: its path, or its bytes."""
     content = file if isinstance(file, bytes) else Path(file).read_bytes()
     return LoadedRuleSet(archive.read_untrusted(io.BytesIO(content)))
+
+
+def _own(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A copy that the caller may change: the rules in an answer are shared with later ones."""
+    return orjson.loads(orjson.dumps(answers))
 
 
 def _value(value: Any) -> Value | None:

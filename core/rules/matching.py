@@ -8,7 +8,7 @@ from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.buffers import doubled
 from core.kernels.projection import sort_by
-from core.rules.ruleset import RuleSet
+from core.kernels.trie import push_children, stack_size
 
 
 class Trie(NamedTuple):
@@ -18,10 +18,6 @@ class Trie(NamedTuple):
     first_child: Array
     first_rule: Array
     rules: Array  # those of node v are rules[first_rule[v]:first_rule[v + 1]]
-
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self)
 
 
 def build_trie(antecedents: Ragged) -> Trie:
@@ -46,23 +42,18 @@ def build_trie(antecedents: Ragged) -> Trie:
     return Trie(*(part.astype(np.int32) for part in parts))
 
 
-def trie_of(ruleset: RuleSet, chunk: int) -> Trie:
-    return ruleset.memo.get((ruleset.id, "trie", chunk), lambda: build_trie(ruleset.chunk(chunk).antecedents))
-
-
-def match(trie: Trie, baskets: Ragged, ordered: bool = False) -> Ragged:
-    """For each basket, the rules that fire."""
-    return Ragged(*_match(*trie, *baskets, ordered))
+def match(trie: Trie, baskets: Ragged) -> Ragged:
+    """For each basket, the rules that fire, in order."""
+    return Ragged(*_match(*trie, *baskets))
 
 
 @kernel
 def _match(
-    items: Array, first_child: Array, first_rule: Array, rules: Array, offsets: Array, values: Array, ordered: bool
+    items: Array, first_child: Array, first_rule: Array, rules: Array, offsets: Array, values: Array
 ) -> tuple[Array, Array]:
     fired_offsets = np.zeros(len(offsets), np.int64)
     fired = np.empty(1024, np.int32)
-    # A node comes on the stack once, with the basket's entry that its children are sought from.
-    stack = np.empty((len(items), 2), np.int64)
+    stack = np.empty((stack_size(offsets, len(items)), 2), np.int64)
     n_fired = 0
     for basket in range(len(offsets) - 1):
         stack[0, 0], stack[0, 1], top, end = 0, offsets[basket], 1, offsets[basket + 1]
@@ -74,22 +65,7 @@ def _match(
             for i in range(first_rule[node], first_rule[node + 1]):
                 fired[n_fired] = rules[i]
                 n_fired += 1
-            child, stop = np.int64(first_child[node]), np.int64(first_child[node + 1])
-            while child < stop and entry < end:
-                if values[entry] < items[child]:
-                    entry += 1
-                elif values[entry] == items[child]:
-                    stack[top, 0], stack[top, 1] = child, entry + 1
-                    top, child, entry = top + 1, child + 1, entry + 1
-                else:
-                    child, high = child + 1, stop
-                    while child < high:
-                        middle = (child + high) >> 1
-                        if items[middle] < values[entry]:
-                            child = middle + 1
-                        else:
-                            high = middle
-        if ordered:
-            sort_by(fired, fired, fired_offsets[basket], n_fired)
+            top = push_children(node, items, first_child, values, entry, end, stack, top)
+        sort_by(fired, fired, fired_offsets[basket], n_fired)
         fired_offsets[basket + 1] = n_fired
     return fired_offsets, fired[:n_fired]

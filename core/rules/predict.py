@@ -1,6 +1,7 @@
 """Predictions from raw values. One row, a batch and a whole data set all end in `Predictor.decide`."""
 
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -53,9 +54,9 @@ class Predictor:
             parts = [Ragged(baskets.offsets[start : start + step + 1], baskets.values) for start in starts]
             labels, scores, rules = zip(*(self.decide(part, threshold) for part in parts), strict=True)
             return Decided(np.concatenate(labels), np.concatenate(scores), Ragged.concat(rules))
-        decided = PROCEDURES[self.classifier.procedure](self._inputs, match(self._trie, baskets, ordered=True))
-        none = decided.rules.lengths == 0
-        decided.labels[none], decided.scores[none] = self._default, self.classifier.default_scores
+        decided = PROCEDURES[self.classifier.procedure](self._inputs, match(self._trie, baskets))
+        if len(none := np.flatnonzero(decided.rules.lengths == 0)):
+            decided.labels[none], decided.scores[none] = self._default, self.classifier.default_scores
         if threshold is not None:
             positive = self._positive_class()
             decided.labels[:] = np.where(decided.scores[:, positive] >= threshold, positive, 1 - positive)
@@ -82,21 +83,20 @@ class Predictor:
             raise InvalidInput(
                 "invalid_parameter", "This classifier was trained on baskets. Send `baskets`, not `rows`."
             )
-        encoded, remarks = [], []
+        encoded, remarks, find, coders = [], [], self._columns.get, vocabulary.coders
         for row in rows:
             states, unknown = {}, []
             for name, value in row.items():
-                position = self._columns.get(name)
-                coder = None if position is None else vocabulary.coders[position]
-                if coder and coder.feature.name not in states:
+                position = find(name)
+                if position is not None and (coder := coders[position]).feature.name not in states:
                     states[coder.feature.name] = coder.items[state := coder.state(value)]
                     if coder.known[state] or coder.feature.name == self.ruleset.info.target:
                         continue
                 unknown.append({"column": name, "value": None if value is None else as_text(value)})
             missing = [name for name in needed if name not in states]
             for name in missing:
-                states[name] = vocabulary.coders[self._columns.find(name, "")].items[MISSING]
-            encoded.append(sorted(item for items in states.values() for item in items))
+                states[name] = coders[self._columns.find(name, "")].items[MISSING]
+            encoded.append(sorted(chain.from_iterable(states.values())))
             remarks.append({"unknown": unknown, "missing": missing})
         return self._explain(self.decide(Ragged.from_lists(encoded), threshold), remarks)
 

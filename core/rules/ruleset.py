@@ -152,6 +152,10 @@ class RuleSet:
         return max(1, -(-self.info.n_rules // CHUNK_RULES))
 
     @property
+    def n_classes(self) -> int:
+        return max(2, len(self.info.classes or ()))
+
+    @property
     def nbytes(self) -> int:
         """An estimate, without the chunks."""
         return 4096 + 600 * len(self.vocabulary.items)
@@ -173,7 +177,7 @@ class RuleSet:
         return gathered.take(np.argsort(np.argsort(numbers, kind="stable")))
 
     def counts(self, rules: Rules) -> Counts:
-        return rules.counts(self.info.n_rows, max(2, len(self.info.classes or ())))
+        return rules.counts(self.info.n_rows, self.n_classes)
 
     def values(self, rules: Rules, name: str) -> Array:
         """A number for each rule: a stored column, a length or a measure."""

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from core.errors import InvalidInput, listing, quote
 from core.kernels import Array
-from core.rules.measures import DEFAULT_MEASURES, MEASURES, measure
-from core.rules.ruleset import P_VALUES, Rules, RuleSet
+from core.rules.measures import DEFAULT_MEASURES, MEASURES, Counts, measure
+from core.rules.ruleset import CHUNK_RULES, COUNTS, P_VALUES, Rules, RuleSet
 
 
 def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
@@ -38,22 +39,44 @@ def _fields(ruleset: RuleSet, rules: Rules) -> dict[str, Array]:
 
 
 def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEFAULT_MEASURES) -> list[dict[str, Any]]:
-    rules, items = ruleset.take(positions), ruleset.vocabulary.items
-    sides = {"antecedent": rules.antecedents.to_lists(), "consequent": rules.consequents.to_lists()}
-    columns: dict[str, list[Any]] = {"rank": (positions + 1).tolist()}
-    for side, lists in sides.items():
-        columns[side] = [[items[item].name for item in ids] for ids in lists]
-    for side, lists in sides.items() if ruleset.vocabulary.has_labels else ():
-        columns[f"{side}_labels"] = [[items[item].label or items[item].name for item in ids] for ids in lists]
-    for name, values in _fields(ruleset, rules).items():
-        by_class = values.ndim == 2
-        columns[name] = [
-            dict(zip(ruleset.info.classes or (), v, strict=True)) if by_class else strict(v) for v in values.tolist()
-        ]
-    counts = ruleset.counts(rules)
-    measured = zip(*(measure(name, counts).tolist() for name in measures), strict=True)
-    columns["measures"] = [dict(zip(measures, map(strict, values), strict=True)) for values in measured]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    objects = [_stored_fields(ruleset, position) for position in positions.tolist()]
+    a, x, y = np.array([[rule[name] for rule in objects] for name in COUNTS], np.int64)
+    columns = [measure(name, Counts(a, x, y, ruleset.info.n_rows, ruleset.n_classes)).tolist() for name in measures]
+    for rule, values in zip(objects, zip(*columns, strict=True), strict=True):
+        rule["measures"] = dict(zip(measures, map(strict, values), strict=True))
+    return objects
+
+
+def as_object(ruleset: RuleSet, position: int) -> dict[str, Any]:
+    """One rule with the default measures, for which arrays would cost more than they save."""
+    rule = _stored_fields(ruleset, position)
+    a, x, y = (np.int64(rule[name]) for name in COUNTS)
+    counts = Counts(a, x, y, ruleset.info.n_rows)  # type: ignore[arg-type]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rule["measures"] = {name: strict(float(MEASURES[name](counts))) for name in DEFAULT_MEASURES}
+    return rule
+
+
+def _stored_fields(ruleset: RuleSet, position: int) -> dict[str, Any]:
+    rules, row, vocabulary = ruleset.chunk(position // CHUNK_RULES), position % CHUNK_RULES, ruleset.vocabulary
+    names, antecedent, consequent = vocabulary.names, rules.antecedents.at(row), rules.consequents.at(row)
+    rule: dict[str, Any] = {
+        "rank": position + 1,
+        "antecedent": [names[item] for item in antecedent],
+        "consequent": [names[item] for item in consequent],
+    }
+    if vocabulary.has_labels:
+        for side, items in (("antecedent_labels", antecedent), ("consequent_labels", consequent)):
+            rule[side] = [vocabulary.items[item].label or names[item] for item in items]
+    for name, column in rules.columns.items():
+        if column.ndim == 2:
+            rule[name] = dict(zip(ruleset.info.classes or (), column[row].tolist(), strict=True))
+        else:
+            rule[name] = strict(value) if type(value := column.item(row)) is float else value
+    for name, log in P_VALUES.items():
+        if log in rule:
+            rule[name] = (10 ** rules.columns[log][row : row + 1]).item()
+    return rule
 
 
 def as_frame(

@@ -3,9 +3,16 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from core.rules.ruleset import Kept, Memo
+
+Result = TypeVar("Result")
+
+
+class NotKept(Exception):
+    """Something would have to be made, and the caller cannot wait for that."""
 
 
 class BoundedMemo(Memo):
@@ -15,18 +22,34 @@ class BoundedMemo(Memo):
         self.max_bytes, self.n_bytes = max_bytes, 0
         self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()
+        self._makers: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._hurried: set[int] = set()  # threads
 
     def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         with self._lock:
-            if key in self._entries:
+            if entry := self._entries.get(key):
                 self._entries.move_to_end(key)
-                return self._entries[key][0]
-        value = make()
-        size = value.nbytes + 512
-        with self._lock:
-            if key not in self._entries and size <= self.max_bytes:
+                return entry[0]
+            if threading.get_ident() in self._hurried:
+                raise NotKept
+            maker = self._makers.setdefault(key, threading.Lock())
+        with maker:  # so that a crowd of first requests builds an index once
+            entry = self._entries.get(key)
+            return entry[0] if entry else self._keep(key, make())
+
+    def _keep(self, key: Hashable, value: Kept) -> Kept:
+        if (size := value.nbytes + 512) <= self.max_bytes:
+            with self._lock:
                 self._entries[key] = value, size
                 self.n_bytes += size
                 while self.n_bytes > self.max_bytes:
                     self.n_bytes -= self._entries.popitem(last=False)[1][1]
         return value
+
+    def without_waiting(self, work: Callable[[], Result]) -> Result:
+        """Do work that raises NotKept where it would otherwise read or build something."""
+        self._hurried.add(thread := threading.get_ident())
+        try:
+            return work()
+        finally:
+            self._hurried.remove(thread)

@@ -1,6 +1,5 @@
 """Answers from a stored rule set, for an app's own requests."""
 
-from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from fastapi import Response
@@ -13,7 +12,6 @@ from core.model import Record, Strict
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
-from core.settings import Settings
 from service.context import Service, Shared
 from service.requests import json_response, make_router
 from service.rule_models import Number, Rule
@@ -22,7 +20,14 @@ router = make_router("/v1/rulesets", "rulesets")
 
 
 class RecommendRequest(Recommending):
-    baskets: list[list[Value]]
+    baskets: list[list[Value]] = Field(examples=[[["pasta", "parmesan"]]])
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.baskets)
+
+    def answer(self, ruleset: RuleSet) -> Response:
+        return json_response({"ruleset_id": ruleset.id, "results": recommend(ruleset, self.baskets, self)})
 
 
 class Recommendation(Record):
@@ -46,7 +51,7 @@ class Recommendations(Record):
 
 
 class PredictRequest(Strict):
-    rows: list[dict[str, Value | None]] | None = None
+    rows: list[dict[str, Value | None]] | None = Field(None, examples=[[{"plan": "monthly", "months": 3}]])
     """Raw values by column."""
     baskets: list[list[Value]] | None = None
     """Instead of rows, for a classifier that was trained on order lines."""
@@ -60,6 +65,19 @@ class PredictRequest(Strict):
         if (self.rows is None) == (self.baskets is None):
             raise ValueError("give either rows or baskets")
         return self
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows or self.baskets or ())
+
+    def answer(self, ruleset: RuleSet) -> Response:
+        if self.rows is not None:
+            predictions = Predictor.of(ruleset).predict_rows(self.rows, self.threshold)
+        else:
+            predictions = Predictor.of(ruleset).predict_baskets(self.baskets or [], self.threshold)
+        if self.strict:
+            _refuse_doubtful(predictions)
+        return json_response({"ruleset_id": ruleset.id, "predictions": predictions})
 
 
 class Unknown(Record):
@@ -88,32 +106,6 @@ class Predictions(Record):
     predictions: list[Prediction]
 
 
-def _check_size(n_rows: int, settings: Settings) -> None:
-    if n_rows > settings.max_request_rows:
-        raise TooLarge(
-            "too_many_rows",
-            f"A request may have {settings.max_request_rows:,} rows or baskets (max_request_rows), not {n_rows:,}. "
-            "Send several, or upload them and run a job of the kind predict.",
-        )
-
-
-async def _answer(service: Service, key: str, field: str, work: Callable[[RuleSet], Any]) -> Response:
-    ruleset = await service.serving(key)
-    try:
-        answers = await run_in_threadpool(work, ruleset)
-    except NotFound:  # an alias has moved on, and its old rule set was deleted meanwhile
-        ruleset = await service.serving(key)
-        answers = await run_in_threadpool(work, ruleset)
-    return json_response({"ruleset_id": ruleset.id, field: answers})
-
-
-@router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
-async def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared) -> Response:
-    """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
-    _check_size(len(request.baskets), service.settings)
-    return await _answer(service, ruleset_id, "results", lambda ruleset: recommend(ruleset, request.baskets, request))
-
-
 def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
     for number, prediction in enumerate(predictions, 1):
         if prediction["missing"]:
@@ -124,18 +116,27 @@ def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
             raise InvalidInput("unknown_values", f"Row {number} has the unknown {listing(unknown)}, and strict is set.")
 
 
+async def _answer(key: str, request: RecommendRequest | PredictRequest, service: Service) -> Response:
+    if request.n_rows > (most := service.settings.max_request_rows):
+        raise TooLarge(
+            "too_many_rows",
+            f"A request may have {most:,} rows or baskets (max_request_rows), not {request.n_rows:,}. "
+            "Send several, or upload them and run a job of the kind predict.",
+        )
+    ruleset = await service.serving(key)
+    try:
+        return await run_in_threadpool(request.answer, ruleset)
+    except NotFound:  # an alias has moved on, and its old rule set was deleted meanwhile
+        return await run_in_threadpool(request.answer, await service.serving(key))
+
+
+@router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
+async def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared) -> Response:
+    """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
+    return await _answer(ruleset_id, request, service)
+
+
 @router.post("/{ruleset_id}/predict", response_model=Predictions, operation_id="predict")
 async def predict_classes(ruleset_id: str, request: PredictRequest, service: Shared) -> Response:
     """A class for each row or basket, with the rules that decided."""
-    _check_size(len(request.rows or request.baskets or ()), service.settings)
-    return await _answer(service, ruleset_id, "predictions", lambda ruleset: _predict(Predictor.of(ruleset), request))
-
-
-def _predict(predictor: Predictor, request: PredictRequest) -> list[dict[str, Any]]:
-    if request.rows is not None:
-        predictions = predictor.predict_rows(request.rows, request.threshold)
-    else:
-        predictions = predictor.predict_baskets(request.baskets or [], request.threshold)
-    if request.strict:
-        _refuse_doubtful(predictions)
-    return predictions
+    return await _answer(ruleset_id, request, service)

@@ -5,17 +5,18 @@ import random
 
 import pytest
 
-from core.rules import query, recommend, ruleset
+from core.rules import picking, query, ruleset, views
 from core.rules.query import Filter, find_page
-from core.rules.recommend import Recommending
+from core.rules.recommend import Recommending, recommend
 from core.store.cache import BoundedMemo
 from tests.support import random_baskets, read, rules_of, run
 
 
 @pytest.fixture(params=range(12))
 def mined(request, monkeypatch):
-    for module in (query, recommend, ruleset):
+    for module in (picking, query, ruleset, views):
         monkeypatch.setattr(module, "CHUNK_RULES", 37)
+    monkeypatch.setattr(picking, "CHUNKS_PER_INDEX", 1 + request.param % 4)
     dataset, _ = read(random_baskets(request.param, n_items=6))
     outcome = run("apriori", dataset, min_count=1, min_confidence=0.2, max_consequent_length=2)
     return outcome.ruleset, rules_of(outcome), random.Random(request.param)
@@ -59,7 +60,7 @@ def test_each_item_is_recommended_once_by_its_best_rule(mined, by):
     carts = [chance.sample("abcdef", chance.randint(0, 4)) for _ in range(300)]
     options = Recommending(by=by, limit=chance.choice([1, 2, 5]), exclude=chance.choice([[], ["d"]]))
     rules.sort(key=lambda rule: -number(rule, by))
-    for cart, result in zip(carts, recommend.recommend(stored, carts, options), strict=True):
+    for cart, result in zip(carts, recommend(stored, carts, options), strict=True):
         best = {}
         for rule in rules:
             for item in rule["consequent"] if set(rule["antecedent"]) <= set(cart) else ():

@@ -1,0 +1,53 @@
+"""Two threads beside one, and two one-thread workers beside one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import core
+from benchmarks.common import best_time, data_file, generated, print_table, read, read_table, run_job
+from benchmarks.deployed import cost_of, deployed
+from tests.client import ok
+
+RETAIL = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
+
+
+def _threads() -> list[list[Any]]:
+    dense, retail = (
+        core.Baskets.from_lists(generated("dense", 200_000)),
+        read(data_file("real/online-retail.csv.gz"), **RETAIL),
+    )
+    searches: dict[str, Callable[..., Any]] = {
+        "Frequent itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=9000),
+        "Closed itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=16_000, keep="closed"),
+        "`significant`, adult, 5 conditions": partial(
+            run_job, "significant", read_table("adult"), target="class", max_antecedent_length=5
+        ),
+        "`top_rules`, online-retail": partial(run_job, "top_rules", retail, k=10_000, by="fisher"),
+    }
+    times = {name: [best_time(partial(work, threads=n), 2)[0] for n in (1, 2)] for name, work in searches.items()}
+    return [[name, one, two, one / two] for name, (one, two) in times.items()]
+
+
+def _workers() -> list[list[Any]]:
+    with deployed(threads=1, concurrency=1) as deployment:
+        api = deployment.api
+        adult, baskets = api.upload(data_file("tables/adult.csv")), api.upload(data_file("fimi/T10I4D100K.dat"))
+        job = {"kind": "train", "dataset_id": adult["id"], "params": {"target": "class"}}
+        works: dict[str, Callable[[], Any]] = {
+            "`significant` in 8 shards": partial(api.run, "significant", baskets, max_antecedent_length=2, shards=8),
+            "Cross-validation in 11 folds": partial(api.run, "train", adult, target="class", folds=11),
+            "A batch of 12": lambda: api.finish(
+                "batches", ok(api.post("/v1/batches", json={"job": job, "grid": {"seed": list(range(12))}}))
+            ),
+        }
+        alone = [cost_of(deployment, work, 1).seconds for work in works.values()]
+        deployment.add_worker()
+        deployment.wait(2)
+        paired = [cost_of(deployment, work, 1).seconds for work in works.values()]
+    return [[name, one, two, one / two] for name, one, two in zip(works, alone, paired, strict=True)]
+
+
+def main() -> None:
+    print_table("Two threads", ["Search", "One, s", "Two, s", "Times the speed"], _threads())
+    print_table("Two workers of one thread", ["Work", "One, s", "Two, s", "Times the speed"], _workers())
