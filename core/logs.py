@@ -33,7 +33,7 @@ class _JsonLines(logging.Formatter):
 
 
 class RequestLog:
-    """A line a request, written in batches: the logging module, and a write for each, cost a quarter of a prediction."""
+    """A line a request, in batches: the logging module and a write for each cost a quarter of a prediction."""
 
     def __init__(self) -> None:
         self._lines: list[bytes] = []

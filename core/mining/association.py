@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from core.budget import Budget, spans
 from core.data.baskets import Baskets
@@ -14,6 +13,7 @@ from core.kernels.trie import child_of
 from core.mining.itemsets import Engine, search_levels
 from core.mining.lattice import Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
+from core.mining.ordering import stable_order
 from core.mining.space import make_space
 from core.rules.measures import Counts
 from core.rules.ruleset import Rules
@@ -64,9 +64,11 @@ class Splits:
         return Counts(a, x, y, int(counts[0]))
 
     def order_by_lift(self) -> Array:
-        """By lift and then count, descending; then the shorter rule, then the lattice's order."""
-        keys = pl.DataFrame(dict(zip("abc", _sort_keys(self.lattice, self.rows), strict=True)))
-        return keys.select(pl.arg_sort_by("a", "b", "c")).to_series().to_numpy()
+        """By lift and then count, descending; then the shorter rule, then the lattice's order.
+
+        Rules of one length and antecedent were made in the order of their consequents, so those need no key.
+        """
+        return stable_order((_sort_key(self.lattice, self.rows, number) for number in range(3)), len(self.rows))
 
 
 def frequent_lattice(
@@ -201,12 +203,18 @@ def _has_better_subset(offsets: Array, links: Array, counts: Array, node: int, a
 
 
 @kernel
-def _sort_keys(lattice: Lattice, rows: Array) -> tuple[Array, Array, Array]:
-    counts, offsets = lattice.counts, lattice.offsets
-    lifts, seconds, thirds = np.empty(len(rows)), np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+def _sort_key(lattice: Lattice, rows: Array, significance: int) -> Array:
+    """From the least significant: the length and antecedent, the count, the lift."""
+    counts, offsets, key = lattice.counts, lattice.offsets, np.empty(len(rows), np.int64)
+    lifts = key.view(np.float64)  # positive floats are in the order of their bits
     for i in range(len(rows)):
         antecedent, consequent, count = np.int64(rows[i, ANTECEDENT]), rows[i, CONSEQUENT], np.int64(rows[i, COUNT])
-        lifts[i] = -(count * counts[0] / (np.int64(counts[antecedent]) * counts[consequent]))
-        length = offsets[antecedent + 1] - offsets[antecedent] + offsets[consequent + 1] - offsets[consequent]
-        seconds[i], thirds[i] = length - (count << 16), antecedent << 32 | consequent
-    return lifts, seconds, thirds
+        if significance == 0:
+            length = offsets[antecedent + 1] - offsets[antecedent] + offsets[consequent + 1] - offsets[consequent]
+            key[i] = length * len(counts) + antecedent
+        elif significance == 1:
+            key[i] = counts[0] - count
+        else:
+            lifts[i] = count * counts[0] / (np.int64(counts[antecedent]) * counts[consequent])
+            key[i] = ~key[i] & (2**63 - 1)
+    return key

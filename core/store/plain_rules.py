@@ -1,6 +1,5 @@
 """A rule set's first rules as plain rows with item names, for SQL and BI tools."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,6 @@ def insert(connection: Connection, ruleset_id: str, rows: pl.DataFrame) -> None:
                 f"INSERT INTO rules ({names}) VALUES ({', '.join('?' * rows.width)})", rows.rows()
             )
         return
-    text = io.BytesIO()
-    rows.write_csv(text, include_header=False)
     with connection.connection.cursor().copy(f"COPY rules ({names}) FROM STDIN (FORMAT csv)") as copy:
-        copy.write(text.getbuffer())
+        for some in rows.iter_slices(10_000):  # so that Postgres need not wait for all of them
+            copy.write(some.write_csv(include_header=False))

@@ -1,8 +1,10 @@
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
+from core.mining.ordering import stable_order
 from tests.support import count_every_subset, random_baskets, read, rules_of, run, subsets, union
 
 
@@ -61,3 +63,10 @@ def test_constraints_act_inside_the_search():
     (rule,) = rules_of(run("apriori", dataset, min_count=2, min_confidence=0.1, consequent_items=["rare"]))
     assert (rule["antecedent"], rule["count"], rule["antecedent_count"]) == (["common0"], 2, 7)
     assert run("apriori", dataset, min_count=2, antecedent_items=["common1", "rare"]).result.n_rules == 40
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 2, 255, 256, 5000])
+def test_the_order_is_that_of_lexsort(n_rows):
+    chance = np.random.default_rng(n_rows)
+    keys = [chance.choice(chance.integers(2**bits, size=6), n_rows) for bits in (63, 0, 20, 60)]
+    assert stable_order(keys, n_rows).tolist() == np.lexsort(keys).tolist()
