@@ -102,6 +102,7 @@ class Worker:
         """Make up for what was lost: workers, messages and the writers of drafts."""
         while not self._stopping.is_set():
             try:
+                self._runners.retire_large()
                 leases.announce(self.db, self.id)
                 leases.expire(self.db, self.settings.max_attempts)
                 for lane, n_free in self._free.items():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,13 @@ import psutil
 from core.settings import Settings
 
 WARM_RUNNERS = 2  # one for a job and one for an upload
-RECYCLE_BYTES = 1 << 30  # a process seldom gives back what a large job made it take
+# An idle runner that is larger than this, from its data set or from what a job left, is replaced. But not at once:
+# a job tends to follow an upload, and its replacement's start would slow that job.
+RETIRE_BYTES, RETIRE_SECONDS = 1 << 30, 10
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",  # glibc gives back little of what threads took from arenas of their own
+}
 
 
 class Runner:
@@ -29,8 +36,9 @@ class Runner:
             [sys.executable, "-P", "-m", "worker.runner", self._scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | threads | {"TMPDIR": self._scratch, "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | threads | _ENVIRONMENT | {"TMPDIR": self._scratch},
         )
+        self.idle_since = time.monotonic()
         self._usage = psutil.Process(self.process.pid)
         self.events: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -96,13 +104,22 @@ class RunnerPool:
 
     def give_back(self, runner: Runner, *, reusable: bool) -> None:
         with self._lock:
-            if reusable and not self._closed and runner.resident_bytes < RECYCLE_BYTES:
+            if reusable and not self._closed:
+                runner.idle_since = time.monotonic()
                 self._idle.append(runner)
                 return
         runner.kill()
         with self._lock:
             if not self._closed:
                 self._idle.insert(0, Runner(self._settings))
+
+    def retire_large(self) -> None:
+        with self._lock:
+            rested = [runner for runner in self._idle if time.monotonic() > runner.idle_since + RETIRE_SECONDS]
+            large = [runner for runner in rested if runner.resident_bytes > RETIRE_BYTES]
+            self._idle = [runner for runner in self._idle if runner not in large]
+        for runner in large:
+            self.give_back(runner, reusable=False)
 
     def close(self) -> None:
         with self._lock:

@@ -4,6 +4,7 @@ It reads its settings and then jobs from standard input, and writes events to st
 when standard input closes, so a killed worker leaves no orphan.
 """
 
+import ctypes
 import logging
 import os
 import queue
@@ -73,6 +74,11 @@ def _attempt(executor: Executor, job: Job, events: Events) -> None:
     leases.fail(executor.db, Attempt(job.id, job.attempt), failure)
 
 
+def _release_memory() -> None:
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)
+
+
 def main(scratch: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # these are for the worker, which hands the job back first
         signal.signal(number, signal.SIG_IGN)
@@ -90,6 +96,7 @@ def main(scratch: str) -> None:
         events.send("started")
         try:
             _attempt(executor, job, events)
+            _release_memory()  # first, since the next job's memory is counted from what is held then
             events.send("ended")
         except Unavailable:
             events.send("interrupted")
