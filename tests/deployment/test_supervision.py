@@ -5,8 +5,10 @@ import signal
 import psutil
 import pytest
 
+from core.settings import Settings
 from tests.client import endless_baskets, ok, problem
 from tests.servers import Deployment, eventually
+from worker import pool
 
 
 def endless(api, limits=None):
@@ -76,3 +78,20 @@ def test_a_job_survives_the_death_of_its_runner_and_of_its_worker(request, tmp_p
             runner.kill()
         assert api.finish("jobs", job)["error"]["code"] == "worker_lost"
         assert works(api)
+
+
+def test_a_large_runner_is_replaced_once_it_has_rested(tmp_path, monkeypatch):
+    runners = pool.RunnerPool(Settings(data_dir=tmp_path))
+    try:
+        first = runners.take()
+        runners.give_back(first, reusable=True)
+        monkeypatch.setattr(pool, "RETIRE_BYTES", 0)
+        runners.retire_large()
+        assert first.process.poll() is None
+        monkeypatch.setattr(pool, "RETIRE_SECONDS", 0)
+        runners.retire_large()
+        second = runners.take()
+        runners.give_back(second, reusable=True)
+        assert first.process.poll() is not None and second.process.poll() is None
+    finally:
+        runners.close()

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from core.rules import picking, query, ruleset, views
-from core.rules.query import Filter, find_page
+from core.rules.query import Filter, find_page, find_sample
 from core.rules.recommend import Recommending, recommend
 from core.store.cache import BoundedMemo
 from tests.support import random_baskets, read, rules_of, run
@@ -83,3 +83,12 @@ def test_the_cache_stays_within_its_bytes_and_drops_the_least_recently_used():
     get("huge", 30_000)
     get("b")
     assert made == ["a", "b", "c", "b", "huge"]
+
+
+def test_a_sample_is_spread_evenly_over_the_rules_that_pass(mined):
+    stored, rules, _ = mined
+    passing = [rule["rank"] - 1 for rule in rules if number(rule, "confidence") >= 0.5]
+    page = find_sample(stored, Filter(least={"confidence": 0.5}), 7)
+    places = [passing.index(position) for position in page.positions.tolist()]
+    assert page.total == len(passing) and len(places) == min(7, len(passing))
+    assert all(abs(place - turn * len(passing) / len(places)) < 1 for turn, place in enumerate(places))
