@@ -5,13 +5,14 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 .PHONY: install run test lint bench
 
 install: .venv/installed
+	$(BIN)/python -m compileall -q core service worker migrations
 	$(BIN)/rulemine compile
 
 run: install
 	$(BIN)/rulemine serve --demo
 
 test: install .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
