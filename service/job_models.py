@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 
 from core.jobs import KINDS
 from core.jobs.kind import Kind
@@ -47,7 +47,9 @@ class JobBase(Record):
 
 def _model(base: type[BaseModel], suffix: str, kind: Kind[Any], **fields: Any) -> Any:
     fields["kind"] = Literal[kind.name]
-    return create_model(kind.name.title().replace("_", "") + suffix, __base__=base, **fields)
+    # These have no source, and pydantic would spend a second on looking for it.
+    config = ConfigDict(use_attribute_docstrings=False)
+    return create_model(kind.name.title().replace("_", "") + suffix, __base__=base, __config__=config, **fields)
 
 
 _REQUESTS = [

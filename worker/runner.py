@@ -13,9 +13,11 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import orjson
+import psutil
 
 from core.errors import LimitExceeded, RulemineError
 from core.jobs.warm import warm_ups
@@ -28,6 +30,7 @@ from core.store.jobs import Job
 from core.store.leases import Attempt, Superseded
 from worker.execution import Executor
 
+FREE_CORES = 0.8
 log = logging.getLogger("rulemine.runner")
 
 
@@ -74,6 +77,18 @@ def _attempt(executor: Executor, job: Job, events: Events) -> None:
     leases.fail(executor.db, Attempt(job.id, job.attempt), failure)
 
 
+def _next_job(inbox: "queue.SimpleQueue[bytes]", cold: dict[str, Callable[[], None]]) -> Job:
+    """Warm up while waiting, but only on a core that is free: running jobs come first."""
+    while cold:
+        psutil.cpu_percent()
+        try:
+            return Job.model_validate_json(inbox.get(timeout=0.1))
+        except queue.Empty:
+            if (1 - psutil.cpu_percent() / 100) * (psutil.cpu_count() or 1) > FREE_CORES:
+                cold.pop(next(iter(cold)))()
+    return Job.model_validate_json(inbox.get())
+
+
 def _release_memory() -> None:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
         trim(0)
@@ -87,9 +102,7 @@ def main(scratch: str) -> None:
     threading.Thread(target=_listen, args=(inbox, scratch), daemon=True).start()
     executor, cold = Executor(Settings.model_validate_json(inbox.get())), warm_ups()
     while True:
-        while cold and inbox.empty():
-            cold.pop(next(iter(cold)))()
-        job = Job.model_validate_json(inbox.get())
+        job = _next_job(inbox, cold)
         if job.kind in cold:
             events.report("compiling", 0.0)
             cold.pop(job.kind)()

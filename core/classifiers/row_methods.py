@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.special import entr
 
 from core.classifiers.training import Training
 from core.data.ragged import Ragged
@@ -76,7 +76,7 @@ class ClassGroups:
         cells = rows.values.astype(np.int64) * k + labels[rows.owners]
         inside = np.bincount(cells, minlength=len(self._holders) * k).reshape(-1, k)
         sides = np.stack([inside, np.bincount(labels) - inside])
-        return (entr(sides).sum(axis=2) - entr(sides.sum(axis=2))).sum(axis=0).round(9)
+        return (scipy.special.entr(sides).sum(axis=2) - scipy.special.entr(sides.sum(axis=2))).sum(axis=0).round(9)
 
     def by_lower_bounds(self, groups: Rules, most: int) -> tuple[Rules, dict[str, Any]]:
         """A rule for each lower bound, with its group's number from 1; and the groups, for the rule set's details."""

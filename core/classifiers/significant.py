@@ -7,9 +7,8 @@ vote. Rules overlap, and a plain vote counts the same evidence many times, so th
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import minimize
-from scipy.sparse import csr_array
 
 from core.classifiers.class_rules import Bounded, search, why_stopped
 from core.classifiers.covering import cover
@@ -47,7 +46,9 @@ def fit_votes(training: Training, fired: Ragged, classes: Array) -> tuple[Array,
     """A weight of zero or more for each rule's own class, and intercepts: logistic regression with an L2 penalty."""
     n_rules, n_classes, labels = len(classes), len(training.classes), training.labels
     cells = fired.owners.astype(np.int64) * n_classes + classes[fired.values]
-    votes = csr_array((np.ones(len(cells)), (cells, fired.values)), shape=(len(labels) * n_classes, n_rules))
+    votes = scipy.sparse.csr_array(
+        (np.ones(len(cells)), (cells, fired.values)), shape=(len(labels) * n_classes, n_rules)
+    )
     transposed, truth = votes.T.tocsr(), np.eye(n_classes)[labels]
 
     def loss(values: Array) -> tuple[float, Array]:
@@ -61,7 +62,9 @@ def fit_votes(training: Training, fired: Ragged, classes: Array) -> tuple[Array,
         np.append(np.zeros(n_rules), np.log(training.priors)),
         [(0, None)] * n_rules + [(None, None)] * n_classes,
     )
-    fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 150, "ftol": 1e-6}).x
+    fitted = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 150, "ftol": 1e-6}
+    ).x
     return exact(fitted[:n_rules]), exact(fitted[n_rules:])
 
 

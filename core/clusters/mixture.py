@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from core.clusters.kmeans import JavaRandom, kmeans
 from core.clusters.points import Points
@@ -28,7 +28,7 @@ class _Fitter:
         self.points = points
         starts = np.arange(points.size + 1) * points.codes.shape[1]
         entries = (np.ones(points.codes.size), points.codes.ravel(), starts)
-        self._flags = csr_array(entries, shape=(points.size, points.starts[-1]))
+        self._flags = scipy.sparse.csr_array(entries, shape=(points.size, points.starts[-1]))
         self._n_values = np.repeat(np.diff(points.starts), np.diff(points.starts))
         self._spread = np.maximum(points.numbers.std(axis=0, ddof=min(1, points.size - 1)), TOLERANCE)
         self._squares = points.numbers**2

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from core.data.table import Column
 from core.kernels import Array
@@ -43,9 +43,9 @@ class Points(NamedTuple):
         """Between every two points."""
         squares = np.zeros((self.size, self.size), np.float32)
         if self.numbers.size:
-            squares += cdist(self.numbers, self.numbers, "sqeuclidean")
+            squares += scipy.spatial.distance.cdist(self.numbers, self.numbers, "sqeuclidean")
         if self.codes.size:
-            squares += cdist(self.codes, self.codes, "hamming") * self.codes.shape[1]
+            squares += scipy.spatial.distance.cdist(self.codes, self.codes, "hamming") * self.codes.shape[1]
         return np.sqrt(squares)
 
     def coordinates(self) -> Array:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from core.budget import Budget
 from core.data.baskets import Baskets
@@ -85,7 +85,7 @@ def _passing(splits: Splits, options: Options) -> tuple[Array, Array]:
     merits = metrics(counts)[options.metric]
     kept = (merits >= options.min_metric) & (counts.a <= int(options.upper_support * counts.n + 0.5))
     if options.significance >= 0 and not options.class_rules:
-        kept &= chdtrc(1, np.nan_to_num(measure("chi_square", counts))) <= options.significance
+        kept &= scipy.special.chdtrc(1, np.nan_to_num(measure("chi_square", counts))) <= options.significance
     return np.flatnonzero(kept), merits[kept]
 
 

@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import minimize
 
 from core.classifiers.scorecard.committee import Committee
 from core.classifiers.scorecard.conditions import Axis, Coded, axes_of
@@ -81,7 +81,7 @@ def _calibrate(margins: Array, training: Training, may_scale: bool) -> tuple[flo
         return misfit, np.append((errors * margins).sum() + 2 * SCALE_FIRMNESS * (values[0] - 1), errors.sum(axis=1))
 
     bounds = [(0.5, 2) if may_scale else (1, 1)] + [(None, None)] * len(margins)
-    scale, *shifts = minimize(loss, np.append(1, np.zeros(len(margins))), jac=True, bounds=bounds).x
+    scale, *shifts = scipy.optimize.minimize(loss, np.append(1, np.zeros(len(margins))), jac=True, bounds=bounds).x
     return scale, np.array(shifts)
 
 

@@ -8,7 +8,7 @@ Niculescu-Mizil, 2006). The committee is then thrown away.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from core.classifiers.scorecard.conditions import Axis, Coded
 from core.classifiers.scorecard.growing import Card, Penalties
@@ -107,7 +107,7 @@ class Committee:
             misfit = -np.log((fitted * self.truth).sum(axis=0) + 1e-300) @ self.importance
             return misfit + FIRMNESS * (say - usual) @ (say - usual), slope + 2 * FIRMNESS * (say - usual)
 
-        say = minimize(loss, usual, jac=True, bounds=[(0, None)] * len(members)).x
+        say = scipy.optimize.minimize(loss, usual, jac=True, bounds=[(0, None)] * len(members)).x
         return chances(np.tensordot(say, every, 1))
 
 
