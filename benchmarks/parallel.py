@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import core
-from benchmarks.common import best_time, data_file, generated, print_table, read, read_table, run_job
+from benchmarks.common import best_time, data_file, generated, print_table, read, run_job
 from benchmarks.deployed import cost_of, deployed
 from tests.client import ok
 
@@ -13,19 +13,16 @@ RETAIL = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
 
 
 def _threads() -> list[list[Any]]:
-    dense, retail = (
-        core.Baskets.from_lists(generated("dense", 200_000)),
-        read(data_file("real/online-retail.csv.gz"), **RETAIL),
-    )
+    dense, sparse = (core.Baskets.from_lists(generated(kind, 600_000)) for kind in ("dense", "sparse"))
+    retail = read(data_file("real/online-retail.csv.gz"), **RETAIL)
     searches: dict[str, Callable[..., Any]] = {
-        "Frequent itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=9000),
-        "Closed itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=16_000, keep="closed"),
-        "`significant`, adult, 5 conditions": partial(
-            run_job, "significant", read_table("adult"), target="class", max_antecedent_length=5
-        ),
+        "Frequent itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=18_000),
+        "Frequent itemsets, generated sparse": partial(core.frequent_itemsets, sparse, min_count=100),
+        "Closed itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=36_000, keep="closed"),
+        "`significant`, online-retail": partial(run_job, "significant", retail),
         "`top_rules`, online-retail": partial(run_job, "top_rules", retail, k=10_000, by="fisher"),
     }
-    times = {name: [best_time(partial(work, threads=n), 2)[0] for n in (1, 2)] for name, work in searches.items()}
+    times = {name: [best_time(partial(work, threads=n))[0] for n in (1, 2)] for name, work in searches.items()}
     return [[name, one, two, one / two] for name, (one, two) in times.items()]
 
 
@@ -41,10 +38,10 @@ def _workers() -> list[list[Any]]:
                 "batches", ok(api.post("/v1/batches", json={"job": job, "grid": {"seed": list(range(12))}}))
             ),
         }
-        alone = [cost_of(deployment, work, 1).seconds for work in works.values()]
+        alone = [cost_of(deployment, work, 2).seconds for work in works.values()]
         deployment.add_worker()
         deployment.wait(2)
-        paired = [cost_of(deployment, work, 1).seconds for work in works.values()]
+        paired = [cost_of(deployment, work, 2).seconds for work in works.values()]
     return [[name, one, two, one / two] for name, one, two in zip(works, alone, paired, strict=True)]
 
 
