@@ -1,5 +1,6 @@
 """Two threads beside one, and two one-thread workers beside one."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,9 +8,21 @@ from typing import Any
 import core
 from benchmarks.common import best_time, data_file, generated, print_table, read, run_job
 from benchmarks.deployed import cost_of, deployed
+from core.budget import Budget
 from tests.client import ok
 
 RETAIL = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
+
+
+def _hash(threads: int) -> None:
+    """Work that shares nothing, to show what a second core is worth on this machine just now."""
+    Budget(threads).map(lambda block: hashlib.sha3_512(block).digest(), [bytes(1 << 22)] * 100, "hashing")
+
+
+def _one_and_two(work: Callable[..., Any]) -> list[float]:
+    """The runs take turns, since a shared machine's speed drifts."""
+    rounds = [[best_time(partial(work, threads=threads), 1)[0] for threads in (1, 2)] for _ in range(5)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _threads() -> list[list[Any]]:
@@ -21,8 +34,9 @@ def _threads() -> list[list[Any]]:
         "Closed itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=36_000, keep="closed"),
         "`significant`, online-retail": partial(run_job, "significant", retail),
         "`top_rules`, online-retail": partial(run_job, "top_rules", retail, k=10_000, by="fisher"),
+        "For comparison: hashing": _hash,
     }
-    times = {name: [best_time(partial(work, threads=n))[0] for n in (1, 2)] for name, work in searches.items()}
+    times = {name: _one_and_two(work) for name, work in searches.items()}
     return [[name, one, two, one / two] for name, (one, two) in times.items()]
 
 
