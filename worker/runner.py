@@ -26,7 +26,7 @@ from core.settings import Settings
 from core.store import leases
 from core.store.blobs import DraftGone
 from core.store.database import Unavailable
-from core.store.jobs import Job
+from core.store.jobs import COMPILING, Job
 from core.store.leases import Attempt, Superseded
 from worker.execution import Executor
 
@@ -104,7 +104,7 @@ def main(scratch: str) -> None:
     while True:
         job = _next_job(inbox, cold)
         if job.kind in cold:
-            events.report("compiling", 0.0)
+            events.report(COMPILING, 0.0)
             cold.pop(job.kind)()
         events.send("started")
         try:

@@ -76,7 +76,7 @@ def _watch(job: Job, runner: Runner, heartbeat: Heartbeat, settings: Settings, s
             case "died":
                 cause = f"its runner ended with {_describe(event['status'])}"
                 log.warning("A job was lost: %s", cause, extra={"job_id": job.id})
-                leases.lose(db, attempt, settings.max_attempts, cause)
+                leases.lose(db, attempt, settings.max_attempts, cause, begun=started_at is not None)
                 return False
         # A job's own success also ends its lease, so the runner has a moment to say that it has ended.
         if heartbeat.refused_at and time.monotonic() > heartbeat.refused_at + 0.25:

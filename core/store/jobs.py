@@ -29,6 +29,9 @@ class Limits(Strict):
     """Memory beyond what an idle runner holds."""
 
 
+COMPILING = "compiling"  # the one stage that comes before a job's own work
+
+
 class Progress(Record):
     stage: str
     fraction: float

@@ -17,10 +17,11 @@ import sqlalchemy as sa
 from core.errors import RulemineError
 from core.store import job_parts
 from core.store.database import Connection, Database, now
-from core.store.jobs import Failure, Job, Lane, Progress, as_job
+from core.store.jobs import COMPILING, Failure, Job, Lane, Progress, as_job
 from core.store.tables import jobs, workers
 
 WORKER_SEEN_SECONDS = 10
+EXCUSED_ATTEMPTS = 20  # or a runner that can never start would be tried for ever
 
 
 class Superseded(Exception):
@@ -106,15 +107,19 @@ def hand_back(db: Database, attempt: Attempt) -> None:
         _update(connection, attempt, state="queued", lease_until=None, progress=None)
 
 
-def lose(db: Database, attempt: Attempt, max_attempts: int, cause: str) -> None:
+def lose(db: Database, attempt: Attempt, max_attempts: int, cause: str, *, begun: bool = True) -> None:
     with db.write() as connection:
-        _lose(connection, attempt, max_attempts, cause)
+        _lose(connection, attempt, max_attempts, cause, begun)
 
 
-def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: str) -> None:
-    """Queue the job again, unless it has brought down so many runners that it is likely to be the cause."""
-    again = {"state": "queued", "lease_until": None, "progress": None, "failures": jobs.c.failures + 1}
-    if not _update(connection, attempt, jobs.c.failures + 1 < max_attempts, **again):
+def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: str, begun: bool) -> None:
+    """Queue the job again, unless it has brought down so many runners that it is likely to be the cause.
+
+    One whose work had not `begun` is not to blame. After a crash, the oldest job waits longest for a runner to start.
+    """
+    failures = jobs.c.failures + int(begun or attempt.number > EXCUSED_ATTEMPTS)
+    again = {"state": "queued", "lease_until": None, "progress": None, "failures": failures}
+    if not _update(connection, attempt, failures < max_attempts, **again):
         detail = (
             f"The job was lost {max_attempts} times, the last because {cause}. If the machine ran out of memory, "
             "make the job smaller, or lower limits.max_memory_mb to have it stopped in time."
@@ -124,7 +129,7 @@ def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: st
 
 def expire(db: Database, max_attempts: int, *, everything: bool = False) -> int:
     """Take back the jobs whose lease has run out; return how many."""
-    due = sa.select(jobs.c.id, jobs.c.attempt).where(
+    due = sa.select(jobs.c.id, jobs.c.attempt, jobs.c.progress).where(
         jobs.c.state == "running", jobs.c.lease_until.is_not(None) if everything else jobs.c.lease_until < now()
     )
     with db.read() as connection:
@@ -132,8 +137,9 @@ def expire(db: Database, max_attempts: int, *, everything: bool = False) -> int:
             return 0
     with db.write() as connection:
         rows = connection.execute(due.with_for_update(skip_locked=True)).all()
-        for row in rows:
-            _lose(connection, Attempt(*row), max_attempts, "its worker stopped answering")
+        for job_id, number, progress in rows:
+            begun = bool(progress) and progress["stage"] != COMPILING
+            _lose(connection, Attempt(job_id, number), max_attempts, "its worker stopped answering", begun)
     return len(rows)
 
 

@@ -113,7 +113,8 @@ def storm(deployment, faults, n_jobs):
 
     jobs = eventually(ended, 240)
     look()
-    assert len(jobs) == len(numbers) == len(seen) == n_jobs and [job["error"] for job in jobs] == [None] * n_jobs
+    assert [job["error"] for job in jobs if job["error"]] == []
+    assert len(jobs) == len(numbers) == len(seen) == n_jobs
     for job in jobs:
         assert seen[job["result"]["ruleset_id"]] == expected(numbers[job["id"]])
     assert any(job["attempt"] > 1 for job in jobs), "no fault hit a job"

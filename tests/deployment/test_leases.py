@@ -75,6 +75,16 @@ def test_a_job_that_is_lost_too_often_fails_but_handing_back_is_free(db):
     assert jobs.get(db, job_id).error.code == "worker_lost"
 
 
+@pytest.mark.parametrize(("stage", "n_excused"), [(None, 20), ("compiling", 20), ("loading", 0)])
+def test_a_job_is_not_blamed_for_a_loss_before_its_work_began_but_is_not_tried_for_ever(db, stage, n_excused):
+    job_id = queue(db)
+    for _ in range(n_excused + 2):
+        assert jobs.get(db, job_id).state == "queued"
+        leases.renew(db, claim(db, job_id), -1, stage and jobs.Progress(stage=stage, fraction=0))
+        leases.expire(db, 2)
+    assert jobs.get(db, job_id).error.code == "worker_lost"
+
+
 def test_a_cancelled_job_is_neither_claimed_nor_published(db):
     waiting, running = queue(db), claim(db, queue(db))
     assert [jobs.cancel(db, job_id).state for job_id in (waiting, running.job_id)] == ["cancelled"] * 2
