@@ -13,10 +13,13 @@ from core.kernels import Array
 # What people put in a column of numbers where there is none. In a column of text these are values.
 NO_NUMBER = ["?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "missing", "\\n"]
 
-_UNITS = "^[$€£¥][ \u00a0]?|[ \u00a0\u202f]?[$€£¥%]$"
-_GROUP_MARKS = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}
+CURRENCIES = "$€£¥"
+THOUSANDS = "'’ \u00a0\u202f"  # besides the comma or the point
+
+_UNITS = f"^[{CURRENCIES}][ \u00a0]?|[ \u00a0\u202f]?[{CURRENCIES}%]$"
+_GROUP_MARKS = {".": f"[,{THOUSANDS}]", ",": f"[.{THOUSANDS}]"}
 # Steps from a spelled number to a bare one: true minus signs, accountants' brackets, a sign after or before a unit.
-_TIDY = [("−", "-"), (r"^\((.+)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"), ("^-[$€£¥]", "-"), (_UNITS, "")]
+_TIDY = [("−", "-"), (r"^\((.+)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"), (f"^-[{CURRENCIES}]", "-"), (_UNITS, "")]
 
 
 def _number_pattern(decimal: str) -> str:
@@ -35,7 +38,7 @@ def read_numbers(texts: pl.Series) -> dict[str, Array]:
     numbers = {decimal: np.full(len(texts), np.nan) for decimal in _GROUP_MARKS}
     maybe = texts.str.contains(r"^[^A-DF-Za-df-z:/]*[0-9][^A-Za-z:/]*$").arg_true()
     bare = texts.gather(maybe)
-    if bare.str.contains(r"[−()$€£¥%]|-$").any():
+    if bare.str.contains(f"[−(){CURRENCIES}%]|-$").any():
         for pattern, replacement in _TIDY:
             bare = bare.str.replace(pattern, replacement.replace(r"\1", "${1}"))
     for decimal, marks in _GROUP_MARKS.items():

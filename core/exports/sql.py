@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from core.data.notation import NO_NUMBER
+from core.data.notation import CURRENCIES, NO_NUMBER, THOUSANDS
 from core.data.vocabulary import Feature, Item
 from core.errors import cannot_export
 from core.exports.selection import Selection
@@ -57,11 +57,24 @@ def _read(feature: Feature, text: str) -> str:
     if feature.type == "date":
         moment = f"substr(replace({text}, 'T', ' ') || substr('0000-00-00 00:00:00', length({text}) + 1), 1, 19)"
         return f"CASE WHEN substr({text}, 5, 1) = '-' AND substr({text}, 8, 1) = '-' THEN {moment} END"
-    plain = f"replace({text}, ',', '')"
-    if feature.notation == ",":
-        plain = f"CASE WHEN {plain} = {text} THEN {text} ELSE replace(replace({text}, '.', ''), ',', '.') END"
-    is_number = f"ltrim({text}, '0123456789+-.,eE') = '' AND ltrim({text}, '+-.,eE') <> ''"
-    return f"CASE WHEN {is_number} THEN CAST({plain} AS DOUBLE PRECISION) END"
+    return _number(text, feature.notation)
+
+
+def _number(text: str, decimal: str | None) -> str:
+    """As `read_number` reads it, but with no regular expression, which SQLite lacks."""
+    bare = text
+    if decimal == ",":  # the database writes its own numbers with a point, whatever the file had
+        is_own = f"ltrim({text}, '0123456789+-.eE') = '' AND {text} NOT LIKE '%.%.%'"
+        bare = f"CASE WHEN {is_own} THEN {text} ELSE replace(replace({text}, '.', ''), ',', '.') END"
+    for mark, replacement in (dict.fromkeys(f"{CURRENCIES}%{THOUSANDS},)", "") | dict.fromkeys("(−", "-")).items():
+        bare = f"replace({bare}, {_literal(mark)}, {_literal(replacement)})"
+    unsigned = "replace(replace(lower(trim(bare, '+-')), 'e-', 'e'), 'e+', 'e')"
+    is_number = f"ltrim({unsigned}, '0123456789.e') = '' AND ltrim(bare, '+-.eE') <> '' AND bare NOT LIKE '%.%.%'"
+    number = "CASE WHEN bare LIKE '%-' THEN '-' || rtrim(bare, '-') ELSE bare END"
+    return (
+        f"(SELECT CAST({number} AS DOUBLE PRECISION)\n"
+        f"      FROM (SELECT {bare} AS bare {_ONCE}) AS tidied\n      WHERE {is_number})"
+    )
 
 
 def _constant(feature: Feature, number: float) -> str:

@@ -108,11 +108,36 @@ def test_sql_reads_numbers_that_are_kept_as_text_as_the_service_does(local, data
     model = local.run(
         "train", local.upload("x;class\n" + "1,5;a\n2,5;a\n1.200,5;b\n" * 20), target="class", method="cba"
     )
-    rows = [{"x": value} for value in ("1.200,5", " 1200.5 ", "?", "", "many", "1,5", None)]
+    rows = [{"x": value} for value in ("1.200,5", " 1200.5 ", "?", "", "many", "1,5", None, "1500 - 2000", "1.2005e+3")]
     for connection in databases:
         found = scored(connection, exported(local, model, "sql").decode(), rows, {})
-        assert [row[-1] for row in found] == [p["label"] for p in local.predict(model, *rows)] == list("bbaaaaa")
+        assert [row[-1] for row in found] == [p["label"] for p in local.predict(model, *rows)] == list("bbaaaaaab")
     assert exported(local, model, "sql", table='crm.a"b').endswith(b'FROM "crm"."a""b" AS t\n')
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative", "marks"),
+    [
+        ("${}", "-${}", ",."),
+        ("£{}", "(£{})", ",."),
+        ("{} €", "{}-", ".,"),
+        ("{}%", "−{}%", "'."),
+        ("{}", "({})", "\u202f,"),
+    ],
+)
+def test_sql_reads_every_spelling_of_a_number_that_an_upload_does(local, databases, positive, negative, marks):
+    def spell(number):
+        digits = f"{abs(number):,.2f}".translate(str.maketrans(",.", marks))
+        return (negative if number < 0 else positive).format(digits)
+
+    numbers = [sign * size * 7.25 for sign in (1, -1) for size in range(1, 400, 3)]
+    rows = [{"x": spell(n), "class": "low" if n < -1500 else "mid" if n < 1200 else "high"} for n in numbers]
+    query = exported(local, local.run("train", local.upload(as_csv(rows)), target="class", method="cba"), "sql")
+    own = [row | {"x": number} for row, number in zip(rows, numbers, strict=True)]
+    for connection in databases:
+        for given, types in ((rows, {}), (own, {"x": "REAL"})):
+            found = scored(connection, query.decode(), given, types)
+            assert [row[-1] for row in found] == [row["class"] for row in rows]
 
 
 def valid_pmml(shared, content):
