@@ -92,3 +92,13 @@ def test_monk1_is_learnt_exactly_and_adult_well(shared):
     ):
         ruleset = run("train", known, target="class").ruleset
         assert run("evaluate", new, ruleset=ruleset, ruleset_id="x").result.evaluation.accuracy >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_rule_holds_for_real_rows_and_none_names_an_id(seed):
+    chance = np.random.default_rng(seed)
+    sizes = chance.integers(0, 40, 150)  # `twin` follows `size`, so many pairs of their conditions meet in no row
+    lines = [f"c{n},{size},{size + n % 3},{chance.random() < size / 50}\n" for n, size in enumerate(sizes)]
+    rules = rules_of(run("train", read("id,size,twin,class\n" + "".join(lines))[0], target="class"))
+    assert rules and all(rule["antecedent_count"] for rule in rules)
+    assert not [item for rule in rules for item in rule["antecedent"] if item.startswith("id")]

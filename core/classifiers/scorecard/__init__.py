@@ -60,7 +60,7 @@ def _on_verdicts(committee: Committee) -> Card | None:
         return None
     real, n_made_up = committee.importance, len(committee.coded.codes) - len(committee.labels)
     importance = np.append(real * REAL_SHARE, np.full(n_made_up, (1 - REAL_SHARE) * real.sum() / n_made_up))
-    return Card(committee.coded, targets, importance, ON_VERDICTS)
+    return Card(committee.coded, targets, importance, ON_VERDICTS, len(real))
 
 
 def _on_labels(training: Training, coded: Coded, importance: Array) -> Card:

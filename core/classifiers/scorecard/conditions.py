@@ -111,10 +111,12 @@ def _sides(column: Column, cuts: list[float]) -> dict[tuple[int, int], Item]:
 
 def _values(column: Column) -> Axis:
     counts = column.counts()
-    named = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CODES, np.count_nonzero(counts))])
+    # A category of one row, such as an id, says nothing of any other.
+    n_useful = np.count_nonzero(counts > (column.numbers is None))
+    named = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CODES, n_useful)])
     codes = np.full(len(counts), len(named) + 1)
     codes[named] = np.arange(len(named)) + 1
-    tests = (IS, IS_NOT) if len(named) > 2 else (IS,)
+    tests = (IS, IS_NOT) if np.count_nonzero(counts) > 2 else (IS,)
     items = {
         (test, code): value_item(column, value, test == IS_NOT)
         for code, value in enumerate(named.tolist(), 1)

@@ -22,8 +22,12 @@ class Penalties(NamedTuple):
 
 
 class Card:
-    def __init__(self, coded: Coded, targets: Array, importance: Array, penalties: Penalties) -> None:
-        self.coded, self.penalties = coded, penalties
+    """If some rows are made up, they come after the `n_real` others."""
+
+    def __init__(
+        self, coded: Coded, targets: Array, importance: Array, penalties: Penalties, n_real: int | None = None
+    ) -> None:
+        self.coded, self.penalties, self.n_real = coded, penalties, n_real
         self.rules: list[Rule] = []
         self.model = Logistic(np.empty((0, len(importance))), targets, importance, penalties.ridge)
         self.model.fit(10)
@@ -62,6 +66,8 @@ class Card:
             return False
         terms = np.array([holds(self.coded, rule) for rule in shortlist], np.float32)
         gains = self.model.gains(terms) - self._costs(shortlist)
+        if self.n_real:
+            gains[~terms[:, : self.n_real].any(axis=1)] = 0  # a reader could check such a rule on no row
         if gains.max() <= 0:
             return False
         self.rules.append(shortlist[gains.argmax()])
