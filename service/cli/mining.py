@@ -130,8 +130,8 @@ def predict(
     **reading: Any,
 ) -> None:
     """Predict a class, or recommend items, for each row or basket of a file."""
-    if output and output.suffix[1:].lower() not in OUTPUT_FORMATS:
-        raise typer.BadParameter("its name must end in .csv, .jsonl or .parquet", param_hint="--output")
+    if output:
+        _check_output(output, file)
     params = job_params(param, id_column=id_column, threshold=threshold)
     with connect(url, keep_data) as client:
         described = client.call("GET", f"rulesets/{quote(ruleset, safe='')}")
@@ -146,6 +146,15 @@ def predict(
             show_table([], f"{n_rows:,} rows were saved in {output}")
         else:
             show_table(rows, f"{len(rows):,} of {n_rows:,} rows" + ". --output saves them all." * (n_rows > top))
+
+
+def _check_output(output: Path, file: Path) -> None:
+    if output.suffix[1:].lower() not in OUTPUT_FORMATS:
+        raise typer.BadParameter("its name must end in .csv, .jsonl or .parquet", param_hint="--output")
+    if not output.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
+    if output.exists() and output.samefile(file):
+        raise typer.BadParameter("the predictions would replace the data; give another name", param_hint="--output")
 
 
 def _save(client: Client, path: str, output: Path) -> None:

@@ -86,6 +86,13 @@ def _key_store(data_dir: Path | None) -> Iterator["Database"]:
         import migrations
         from core.store.database import Database
 
+        if not settings.database_url and not settings.data_dir.exists():
+            # Or a key that is made in the wrong folder would seem to have locked a server that is still open.
+            notice = (
+                f"There was no database in {settings.data_dir.resolve()}, so this is a new one. For a server that "
+                "runs elsewhere, give its --data-dir or RULEMINE_DATABASE_URL."
+            )
+            typer.echo(f"rulemine: {notice}", err=True)
         db = Database(settings.url)
         if settings.embedded:
             migrations.upgrade(db)

@@ -74,6 +74,12 @@ def test_an_upload_is_streamed_and_refused_past_its_limit(locked):
     assert "max_upload_bytes" in problem(answer, 413) and max(sizes) - sizes[0] < 100e6
 
 
+def test_a_key_for_a_database_that_did_not_exist_comes_with_a_notice(embedded, tmp_path):
+    create = ["keys", "create", "--scope", "read", "--data-dir", tmp_path / "elsewhere"]
+    assert "no database in" in embedded.run(*create, "first").stderr
+    assert embedded.run(*create, "second").stderr == ""
+
+
 def test_without_a_key_only_this_machine_is_served(embedded):
     api = embedded.api
     for path in ("/v1/jobs", "/openapi.json"):

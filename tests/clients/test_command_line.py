@@ -62,6 +62,8 @@ def test_items_cannot_command_the_terminal(rulemine, folder):
 def test_each_way_to_fail_has_its_exit_code(rulemine, folder):
     assert "no column 'x'" in rulemine("train customers.csv --target x", 1)
     rulemine("mine absent.csv", 2)
+    assert "no folder" in rulemine("predict any customers.csv --output absent/scores.csv", 2)
+    assert "replace" in rulemine("predict any customers.csv --output ./customers.csv", 2)
     assert "--url" in rulemine(f"mine orders.csv --url 127.0.0.1:{free_port()}", 3)
     (folder / "b.yaml").write_text(
         "jobs: [{kind: apriori, file: customers.csv, params: {min_count: 1}, limits: {max_results: 1}, alias: never}]"
