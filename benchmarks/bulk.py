@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.common import as_matrix, best_time, data_file, print_table, read_table
+from benchmarks.common import ORDERS, RETAIL, as_matrix, best_time, data_file, print_table, read_table
 from benchmarks.deployed import Cost, cost_of, deployed, settle
 
-ORDERS = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
 CUTS = {
     "age": [25, 35, 45, 60],
     "fnlwgt": [100_000, 200_000],
@@ -21,7 +20,6 @@ CUTS = {
     "capital-loss": [0],
     "hours-per-week": [35, 45],
 }
-RETAIL = "real/online-retail.csv.gz"
 
 
 def _upload(deployment: Any) -> list[Any]:

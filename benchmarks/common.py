@@ -24,6 +24,8 @@ from core.kernels import Array
 Result = TypeVar("Result")
 
 DATA = Path(os.environ.get("RULEMINE_BENCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+RETAIL = "real/online-retail.csv.gz"
+ORDERS = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
 
 
 def data_file(name: str) -> Path:

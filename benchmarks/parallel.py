@@ -6,12 +6,10 @@ from functools import partial
 from typing import Any
 
 import core
-from benchmarks.common import best_time, data_file, generated, print_table, read, run_job
+from benchmarks.common import ORDERS, RETAIL, best_time, data_file, generated, print_table, read, run_job
 from benchmarks.deployed import cost_of, deployed
 from core.budget import Budget
 from tests.client import ok
-
-RETAIL = {"basket_column": "InvoiceNo", "item_column": "StockCode"}
 
 
 def _hash(threads: int) -> None:
@@ -27,7 +25,7 @@ def _one_and_two(work: Callable[..., Any]) -> list[float]:
 
 def _threads() -> list[list[Any]]:
     dense, sparse = (core.Baskets.from_lists(generated(kind, 600_000)) for kind in ("dense", "sparse"))
-    retail = read(data_file("real/online-retail.csv.gz"), **RETAIL)
+    retail = read(data_file(RETAIL), **ORDERS)
     searches: dict[str, Callable[..., Any]] = {
         "Frequent itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=18_000),
         "Frequent itemsets, generated sparse": partial(core.frequent_itemsets, sparse, min_count=100),

@@ -30,7 +30,7 @@ from core.store.jobs import COMPILING, Job
 from core.store.leases import Attempt, Superseded
 from worker.execution import Executor
 
-FREE_CORES = 0.8
+FREE_CORES = 0.8  # nearly one, since a core is never wholly idle
 log = logging.getLogger("rulemine.runner")
 
 

@@ -99,10 +99,8 @@ def compare(clusters: Column, classes: Column) -> tuple[Comparison, int]:
     known, k, occurs = (classes.codes >= 0) & (clusters.codes >= 0), len(clusters.values), classes.counts() > 0
     cells = classes.codes[known].astype(np.int64) * k + clusters.codes[known]
     counts = np.bincount(cells, minlength=len(occurs) * k).reshape(len(occurs), k)[occurs]
-    names, (rows, columns) = (
-        classes.values.filter(occurs).to_list(),
-        scipy.optimize.linear_sum_assignment(counts, maximize=True),
-    )
+    names = classes.values.filter(occurs).to_list()
+    rows, columns = scipy.optimize.linear_sum_assignment(counts, maximize=True)
     matched = {column: names[row] for row, column in zip(rows, columns, strict=True) if counts[row, column]}
     table = Comparison(classes=names, counts=counts.tolist(), cluster_classes=[matched.get(c) for c in range(k)])
     return table, int((classes.codes >= 0).sum() - counts[rows, columns].sum())

@@ -111,8 +111,8 @@ def _sides(column: Column, cuts: list[float]) -> dict[tuple[int, int], Item]:
 
 def _values(column: Column) -> Axis:
     counts = column.counts()
-    # A category of one row, such as an id, says nothing of any other.
-    n_useful = np.count_nonzero(counts > (column.numbers is None))
+    least = 2 if column.numbers is None else 1  # a category of one row, such as an id, says nothing of any other
+    n_useful = np.count_nonzero(counts >= least)
     named = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CODES, n_useful)])
     codes = np.full(len(counts), len(named) + 1)
     codes[named] = np.arange(len(named)) + 1
