@@ -64,14 +64,14 @@ def fimi(name: str) -> list[list[int]]:
 
 def generated(kind: str, n_baskets: int) -> list[list[int]]:
     """Baskets that mix a few hidden patterns with noise: `dense` over 60 items, or `sparse` over 20,000."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     n_items, n_patterns, length, n_mixed = (60, 12, 9, 3) if kind == "dense" else (20_000, 3000, 5, 2)
-    patterns = [chance.choice(n_items, 2 + chance.poisson(length), replace=False) for _ in range(n_patterns)]
+    patterns = [rng.choice(n_items, 2 + rng.poisson(length), replace=False) for _ in range(n_patterns)]
     shares = 1 / np.arange(3, n_patterns + 3)
     baskets = []
-    for mixed in chance.choice(n_patterns, (n_baskets, n_mixed), p=shares / shares.sum()):
-        items = np.concatenate([*(patterns[number] for number in mixed), chance.integers(n_items, size=4)])
-        baskets.append(np.unique(items[chance.random(len(items)) < 0.8]).tolist())
+    for mixed in rng.choice(n_patterns, (n_baskets, n_mixed), p=shares / shares.sum()):
+        items = np.concatenate([*(patterns[number] for number in mixed), rng.integers(n_items, size=4)])
+        baskets.append(np.unique(items[rng.random(len(items)) < 0.8]).tolist())
     return baskets
 
 

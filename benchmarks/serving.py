@@ -49,16 +49,16 @@ def _load(folder: Path, url: str, key: str, bodies: list[Any]) -> list[float]:
 def main() -> None:
     with deployed() as deployment:
         key = deployment.run("keys", "create", "benchmark", "--scope", "write").stdout.strip()
-        api, chance, adult = Api(deployment.url, key), random.Random(0), data_file("tables/adult.csv")
+        api, rng, adult = Api(deployment.url, key), random.Random(0), data_file("tables/adult.csv")
         model = api.run("train", api.upload(adult), target="class")
         rules = api.run("apriori", api.upload(data_file("fimi/retail.dat")), min_count=7, min_confidence=0.3)
-        rows = chance.sample(list(csv.DictReader(adult.read_text().splitlines())), 1000)
+        rows = rng.sample(list(csv.DictReader(adult.read_text().splitlines())), 1000)
         loads: dict[str, tuple[str, list[Any]]] = {
             "`GET /healthz`": ("healthz", []),
             "`predict`, a scorecard": (f"v1/rulesets/{model['ruleset_id']}/predict", [{"rows": [r]} for r in rows]),
             f"`recommend`, {rules['n_rules']:,} rules": (
                 f"v1/rulesets/{rules['ruleset_id']}/recommend",
-                [{"baskets": [cart]} for cart in chance.sample(fimi("retail"), 80_000)],
+                [{"baskets": [cart]} for cart in rng.sample(fimi("retail"), 80_000)],
             ),
         }
         api.recommend(rules, [])  # which builds the index

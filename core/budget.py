@@ -57,11 +57,11 @@ class Budget:
             )
 
 
-def spans(start: int, stop: int, parts: int = 64, least: int = 1) -> list[tuple[int, int]]:
-    """Cut a range into at most `parts` runs of at least `least`: enough to balance threads and show progress.
+def split_range(start: int, stop: int, max_ranges: int = 64, min_size: int = 1) -> list[tuple[int, int]]:
+    """Cut a range into at most `max_ranges` ranges of at least `min_size`: enough to balance threads and show progress.
 
-    >>> spans(0, 5, parts=2)
+    >>> split_range(0, 5, max_ranges=2)
     [(0, 3), (3, 5)]
     """
-    step = max(least, -(-(stop - start) // parts), 1)
+    step = max(min_size, -(-(stop - start) // max_ranges), 1)
     return [(low, min(low + step, stop)) for low in range(start, stop, step)]

@@ -49,10 +49,10 @@ def quote(value: object) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
-def listing(values: Iterable[object], most: int = 12) -> str:
+def quote_list(values: Iterable[object], most: int = 12) -> str:
     """The first few values, for a message.
 
-    >>> listing("abc", most=2)
+    >>> quote_list("abc", most=2)
     "'a', 'b', ..."
     """
     shown = [quote(value) for value in islice(values, most + 1)]

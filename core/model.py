@@ -11,19 +11,19 @@ MAX_COUNT = 2**31 - 1  # Counts are int32, so that a product of two fits in int6
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 
 
-class Strict(BaseModel):
+class InputModel(BaseModel):
     """Input from a user. A misspelt option is refused, not ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class Record(BaseModel):
+class OutputModel(BaseModel):
     """Something that is stored or answered."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Notice(Record):
+class Notice(OutputModel):
     """A warning: something that was merged, dropped or guessed."""
 
     code: str

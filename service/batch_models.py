@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError, model_validator
 
 from core.errors import TooLarge
-from core.model import Strict
+from core.model import InputModel
 from core.store.jobs import Job
 from service.job_models import JOB_REQUEST, JobRequest, JobRequestBase, view
 
@@ -24,7 +24,7 @@ class JobTemplate(JobRequestBase):
     params: dict[str, Any] = {}
 
 
-class BatchRequest(Strict):
+class BatchRequest(InputModel):
     jobs: list[JobRequest] | None = Field(None, min_length=1)
     job: JobTemplate | None = None
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({}, max_length=50)

@@ -9,19 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 
 from core.jobs import KINDS
 from core.jobs.kind import Kind
-from core.model import Record, Strict
+from core.model import InputModel, OutputModel
 from core.store.jobs import Job, Limits, Progress, State
 from service.problems import Problem
 
 
-class JobRequestBase(Strict):
+class JobRequestBase(InputModel):
     kind: str
     dataset_id: str = Field(pattern=r"^[ -~]{1,100}$")
     params: Any
     limits: Limits = Limits()
 
 
-class Timings(Record):
+class Timings(OutputModel):
     created_at: datetime
     started_at: datetime | None
     """Of the latest attempt."""
@@ -30,7 +30,7 @@ class Timings(Record):
     run_seconds: float | None
 
 
-class JobBase(Record):
+class JobBase(OutputModel):
     id: str
     kind: str
     dataset_id: str

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from core.errors import RulemineError, quote
-from core.model import Record
+from core.model import OutputModel
 from core.store.jobs import Failure
 
 MEDIA_TYPE = "application/problem+json"
@@ -27,7 +27,7 @@ _STATUSES = {
 }
 
 
-class Problem(Record):
+class Problem(OutputModel):
     type: str = "about:blank"
     title: str
     status: int

@@ -13,8 +13,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
-from core.errors import InvalidInput, NotFound, TooLarge, listing, quote
-from core.model import Strict
+from core.errors import InvalidInput, NotFound, TooLarge, quote, quote_list
+from core.model import InputModel
 from core.settings import Settings
 from core.store.submissions import Ticket
 from service.problems import MEDIA_TYPE, Problem
@@ -41,7 +41,7 @@ def ticket_for(request: Request, idempotency_key: str | None, *content: Any) -> 
     return Ticket(*(hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for part in parts))
 
 
-class Paging(Strict):
+class Paging(InputModel):
     limit: int = Field(100, ge=1, le=1000)
     cursor: str | None = Field(None, max_length=200)
     """The previous page's next_cursor."""
@@ -129,7 +129,7 @@ def _check_address(request: Request, known: Collection[str]) -> None:
     for name, value in request.query_params.multi_items():
         if name not in known:
             choice = (
-                f"Choose from: {listing(sorted(known, key=lambda name: name[:4] in ('min_', 'max_')), 20)}."
+                f"Choose from: {quote_list(sorted(known, key=lambda name: name[:4] in ('min_', 'max_')), 20)}."
                 if known
                 else ""
             )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, create_model, model_validator
 
 from core.exports import EXPORTS
-from core.model import Record, Strict
+from core.model import InputModel, OutputModel
 from core.rules.measures import MEASURES
 from core.rules.query import Filter, Mark
 from core.rules.ruleset import COUNTS, LENGTHS, P_VALUES
@@ -18,7 +18,7 @@ from service.requests import Paging
 Number = float | Literal["Infinity", "-Infinity"] | None
 
 
-class Rule(Record):
+class Rule(OutputModel):
     rank: int
     antecedent: list[str]
     consequent: list[str]
@@ -53,14 +53,14 @@ class Rule(Record):
     """null is undefined."""
 
 
-class RulePage(Record):
+class RulePage(OutputModel):
     rules: list[Rule]
     total: int
     """The rules that pass the filters."""
     next_cursor: str | None
 
 
-class _Choice(Strict):
+class _Choice(InputModel):
     item: list[str] = Field([], max_length=100)
     """On either side. An item's name, its label, or a column's name. If repeated, all must be there."""
     antecedent: list[str] = Field([], max_length=100)

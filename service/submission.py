@@ -18,7 +18,7 @@ from core.store.submissions import Repeated, Ticket
 from service.context import Service
 from service.job_models import JobRequest
 
-MOST_MESSAGES = 64  # a worker that has been woken goes on through the queue by itself
+MAX_MESSAGES = 64  # a worker that has been woken goes on through the queue by itself
 log = logging.getLogger("rulemine.api")
 
 
@@ -75,7 +75,7 @@ def _accept(
     for job in new_jobs:
         log.info("A job was queued", extra={"job_id": job.id, "kind": job.kind, "batch_id": job.batch_id})
     ready = (entry for job in new_jobs for entry in job.parts() or [(job.id, job.lane)])
-    for job_id, lane in islice(ready, MOST_MESSAGES):
+    for job_id, lane in islice(ready, MAX_MESSAGES):
         service.broker.send(job_id, lane)
     return resource_id
 

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from core.errors import InvalidInput, listing
+from core.errors import InvalidInput, quote_list
 from core.store.blobs import CHUNK_BYTES, Draft
 from service.context import Service
 from service.requests import bounded_stream
@@ -56,7 +56,7 @@ class Upload:
             if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
                 raise InvalidInput(
                     "invalid_form",
-                    f"The form has the fields [{listing(form)}]. Send just the file (curl -F file=@orders.csv), "
+                    f"The form has the fields [{quote_list(form)}]. Send just the file (curl -F file=@orders.csv), "
                     "and give options in the query string.",
                 )
             self.filename = "".join(filter(str.isprintable, file.filename or ""))[:500] or None

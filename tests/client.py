@@ -110,5 +110,5 @@ def table(header, *groups):
 
 def endless_baskets():
     """So dense that listing their maximal itemsets at support 0.3 takes hours."""
-    chance = random.Random(0)
-    return [[item for item in range(150) if chance.random() < 0.9] for _ in range(20_000)]
+    rng = random.Random(0)
+    return [[item for item in range(150) if rng.random() < 0.9] for _ in range(20_000)]

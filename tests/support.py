@@ -36,11 +36,11 @@ def rules_of(outcome, **options):
 
 def random_baskets(seed, n_items=8):
     """Sizes around a word and a block of bits; with twins, and with items that imply others."""
-    chance = random.Random(seed)
-    shares = {chr(ord("a") + item): chance.choice([0.05, 0.3, 0.6, 0.9, 1.0]) for item in range(n_items)}
+    rng = random.Random(seed)
+    shares = {chr(ord("a") + item): rng.choice([0.05, 0.3, 0.6, 0.9, 1.0]) for item in range(n_items)}
     baskets = []
-    for _ in range(chance.choice([1, 5, 20, 64, 65, 200, 700])):
-        basket = {item for item, share in shares.items() if chance.random() < share}
+    for _ in range(rng.choice([1, 5, 20, 64, 65, 200, 700])):
+        basket = {item for item, share in shares.items() if rng.random() < share}
         baskets.append(sorted(basket | {"b"} if "c" in basket and seed % 2 else basket))
     return [*baskets, ["a"]]
 

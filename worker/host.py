@@ -14,7 +14,7 @@ from worker.pool import RunnerPool
 from worker.supervisor import supervise
 
 SWEEP_SECONDS = 1.0
-MOST_HOPS = 3
+MAX_HOPS = 3
 log = logging.getLogger("rulemine.worker")
 
 
@@ -65,7 +65,7 @@ class Worker:
             self._free[lane] -= has_room
         if not has_room:
             # Another worker may be idle. If not, whichever is free first takes the job from the database.
-            if hops < MOST_HOPS and not self.settings.embedded and not self._stopping.is_set():
+            if hops < MAX_HOPS and not self.settings.embedded and not self._stopping.is_set():
                 self.broker.send(job_id, lane, hops + 1)
             return
         try:
@@ -88,7 +88,7 @@ class Worker:
         finally:
             self._runners.give_back(runner, reusable=reusable)
         if job.parent_id and lane == "parts":  # it may have been the last; in a batch, the parent is next anyway
-            self.broker.send(job.parent_id, "jobs", MOST_HOPS)
+            self.broker.send(job.parent_id, "jobs", MAX_HOPS)
         fields = {
             "job_id": job.id,
             "kind": job.kind,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from core.classifiers.covering import with_class_shares
-from core.classifiers.row_methods import MOST_ROWS, ClassGroups, NodeBudget
+from core.classifiers.row_methods import MAX_ROWS, ClassGroups, NodeBudget
 from core.classifiers.training import Method, Model, Training
 from core.kernels import Array
-from core.mining.row_kernel import LEAST_CCS
+from core.mining.row_kernel import MIN_CCS
 from core.rules.measures import Counts, measure
 
 
@@ -16,7 +16,7 @@ class CccsOptions(NodeBudget):
 
 def score(counts: Counts) -> Array:
     """Confidence x class support / complement class support."""
-    return counts.a / counts.x * (counts.a / counts.y) / np.maximum(measure("ccs", counts), LEAST_CCS)
+    return counts.a / counts.x * (counts.a / counts.y) / np.maximum(measure("ccs", counts), MIN_CCS)
 
 
 def train(training: Training, options: CccsOptions) -> Model:
@@ -29,4 +29,4 @@ def train(training: Training, options: CccsOptions) -> Model:
     return Model(training.data, rules, "first_match", training.default(uncovered), *sizes, None, found.why_stopped)
 
 
-METHOD = Method("cccs", CccsOptions, train, max_rows=MOST_ROWS)
+METHOD = Method("cccs", CccsOptions, train, max_rows=MAX_ROWS)

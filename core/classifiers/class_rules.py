@@ -7,11 +7,11 @@ from core.classifiers.training import Training
 from core.mining.itemsets import min_count_for
 from core.mining.rule_kernel import CONFIDENCE, Goal
 from core.mining.rule_search import Found, Quest, search_rules
-from core.model import Strict
+from core.model import InputModel
 from core.rules.ruleset import Rules
 
 
-class Bounded(Strict):
+class Bounded(InputModel):
     max_antecedent_length: int = Field(3, ge=1, le=10)
     max_candidates: int = Field(100_000_000, ge=1)
     """A length of rule that could have more candidates than this is not searched, and the rule set says so."""

@@ -3,25 +3,25 @@
 import numpy as np
 
 from core.kernels import Array
-from core.model import Record
+from core.model import OutputModel
 
 CURVE_POINTS = 200
 
 
-class ClassEvaluation(Record):
+class ClassEvaluation(OutputModel):
     n_rows: int
     precision: float | None
     recall: float | None
     f1: float | None
 
 
-class CurvePoint(Record):
+class CurvePoint(OutputModel):
     threshold: float
     precision: float
     recall: float
 
 
-class Evaluation(Record):
+class Evaluation(OutputModel):
     n_rows: int
     accuracy: float
     balanced_accuracy: float

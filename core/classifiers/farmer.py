@@ -5,7 +5,7 @@ from pydantic import Field
 
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import decision_list
-from core.classifiers.row_methods import MOST_ROWS, ClassGroups, Grouped
+from core.classifiers.row_methods import MAX_ROWS, ClassGroups, Grouped
 from core.classifiers.training import Method, Model, Training
 from core.kernels import Array
 from core.mining.rule_groups import Groups
@@ -42,4 +42,4 @@ def train(training: Training, options: FarmerOptions) -> Model:
     return Model(training.data, rules, "first_match", default, *sizes, stopped_early=found.why_stopped, details=details)
 
 
-METHOD = Method("farmer", FarmerOptions, train, max_rows=MOST_ROWS)
+METHOD = Method("farmer", FarmerOptions, train, max_rows=MAX_ROWS)

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import cover
-from core.classifiers.row_methods import MOST_ROWS, ClassGroups, Grouped
+from core.classifiers.row_methods import MAX_ROWS, ClassGroups, Grouped
 from core.classifiers.training import Method, Model, Training
 from core.rules.ruleset import Rules
 
@@ -36,4 +36,4 @@ def train(training: Training, options: RcbtOptions) -> Model:
     return Model(training.data, rules, "stand_by", default, *sizes, stopped_early=found.why_stopped, details=details)
 
 
-METHOD = Method("rcbt", RcbtOptions, train, max_rows=MOST_ROWS)
+METHOD = Method("rcbt", RcbtOptions, train, max_rows=MAX_ROWS)

@@ -16,13 +16,13 @@ from core.kernels import Array
 from core.mining.bitsets import make_bitsets
 from core.mining.itemsets import min_count_for
 from core.mining.rule_groups import Groups, find_groups, lower_bounds
-from core.model import Strict
+from core.model import InputModel
 from core.rules.ruleset import Rules
 
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 
 
-class NodeBudget(Strict):
+class NodeBudget(InputModel):
     max_nodes: int = Field(1_000_000, ge=1, le=1_000_000_000)
     """For each class. The search goes from the largest groups to the smallest, and says how far it came."""
 

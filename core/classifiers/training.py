@@ -17,12 +17,12 @@ from core.data.vocabulary import Feature, Item
 from core.kernels import Array
 from core.mining.association import Sides
 from core.mining.counting import count_rules
-from core.model import Strict
+from core.model import InputModel
 from core.rules.decision import Objective, Procedure, choose, exact
 from core.rules.matching import build_trie, match
 from core.rules.ruleset import Rules
 
-Options = TypeVar("Options", bound=Strict)
+Options = TypeVar("Options", bound=InputModel)
 IMBALANCE = 8  # the largest class's rows over the second's
 
 

@@ -11,12 +11,12 @@ from core.clusters.points import Points
 from core.data.table import Column, recode
 from core.errors import InvalidInput
 from core.kernels import Array
-from core.model import MAX_COUNT, Record
+from core.model import MAX_COUNT, OutputModel
 
 Algorithm = Literal["kmeans", "em", "density", "hdbscan"]
 
-MOST_CLUSTERS = 100
-MOST_TRIED = 10
+MAX_CLUSTERS = 100
+MAX_TRIED = 10
 SAMPLE_ROWS = 2000
 # HDBSCAN's time grows with the square of the rows, and a mixture holds a number for each row and cluster.
 HDBSCAN_ROWS, HDBSCAN_AXES, MIXTURE_CELLS = 20_000, 1000, 200_000_000
@@ -30,7 +30,7 @@ class Clustering(NamedTuple):
 
 
 def check_size(algorithm: Algorithm, k: int | None, n_rows: int, n_axes: int) -> None:
-    most = {"kmeans": MAX_COUNT, "hdbscan": HDBSCAN_ROWS}.get(algorithm, MIXTURE_CELLS // (k or MOST_TRIED))
+    most = {"kmeans": MAX_COUNT, "hdbscan": HDBSCAN_ROWS}.get(algorithm, MIXTURE_CELLS // (k or MAX_TRIED))
     if n_rows > most:
         limit = f"{most:,} rows, not {n_rows:,}"
     elif algorithm == "hdbscan" and n_axes > HDBSCAN_AXES:
@@ -67,26 +67,26 @@ def _choose_k(sample: Points, algorithm: Algorithm, seed: int) -> tuple[int, str
 
     if algorithm == "em":
         k, least = 1, em(sample, 1, seed)[1]
-        while k < MOST_TRIED:
+        while k < MAX_TRIED:
             labels, criterion = em(sample, k + 1, seed)
             # A cluster of one stray row has no spread, so its likelihood would win at any cost.
             if criterion >= least or np.bincount(labels, minlength=k + 1).min() < 3:
                 break
             k, least = k + 1, criterion
-        return k, f"k was raised from 1, up to {MOST_TRIED}, while the BIC fell, on {sample.size:,} rows."
+        return k, f"k was raised from 1, up to {MAX_TRIED}, while the BIC fell, on {sample.size:,} rows."
     distances, widths = sample.distances(), {}
-    for k in range(2, MOST_TRIED + 1):
+    for k in range(2, MAX_TRIED + 1):
         labels = _WITH_K[algorithm](sample, k, seed)[0]
         if 1 < len(np.unique(labels)) < sample.size:
             widths[k] = silhouette_score(distances, labels, metric="precomputed")
     if not widths:
         return 1, "There are too few different rows to compare values of k."
     k = max(widths, key=widths.__getitem__)
-    how = f"Of 2 to {MOST_TRIED}, k = {k} had the best mean silhouette ({widths[k]:.2f}) on {sample.size:,} rows."
+    how = f"Of 2 to {MAX_TRIED}, k = {k} had the best mean silhouette ({widths[k]:.2f}) on {sample.size:,} rows."
     return k, how + " That is weak: the rows may have no real clusters." * (widths[k] < 0.25)
 
 
-class Comparison(Record):
+class Comparison(OutputModel):
     classes: list[str]
     counts: list[list[int]]
     """A row for each class and a column for each cluster."""

@@ -20,12 +20,12 @@ from core.mining.association import Sides
 from core.mining.top import top_rules
 from core.rules.ruleset import Rules
 
-MOST_RULES = 4
-MOST_CONDITIONS = 3
+MAX_RULES = 4
+MAX_CONDITIONS = 3
 CONDITION_COST = 0.02  # of the F-score: a longer rule must be this much better
-LEAST_GAIN = 0.05  # the share of its cluster that a rule must add
-MOST_CANDIDATES = 20_000_000  # on a very wide table, rules stay shorter
-MOST_NEGATED = 12  # "is not" tells little in a column of more values
+MIN_GAIN = 0.05  # the share of its cluster that a rule must add
+MAX_CANDIDATES = 20_000_000  # on a very wide table, rules stay shorter
+MAX_NEGATED = 12  # "is not" tells little in a column of more values
 
 
 class Describer:
@@ -42,7 +42,7 @@ class Describer:
         for column, cuts in self.columns:
             if cuts is None:
                 feature, items = as_categories(column, None)
-                if 2 < len(items) <= MOST_NEGATED:
+                if 2 < len(items) <= MAX_NEGATED:
                     items += [value_item(column, code, True) for code in np.flatnonzero(column.counts()).tolist()]
             elif self.refine:
                 feature = as_bins(column, [])[0]
@@ -62,9 +62,9 @@ class Describer:
         is_mark = np.arange(n_items + 1) == n_items
         chosen: list[tuple[list[int], Array]] = []
         left = inside.copy()
-        while len(chosen) < MOST_RULES and left.sum() >= LEAST_GAIN * inside.sum():
+        while len(chosen) < MAX_RULES and left.sum() >= MIN_GAIN * inside.sum():
             baskets = Baskets.of(marked.take(np.flatnonzero(left | ~inside)), range(n_items + 1))
-            min_count = math.ceil(LEAST_GAIN * inside.sum())
+            min_count = math.ceil(MIN_GAIN * inside.sum())
             antecedent = self._best(baskets, Sides(~is_mark, is_mark), min_count, not chosen, budget)
             if not antecedent:
                 break
@@ -79,9 +79,9 @@ class Describer:
 
     def _best(self, baskets: Baskets, sides: Sides, min_count: int, is_first: bool, budget: Budget) -> list[int]:
         """Fisher's p only proposes rules. They are judged by an F-score that counts precision twice."""
-        lengths = range(1, MOST_CONDITIONS + 1)
+        lengths = range(1, MAX_CONDITIONS + 1)
         searches = [
-            top_rules(baskets, sides, 100, "fisher", n, min_count, True, budget, MOST_CANDIDATES) for n in lengths
+            top_rules(baskets, sides, 100, "fisher", n, min_count, True, budget, MAX_CANDIDATES) for n in lengths
         ]
         self.n_candidates += sum(found.n_candidates for found in searches)
         rules = Rules.concat([found.rules for found in searches])

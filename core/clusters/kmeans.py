@@ -7,14 +7,14 @@ import numpy as np
 from core.clusters.points import Points
 from core.kernels import Array, kernel
 
-MOST_ITERATIONS = 500
+MAX_ITERATIONS = 500
 
 
 class JavaRandom:
     """java.util.Random, a 48-bit linear congruential generator.
 
-    >>> chance = JavaRandom(10)
-    >>> [chance.below(bound) for bound in (150, 149, 148)]
+    >>> rng = JavaRandom(10)
+    >>> [rng.below(bound) for bound in (150, 149, 148)]
     [63, 97, 141]
     """
 
@@ -39,9 +39,9 @@ class JavaRandom:
 
 def _first_centres(points: Points, k: int, seed: int) -> Points:
     """Distinct rows, by a shuffle from the end that stops once it has k."""
-    chance, rows, taken = JavaRandom(seed), np.arange(points.size), dict[bytes, int]()
+    rng, rows, taken = JavaRandom(seed), np.arange(points.size), dict[bytes, int]()
     for last in range(points.size - 1, -1, -1):
-        drawn = chance.below(last + 1)
+        drawn = rng.below(last + 1)
         row, rows[drawn] = int(rows[drawn]), rows[last]
         taken.setdefault(points.numbers[row].tobytes() + points.codes[row].tobytes(), row)
         if len(taken) == k:
@@ -52,7 +52,7 @@ def _first_centres(points: Points, k: int, seed: int) -> Points:
 def kmeans(points: Points, k: int, seed: int) -> tuple[Array, float]:
     """Each point's cluster, and the squared error. A cluster that falls empty is dropped."""
     centres, labels = _first_centres(points, k, seed), np.zeros(points.size, np.int64)
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         n_moved, error, sums, counts = _assign(points, centres, labels)
         sizes = np.bincount(labels, minlength=centres.size)
         modes = np.empty_like(centres.codes)

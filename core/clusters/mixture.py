@@ -10,7 +10,7 @@ from core.clusters.kmeans import JavaRandom, kmeans
 from core.clusters.points import Points
 from core.kernels import Array
 
-MOST_ITERATIONS = 100
+MAX_ITERATIONS = 100
 TOLERANCE = 1e-6  # for the gain in log-likelihood, and for a deviation
 
 
@@ -60,11 +60,11 @@ def _one_hot(labels: Array) -> Array:
 
 def em(points: Points, k: int, seed: int) -> tuple[Array, float]:
     """Each point's likeliest cluster, and the Bayesian information criterion."""
-    chance, fitter = JavaRandom(seed), _Fitter(points)
-    seeds = [chance.signed() for _ in range(30)][20:]  # Weka throws ten doubles away
+    rng, fitter = JavaRandom(seed), _Fitter(points)
+    seeds = [rng.signed() for _ in range(30)][20:]  # Weka throws ten doubles away
     start, _ = min((kmeans(points, k, seed) for seed in seeds), key=lambda run: run[1])
     memberships, likelihood = fitter.expect(fitter.fit(_one_hot(start), ddof=1))
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         newer, new_likelihood = fitter.expect(fitter.fit(memberships))
         if (gain := new_likelihood - likelihood) >= 0:
             memberships, likelihood = newer, new_likelihood

@@ -10,12 +10,12 @@ from core.data.bins import shorten
 from core.data.notation import spell
 from core.data.table import Column, Table
 from core.data.vocabulary import Item
-from core.model import Record
+from core.model import OutputModel
 
 GOOD = 0.7  # the precision and the coverage of a description that can be trusted
 
 
-class ClusterRule(Record):
+class ClusterRule(OutputModel):
     rank: int
     antecedent: list[str]
     precision: float
@@ -25,7 +25,7 @@ class ClusterRule(Record):
     sentence: str
 
 
-class Cluster(Record):
+class Cluster(OutputModel):
     name: str
     size: int
     description: str

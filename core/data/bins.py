@@ -6,18 +6,18 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from core.data.profile import MOST_BINS
+from core.data.profile import MAX_BINS
 from core.data.table import Column
 from core.kernels import Array, int64, kernel
-from core.model import Strict
+from core.model import InputModel
 
 Method = Literal["equal_width", "equal_frequency", "mdl"]
 
 
-class Discretize(Strict):
+class Discretize(InputModel):
     method: Method = "equal_frequency"
     """`mdl` cuts where the target's classes change, into as many bins as pay. It is the default for `train`."""
-    bins: int = Field(5, ge=1, le=MOST_BINS)
+    bins: int = Field(5, ge=1, le=MAX_BINS)
     """A numeric column with no more distinct values than this is not binned: each value is an item."""
     cuts: dict[str, Annotated[list[float | str], Field(max_length=1000)]] = {}
     """Your own cuts, by column, such as {"age": [18, 65]}."""

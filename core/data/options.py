@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from core.errors import TooLarge, quote
-from core.model import Strict
+from core.model import InputModel
 
 Layout = Literal["baskets", "order_lines", "one_hot", "table"]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
@@ -14,7 +14,7 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
-class ReadOptions(Strict):
+class ReadOptions(InputModel):
     layout: Layout | None = None
     """What the rows mean. Found from the file where that is safe."""
     basket_column: Name | None = None
@@ -78,7 +78,7 @@ class ReadOptions(Strict):
         return self
 
 
-class ReadLimits(Strict):
+class ReadLimits(InputModel):
     max_decompressed_bytes: int = 4 << 30
     max_columns: int = 50_000
     max_cells: int = 1_000_000_000

@@ -7,19 +7,19 @@ from core.data.dataset import Dataset
 from core.data.notation import spell
 from core.data.options import Layout
 from core.data.table import Column, ColumnType, Names
-from core.model import Notice, Record
+from core.model import Notice, OutputModel
 
 PREVIEW_ROWS = 10
 PREVIEW_WIDTH = 100
-MOST_BINS = 100
+MAX_BINS = 100
 
 
-class ValueCount(Record):
+class ValueCount(OutputModel):
     value: str
     count: int
 
 
-class ColumnProfile(Record):
+class ColumnProfile(OutputModel):
     name: str
     type: ColumnType
     n_missing: int
@@ -32,7 +32,7 @@ class ColumnProfile(Record):
     """False for a column of order lines that varies within a basket."""
 
 
-class Profile(Record):
+class Profile(OutputModel):
     layout: Layout
     n_rows: int
     """Baskets, or a table's rows; with weights, their sum."""
@@ -98,7 +98,7 @@ def item_counts(dataset: Dataset) -> pl.DataFrame:
         items = pl.DataFrame({"item": dataset.lines.names, "count": dataset.baskets.item_counts()})
         items = items.with_columns(label=dataset.lines.labels)
     else:
-        columns = [c for c in dataset.table.columns if c.numbers is None or len(c.numbers) <= MOST_BINS]
+        columns = [c for c in dataset.table.columns if c.numbers is None or len(c.numbers) <= MAX_BINS]
         names = [f"{column.name}={value}" for column in columns for value in column.values.to_list()]
         counts = np.concatenate([np.empty(0, np.int64), *(column.counts(dataset.weights) for column in columns)])
         items = pl.DataFrame({"item": pl.Series(names, dtype=pl.String), "count": counts}).with_columns(label=None)

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from core.errors import InvalidInput, listing, quote
+from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
 
 ColumnType = Literal["nominal", "numeric", "date"]
@@ -42,7 +42,7 @@ class Names:
     def find(self, name: str, option: str) -> int:
         position = self.get(name)
         if position is None:
-            choice = f"Choose from: {listing(self.names, 30)}." if self.names else "This layout has no columns."
+            choice = f"Choose from: {quote_list(self.names, 30)}." if self.names else "This layout has no columns."
             raise InvalidInput("unknown_column", f"{option}: there is no column {quote(name)}. {choice}")
         return position
 

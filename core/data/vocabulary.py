@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from core.budget import spans
+from core.budget import split_range
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.data.notation import NO_NUMBER, read_date, read_number, spell
@@ -253,7 +253,7 @@ class Vocabulary:
 
     def encode(self, dataset: Dataset) -> Baskets:
         """Each record's items."""
-        encode, runs = self.encoder(dataset), spans(0, dataset.n_records, least=1 << 16)
+        encode, runs = self.encoder(dataset), split_range(0, dataset.n_records, min_size=1 << 16)
         return Baskets.of(Ragged.concat([encode(np.arange(*run)) for run in runs]), self.names, dataset.weights)
 
     def warn_of_unknown(self, dataset: Dataset, notices: Notices) -> None:

@@ -12,12 +12,12 @@ from core.data.notation import read_date, read_number, spell
 from core.data.table import Column, ColumnType, clean, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
-from core.model import Strict
+from core.model import InputModel
 
 Value = StrictBool | StrictInt | float | str
 
 
-class Range(Strict):
+class Range(InputModel):
     """Both ends are included; a date with no time includes its whole day."""
 
     min: float | str | None = None

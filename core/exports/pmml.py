@@ -16,7 +16,7 @@ from core.exports.selection import Selection
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet
 
-MOST_RULES = 1_000_000
+MAX_RULES = 1_000_000
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -46,7 +46,7 @@ def _element(tag: str, /, *children: str, **attributes: object) -> str:
 
 
 def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
-    selection.check_at_most(ruleset, MOST_RULES, "pmml")
+    selection.check_at_most(ruleset, MAX_RULES, "pmml")
     rules = Rules.concat([chunk.take(selection.wanted.rows(ruleset, chunk)) for _, chunk in ruleset.scan()])
     itemsets: dict[tuple[int, ...], int] = {}
     sides = [

@@ -14,12 +14,12 @@ from core.exports.tables import blocks_of, flatten
 from core.rules.ruleset import RuleSet
 from core.rules.views import strict
 
-MOST_RULES = (1 << 20) - 1  # a sheet's rows, less the header
+MAX_RULES = (1 << 20) - 1  # a sheet's rows, less the header
 _LONGEST_CELL = 32_767
 
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
-    selection.check_at_most(ruleset, MOST_RULES, "xlsx")
+    selection.check_at_most(ruleset, MAX_RULES, "xlsx")
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "rules.xlsx")
         with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as workbook:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from core.errors import InvalidInput, listing
+from core.errors import InvalidInput, quote_list
 from core.jobs.kind import Facts
 from core.jobs.scope import Selected, check_scope
 from core.rules.ruleset import RuleSetInfo
@@ -27,6 +27,6 @@ def check_applies(params: Params, facts: Facts, with_target: bool) -> tuple[Para
     names, needed = facts.profile.names, [*info.columns, *([info.target] if with_target and info.target else [])]
     if absent := [name for name in needed if names.get(name) is None]:
         raise InvalidInput(
-            "missing_columns", f"The rules need the columns {listing(absent)}, which the data set lacks."
+            "missing_columns", f"The rules need the columns {quote_list(absent)}, which the data set lacks."
         )
     return check_scope(params, facts).model_copy(update={"ruleset_id": ruleset_id}), info

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from core.budget import Budget
 from core.classifiers.assembly import assemble
 from core.classifiers.training import Training
-from core.clusters.algorithms import MOST_CLUSTERS, Algorithm, Comparison, check_size, cluster, compare
+from core.clusters.algorithms import MAX_CLUSTERS, Algorithm, Comparison, check_size, cluster, compare
 from core.clusters.describe import Describer, as_model
 from core.clusters.points import Points
 from core.clusters.sentences import Cluster, in_words
@@ -20,7 +20,7 @@ from core.data.table import Column, Table, name_key, recode
 from core.errors import InvalidInput, quote
 from core.jobs.kind import Context, DerivedResult, Facts, Kind, Outcome, RulesResult, Seed
 from core.jobs.scope import Scoped, check_is_table, check_scope, selected, with_default_bins, with_defaults
-from core.jobs.target import MOST_CLASSES, check_expandable, warn_of_ids
+from core.jobs.target import MAX_CLASSES, check_expandable, warn_of_ids
 from core.model import Notices
 
 COLUMN = "cluster"
@@ -29,7 +29,7 @@ COLUMN = "cluster"
 class DescribeClustersParams(Scoped):
     algorithm: Algorithm | None = None
     """By default `kmeans`."""
-    k: int | None = Field(None, ge=1, le=MOST_CLUSTERS)
+    k: int | None = Field(None, ge=1, le=MAX_CLUSTERS)
     """The number of clusters. Without it, one is chosen, and the result says how."""
     seed: Seed = 10
     """Weka's seed gives Weka's clusters. For `em` the default is 100, as there."""
@@ -66,7 +66,7 @@ def check(params: DescribeClustersParams, facts: Facts) -> DescribeClustersParam
     check_is_table(profile, "describe_clusters")
     check_expandable(profile)
     params = with_default_bins(check_scope(params, facts), facts) if params.discretize else check_scope(params, facts)
-    for option, most in (("cluster_column", MOST_CLUSTERS), ("compare_with", MOST_CLASSES)):
+    for option, most in (("cluster_column", MAX_CLUSTERS), ("compare_with", MAX_CLASSES)):
         name = getattr(params, option)
         if name is not None and not 0 < (n_values := profile.column(name, option).n_distinct) <= most:
             raise InvalidInput(

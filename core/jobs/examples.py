@@ -29,23 +29,23 @@ _EXTRAS = ["apples", "bananas", "chocolate", "crisps", "milk", "rice", "soap", "
 
 def orders_csv(n_orders: int = 1000) -> str:
     """Order lines of a shop whose customers buy for meals."""
-    chance, lines = random.Random(1), ["order,product,quantity,country"]
+    rng, lines = random.Random(1), ["order,product,quantity,country"]
     for order in range(1, n_orders + 1):
-        products = [product for product in chance.choice(_MEALS) if chance.random() < 0.75]
-        country = chance.choice(["France", "Italy", "Spain"])
-        for product in dict.fromkeys(products + chance.sample(_EXTRAS, chance.randint(1, 3))):
-            lines.append(f"{order},{product},{chance.randint(1, 4)},{country}")
+        products = [product for product in rng.choice(_MEALS) if rng.random() < 0.75]
+        country = rng.choice(["France", "Italy", "Spain"])
+        for product in dict.fromkeys(products + rng.sample(_EXTRAS, rng.randint(1, 3))):
+            lines.append(f"{order},{product},{rng.randint(1, 4)},{country}")
     return "\n".join(lines) + "\n"
 
 
 def customers_csv(n_customers: int = 600) -> str:
     """A table of subscribers. New ones on a monthly plan leave, as do those who call often."""
-    chance, lines = random.Random(2), ["plan,months,calls,region,churned"]
+    rng, lines = random.Random(2), ["plan,months,calls,region,churned"]
     for _ in range(n_customers):
-        plan, months, calls = chance.choice(["monthly", "yearly"]), chance.randint(1, 60), int(chance.expovariate(0.5))
+        plan, months, calls = rng.choice(["monthly", "yearly"]), rng.randint(1, 60), int(rng.expovariate(0.5))
         risk = 0.85 if (plan == "monthly" and months <= 12) or calls >= 6 else 0.04
-        region = chance.choice(["east", "north", "south", "west"])
-        lines.append(f"{plan},{months},{calls},{region},{'yes' if chance.random() < risk else 'no'}")
+        region = rng.choice(["east", "north", "south", "west"])
+        lines.append(f"{plan},{months},{calls},{region},{'yes' if rng.random() < risk else 'no'}")
     return "\n".join(lines) + "\n"
 
 

@@ -11,15 +11,15 @@ from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile
-from core.model import MAX_COUNT, Notice, Record, Strict
+from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
-Params = TypeVar("Params", bound=Strict)
+Params = TypeVar("Params", bound=InputModel)
 Part = dict[str, bytes]  # what a part of a split job hands to its parent: files by name
 Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
-class Result(Record):
+class Result(OutputModel):
     n_rows: int
     """The baskets or rows that the job worked on."""
     warnings: list[Notice] = []

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from core.budget import Budget, spans
+from core.budget import Budget, split_range
 from core.data.dataset import Dataset, varies_within_baskets
 from core.data.ragged import Ragged
 from core.errors import InvalidInput
@@ -68,7 +68,7 @@ def _frames(
         named = {"row": dataset.positions(rows) + 1} | ({} if ids is None else {"id": ids.take(rows).texts()})
         return pl.DataFrame(named | answer(encode(rows)))
 
-    chunks = spans(0, dataset.n_records, parts=dataset.n_records + 1, least=CHUNK_RULES // 2) or [(0, 0)]
+    chunks = split_range(0, dataset.n_records, max_ranges=dataset.n_records + 1, min_size=CHUNK_RULES // 2) or [(0, 0)]
     for start in range(0, len(chunks), budget.threads):
         budget.report("predicting", start / len(chunks))
         yield from Budget(budget.threads).map(frame, chunks[start : start + budget.threads], "")

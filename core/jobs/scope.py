@@ -18,13 +18,13 @@ from core.jobs.kind import Facts
 from core.jobs.target import check_target, labelled_only
 from core.kernels import Array
 from core.mining.association import Sides
-from core.model import Count, Notices, Strict
+from core.model import Count, InputModel, Notices
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 ItemNames = Annotated[list[str], Field(max_length=100_000)]
 
 
-class Selected(Strict):
+class Selected(InputModel):
     where: Where = {}
     """Conditions on columns, all of which must hold: a value, a list of values, or {"min", "max"}."""
     max_basket_size: Count | None = None
@@ -178,7 +178,7 @@ class Source:
     """The data that rules were found in, and how."""
 
     kind: str
-    params: Strict
+    params: InputModel
     data: Itemised
 
     @property

@@ -6,12 +6,12 @@ from pydantic import Field, field_validator, model_validator
 
 from core.data.baskets import Baskets
 from core.mining.itemsets import Engine, min_count_for
-from core.model import Count, Notices, Strict
+from core.model import Count, InputModel, Notices
 
 FEW_ROWS = 5
 
 
-class Supported(Strict):
+class Supported(InputModel):
     min_support: float | None = Field(None, json_schema_extra={"exclusiveMinimum": 0, "maximum": 1})
     """A share of the baskets or rows: 0.02 is 2%. Give this, min_count or both; the larger holds."""
     min_count: Count | None = None

@@ -11,9 +11,9 @@ from core.data.table import Column
 from core.errors import InvalidInput, quote
 from core.model import Notices
 
-MOST_NUMERIC_CLASSES = 20
-MOST_CLASSES = 1000
-MOST_EXPANDED_ROWS = 50_000_000
+MAX_NUMERIC_CLASSES = 20
+MAX_CLASSES = 1000
+MAX_EXPANDED_ROWS = 50_000_000
 
 
 def check_target(name: str, profile: Profile) -> str:
@@ -26,7 +26,7 @@ def check_target(name: str, profile: Profile) -> str:
         raise single_class(column.name, n_classes)
     n_labelled = profile.n_rows - (column.n_missing if profile.layout == "table" else 0)
     nearly_unique = n_classes >= 5 and n_classes > 0.8 * n_labelled
-    too_many = n_classes > (MOST_NUMERIC_CLASSES if column.whole_numbers else MOST_NUMERIC_CLASSES // 2)
+    too_many = n_classes > (MAX_NUMERIC_CLASSES if column.whole_numbers else MAX_NUMERIC_CLASSES // 2)
     if column.type != "nominal" and (too_many or nearly_unique):
         raise InvalidInput(
             "continuous_target",
@@ -34,11 +34,11 @@ def check_target(name: str, profile: Profile) -> str:
             "it is continuous or an id, not a class. Bin it in the file, or upload with it in `categorical` if each "
             "value is a class.",
         )
-    if nearly_unique or n_classes > MOST_CLASSES:
+    if nearly_unique or n_classes > MAX_CLASSES:
         raise InvalidInput(
             "id_target",
             f"target: column {name} has {n_classes:,} different values in {n_labelled:,} rows, so it looks like an id. "
-            f"Choose a column of at most {MOST_CLASSES:,} classes, with several rows each.",
+            f"Choose a column of at most {MAX_CLASSES:,} classes, with several rows each.",
         )
     return column.name
 
@@ -58,10 +58,10 @@ def labelled_only(dataset: Dataset, target: str, notices: Notices) -> Dataset:
 
 def check_expandable(profile: Profile) -> None:
     """For the kinds that write a weighted record out as that many."""
-    if profile.n_rows > MOST_EXPANDED_ROWS:
+    if profile.n_rows > MAX_EXPANDED_ROWS:
         raise InvalidInput(
             "too_many_rows",
-            f"This kind of job takes {MOST_EXPANDED_ROWS:,} rows, weights included, and the data set has "
+            f"This kind of job takes {MAX_EXPANDED_ROWS:,} rows, weights included, and the data set has "
             f"{profile.n_rows:,}. Upload a sample, or use the kind apriori.",
         )
 

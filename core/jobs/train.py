@@ -19,7 +19,7 @@ from core.classifiers.evaluation import Evaluation, evaluate
 from core.classifiers.training import Training
 from core.data.parts import to_parquet
 from core.data.where import Value, as_text
-from core.errors import InvalidInput, listing, quote
+from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import Context, Facts, Kind, Outcome, Part, RulesResult, Seed, Split
 from core.jobs.scope import Scoped, check_scope, selected, with_default_bins
 from core.jobs.target import check_expandable, single_class, warn_of_suspect_columns
@@ -68,7 +68,7 @@ def check(params: TrainParams, facts: Facts) -> TrainParams:
     check_expandable(facts.profile)
     params = with_default_bins(check_scope(params, facts), facts, "mdl")
     if params.objective == "balanced" and not METHODS[params.method].has_objective:
-        suited = listing(name for name, method in METHODS.items() if method.has_objective)
+        suited = quote_list(name for name, method in METHODS.items() if method.has_objective)
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
     if not params.where:  # which would leave a part of unknown size
         _check_size(params.method, facts.profile.n_rows)
@@ -102,7 +102,7 @@ def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
     text = as_text(asked)
     alike = [name for name in classes if text.lower() in (name.lower(), name.removesuffix(".0"))]
     if not alike:
-        raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {listing(classes)}.")
+        raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {quote_list(classes)}.")
     return text if text in classes else alike[0]
 
 

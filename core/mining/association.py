@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import Budget, spans
+from core.budget import Budget, split_range
 from core.data.baskets import Baskets
 from core.kernels import Array, kernel
 from core.kernels.buffers import doubled
@@ -105,7 +105,7 @@ def split_itemsets(lattice: Lattice, sides: Sides, criteria: Criteria, budget: B
         budget.check(sum(found), "rules", FEWER_RULES)
         return rows, n_candidates
 
-    parts = budget.map(split, spans(0, len(lattice.counts), least=4096), "making rules")
+    parts = budget.map(split, split_range(0, len(lattice.counts), min_size=4096), "making rules")
     return Splits(lattice, np.concatenate([rows for rows, _ in parts]), sum(n for _, n in parts))
 
 

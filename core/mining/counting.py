@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.budget import Budget, spans
+from core.budget import Budget, split_range
 from core.data.baskets import Baskets
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
@@ -35,7 +35,7 @@ def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
     def count(roots: tuple[int, int]) -> None:
         _count_roots(space.index, ranked, root_rows, *roots, scratch_for(space.index), found)
 
-    budget.map(count, spans(0, space.n_roots, parts=16), "counting")
+    budget.map(count, split_range(0, space.n_roots, max_ranges=16), "counting")
     counts[longer[order]] = found
     return counts
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import Budget, spans
+from core.budget import Budget, split_range
 from core.errors import LimitExceeded
 from core.kernels import Array, kernel
 from core.kernels.projection import Scratch, scratch_for
@@ -91,7 +91,7 @@ def grow_forest(space: Space, search: Search, budget: Budget) -> Forest:
             local.room = min(8 * local.room, most_nodes)
             local.out = _empty_block(local.room)
 
-    parts = budget.map(grow, spans(0, space.n_roots), "searching itemsets")
+    parts = budget.map(grow, split_range(0, space.n_roots), "searching itemsets")
     return Forest([block for part in parts for block in part], sum(found))
 
 

@@ -4,16 +4,16 @@ import threading
 
 import numpy as np
 
-from core.budget import Budget, spans
+from core.budget import Budget, split_range
 from core.kernels import Array, int64, kernel
 from core.kernels.bits import intersect
 from core.kernels.buffers import doubled
 from core.kernels.projection import Index, Scratch, find_partners, plan_words, project, scratch_for, sort_by
 from core.mining.space import FEWER_ITEMSETS, Level, Space
-from core.model import Record
+from core.model import OutputModel
 
 
-class LevelReport(Record):
+class LevelReport(OutputModel):
     length: int
     candidates: int
     """Itemsets that were counted: those left after pruning by subsets."""
@@ -51,7 +51,7 @@ def _next_level(space: Space, level: Level, n_found: int, budget: Budget) -> tup
         budget.check(sum(found), "itemsets", FEWER_ITEMSETS)
         return rows, n_candidates
 
-    parts = budget.map(extend, spans(0, space.n_roots), f"counting itemsets of {level.items.shape[1] + 1} items")
+    parts = budget.map(extend, split_range(0, space.n_roots), f"counting itemsets of {level.items.shape[1] + 1} items")
     parents, last_items, counts = np.concatenate([rows for rows, _ in parts]).T
     return Level(np.column_stack([level.items[parents], last_items]), counts.copy()), sum(n for _, n in parts)
 

@@ -12,7 +12,7 @@ from core.kernels import Array, int64, kernel
 from core.kernels.bits import overlap
 from core.kernels.buffers import doubled
 
-LEAST_CCS = 0.01  # keeps CCCS's score finite
+MIN_CCS = 0.01  # keeps CCCS's score finite
 _FROM_BIT = np.array([(2**64 - 1) >> bit << bit for bit in range(64)], np.uint64)
 
 
@@ -49,7 +49,7 @@ def _merit(data: Transposed, wanted: Wanted, a: int, b: int) -> float:
     if not wanted.by_ccs:
         return a / (a + b) if a / (a + b) >= wanted.min_confidence else -1.0
     class_support, ccs = a / data.n_class, b / data.n_others
-    return a / (a + b) * class_support / max(ccs, LEAST_CCS) if a * data.n_others > b * data.n_class else -1.0
+    return a / (a + b) * class_support / max(ccs, MIN_CCS) if a * data.n_others > b * data.n_class else -1.0
 
 
 @kernel

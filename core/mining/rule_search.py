@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import DEFAULT_MAX_RESULTS, Budget, spans
+from core.budget import DEFAULT_MAX_RESULTS, Budget, split_range
 from core.data.baskets import Baskets
 from core.data.ragged import Ragged
 from core.errors import LimitExceeded
@@ -113,7 +113,7 @@ class _Step:
 
     def run(self, nodes: Nodes, is_last: bool, shard: Shard) -> Nodes:
         length, n_open = nodes.ranks.shape[1], [0]
-        tasks = spans(0, len(nodes.counts), parts=64 * shard.of, least=1 if length == 1 else 16)
+        tasks = split_range(0, len(nodes.counts), max_ranges=64 * shard.of, min_size=1 if length == 1 else 16)
         is_mine = is_last or shard.number == 0
 
         def work(task: tuple[int, int]) -> list[Array]:

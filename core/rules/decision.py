@@ -7,14 +7,14 @@ import numpy as np
 
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
-from core.model import Record
+from core.model import OutputModel
 
 Procedure = Literal["first_match", "sum", "stand_by", "mean"]
 Objective = Literal["accuracy", "balanced"]
 GRID = 2**24  # weights are whole numbers of 1 / GRID
 
 
-class Classifier(Record):
+class Classifier(OutputModel):
     """Lists go with the rule set's `classes`."""
 
     method: str

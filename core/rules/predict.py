@@ -10,7 +10,7 @@ from core.data.ragged import Ragged
 from core.data.table import Names
 from core.data.vocabulary import MISSING
 from core.data.where import Value, as_text
-from core.errors import InvalidInput, listing
+from core.errors import InvalidInput, quote_list
 from core.rules.decision import PROCEDURES, Decided, Inputs
 from core.rules.matching import build_trie, match
 from core.rules.recommend import encode_baskets
@@ -65,7 +65,7 @@ class Predictor:
     def _positive_class(self) -> int:
         if len(self.classes) != 2 or self.classifier.positive_class is None:
             raise InvalidInput(
-                "invalid_parameter", f"threshold needs two classes, not {listing(self.classes)}. Leave it out."
+                "invalid_parameter", f"threshold needs two classes, not {quote_list(self.classes)}. Leave it out."
             )
         return self.classes.index(self.classifier.positive_class)
 

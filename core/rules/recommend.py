@@ -9,13 +9,13 @@ from pydantic import Field
 from core.data.ragged import Ragged
 from core.data.vocabulary import Vocabulary
 from core.data.where import Value, as_text
-from core.model import Strict
+from core.model import InputModel
 from core.rules.picking import pick
 from core.rules.ruleset import RuleSet
 from core.rules.views import as_object, strict
 
 
-class Recommending(Strict):
+class Recommending(InputModel):
     limit: int = Field(5, ge=1, le=1000)
     """Most items for a basket."""
     by: str = "confidence"

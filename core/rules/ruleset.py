@@ -9,9 +9,9 @@ import polars as pl
 
 from core.data.ragged import Ragged
 from core.data.vocabulary import Vocabulary
-from core.errors import InvalidInput, listing, quote
+from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
-from core.model import Record
+from core.model import OutputModel
 from core.rules.decision import Classifier
 from core.rules.measures import MEASURES, Counts, measure
 
@@ -76,7 +76,7 @@ class Rules:
         return columns.select(pl.arg_sort_by(columns.columns)).to_series().to_numpy()
 
 
-class RuleSetInfo(Record):
+class RuleSetInfo(OutputModel):
     format_version: int = FORMAT_VERSION
     kind: str
     params: dict[str, Any]
@@ -190,7 +190,9 @@ class RuleSet:
         if name in MEASURES:
             return measure(name, self.counts(rules))
         known = [*MEASURES, *(name for name, column in rules.columns.items() if column.ndim == 1), *LENGTHS]
-        raise InvalidInput("unknown_measure", f"These rules have no {quote(name)}. Choose from: {listing(known, 60)}.")
+        raise InvalidInput(
+            "unknown_measure", f"These rules have no {quote(name)}. Choose from: {quote_list(known, 60)}."
+        )
 
     def sort_keys(self, rules: Rules, name: str) -> Array:
         """Like `values`, but a p-value goes by its log, which does not underflow."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from core.errors import InvalidInput, listing, quote
+from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
 from core.rules.measures import DEFAULT_MEASURES, MEASURES, Counts, measure
 from core.rules.ruleset import CHUNK_RULES, COUNTS, P_VALUES, Rules, RuleSet
@@ -19,7 +19,7 @@ def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
     if unknown := [name for name in names if name not in MEASURES and name != "all"]:
         raise InvalidInput(
             "unknown_measure",
-            f"There is no measure {quote(unknown[0])}. Choose from: {listing(MEASURES, 40)}, or 'all'.",
+            f"There is no measure {quote(unknown[0])}. Choose from: {quote_list(MEASURES, 40)}, or 'all'.",
         )
     names += [name for name in used if name in MEASURES]
     names = list(MEASURES) if "all" in names else names + ["log10_p"] * ("fisher_p" in names)

@@ -4,13 +4,13 @@ import re
 from datetime import datetime
 
 from core.errors import InvalidInput, NotFound, quote
-from core.model import Record
+from core.model import OutputModel
 from core.store import rulesets
 from core.store.database import Database, Listing, fetch, now, upsert
 from core.store.tables import aliases
 
 
-class Alias(Record):
+class Alias(OutputModel):
     name: str
     ruleset_id: str
     updated_at: datetime

@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from core.errors import Conflict
-from core.model import Record
+from core.model import OutputModel
 from core.store import blobs
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
 from core.store.jobs import Job, State, as_job, cancel_where
 from core.store.tables import batches, jobs
 
 
-class BatchSummary(Record):
+class BatchSummary(OutputModel):
     id: str
     state: State
     """Once all its jobs have ended: `cancelled` if any was, else `failed` if any did."""

@@ -14,7 +14,7 @@ from core.data.parts import chunks_of, dataset_chunks, open_dataset
 from core.data.profile import Profile, item_counts
 from core.errors import Conflict
 from core.jobs.kind import Facts
-from core.model import Record
+from core.model import OutputModel
 from core.rules.ruleset import RuleSetInfo
 from core.store import blobs, rulesets
 from core.store.blobs import Draft
@@ -25,7 +25,7 @@ from core.store.tables import datasets, jobs
 _ITEMS_PER_CHUNK = 1 << 16
 
 
-class StoredDataset(Record):
+class StoredDataset(OutputModel):
     id: str
     name: str | None
     options: dict[str, Any]

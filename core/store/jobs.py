@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from core.errors import Conflict, RulemineError
-from core.model import Record, Strict
+from core.model import InputModel, OutputModel
 from core.store import blobs
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
 from core.store.tables import jobs
@@ -21,7 +21,7 @@ READ = "read"  # the kind of the jobs that read uploads, which users see as thei
 IMPORT = "import"  # and of those that check and store a rule set's file, while its request waits
 
 
-class Limits(Strict):
+class Limits(InputModel):
     max_results: int | None = Field(None, ge=1)
     """Most rules or itemsets."""
     max_seconds: float | None = Field(None, gt=0)
@@ -32,13 +32,13 @@ class Limits(Strict):
 COMPILING = "compiling"  # the one stage that comes before a job's own work
 
 
-class Progress(Record):
+class Progress(OutputModel):
     stage: str
     fraction: float
     """Of this stage."""
 
 
-class Failure(Record):
+class Failure(OutputModel):
     """An error as it is stored."""
 
     family: str
@@ -50,7 +50,7 @@ class Failure(Record):
         return Failure(family=type(error).__name__, code=error.code, detail=error.detail)
 
 
-class Job(Record):
+class Job(OutputModel):
     id: str
     kind: str
     lane: Lane

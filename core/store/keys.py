@@ -8,14 +8,14 @@ from typing import Literal
 import sqlalchemy as sa
 
 from core.errors import Conflict, InvalidInput, NotFound, quote
-from core.model import Record
+from core.model import OutputModel
 from core.store.database import Database, new_id, now
 from core.store.tables import keys
 
 Scope = Literal["read", "predict", "write"]
 
 
-class Key(Record):
+class Key(OutputModel):
     id: str
     name: str
     digest: str

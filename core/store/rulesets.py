@@ -9,8 +9,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from core.budget import Budget
-from core.errors import Conflict, listing
-from core.model import Record
+from core.errors import Conflict, quote_list
+from core.model import OutputModel
 from core.rules.parts import open_ruleset, rules_chunk, vocabulary_parts
 from core.rules.ruleset import CHUNK_RULES, Memo, RuleSet, RuleSetInfo
 from core.store import blobs, plain_rules
@@ -19,7 +19,7 @@ from core.store.database import Connection, Database, Listing, fetch, newest_fir
 from core.store.tables import aliases, rules, rulesets
 
 
-class StoredRuleSet(Record):
+class StoredRuleSet(OutputModel):
     id: str
     job_id: str | None
     dataset_id: str | None
@@ -99,7 +99,7 @@ def delete(db: Database, key: str) -> None:
         ruleset_id = lock(connection, key)
         if names := connection.scalars(sa.select(aliases.c.name).where(aliases.c.ruleset_id == ruleset_id)).all():
             raise Conflict(
-                "ruleset_in_use", f"The rule set has the alias {listing(names)}. Point that elsewhere, or delete it."
+                "ruleset_in_use", f"The rule set has the alias {quote_list(names)}. Point that elsewhere, or delete it."
             )
         connection.execute(rulesets.delete().where(rulesets.c.id == ruleset_id))
         connection.execute(rules.delete().where(rules.c.ruleset_id == ruleset_id))

@@ -10,7 +10,7 @@ from core.data.baskets import Baskets
 from core.data.itemise import Itemised
 from core.kernels import Array
 from core.mining.association import Criteria, Sides, Splits, frequent_lattice, split_itemsets
-from core.model import MAX_COUNT, Record
+from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
 from core.weka.measures import item_order, metrics
@@ -19,7 +19,7 @@ from core.weka.options import Options
 _TOLERANCE = 1e-6  # within which Weka takes two numbers for equal
 
 
-class Run(Record):
+class Run(OutputModel):
     min_support: float
     """The level that the last cycle used."""
     min_count: int

@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from core.model import Record, Strict
+from core.model import InputModel, OutputModel
 from core.store import aliases
 from core.store.aliases import Alias
 from service.context import Shared
@@ -15,12 +15,12 @@ from service.requests import Paging, make_router
 router = make_router("/v1/aliases", "aliases")
 
 
-class AliasRequest(Strict):
+class AliasRequest(InputModel):
     ruleset_id: str = Field(pattern=r"^[ -~]{1,100}$", examples=["rs_..."])
     """Or another alias, for the rule set that it names now."""
 
 
-class AliasPage(Record):
+class AliasPage(OutputModel):
     aliases: list[Alias]
     next_cursor: str | None
 

@@ -7,7 +7,7 @@ from fastapi import Body, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from core.exports.tables import TABLE_FORMATS
-from core.model import Record
+from core.model import OutputModel
 from core.store import batches
 from core.store.batches import BatchSummary
 from service.batch_models import BatchRequest, summary_rows
@@ -27,12 +27,12 @@ class Batch(BatchSummary):
     """In the order that they were given. A grid's last parameter changes fastest."""
 
 
-class BatchPage(Record):
+class BatchPage(OutputModel):
     batches: list[BatchSummary]
     next_cursor: str | None
 
 
-class BatchComparison(Record):
+class BatchComparison(OutputModel):
     rows: list[dict[str, str | bool | int | float | None]]
 
 

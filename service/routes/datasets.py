@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from core.data.options import Layout, Name, ReadOptions
 from core.data.profile import ColumnProfile
-from core.model import Notice, Record
+from core.model import Notice, OutputModel
 from core.store import datasets, jobs
 from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
@@ -29,7 +29,7 @@ class UploadQuery(ReadOptions):
     """Answer once the file has been read, or after this many seconds."""
 
 
-class DatasetSummary(Record):
+class DatasetSummary(OutputModel):
     id: str
     name: str | None
     state: Literal["reading", "ready", "failed"]
@@ -50,18 +50,18 @@ class Dataset(DatasetSummary):
     """The first baskets' items, or the first rows' values, as they were read."""
 
 
-class DatasetPage(Record):
+class DatasetPage(OutputModel):
     datasets: list[DatasetSummary]
     next_cursor: str | None
 
 
-class ItemCount(Record):
+class ItemCount(OutputModel):
     item: str
     label: str | None
     count: int
 
 
-class ItemPage(Record):
+class ItemPage(OutputModel):
     items: list[ItemCount]
     next_cursor: str | None
 

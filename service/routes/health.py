@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.concurrency import run_in_threadpool
 
 import migrations
-from core.model import Record
+from core.model import OutputModel
 from core.store import leases
 from core.store.database import not_migrated
 from service.context import Service, Shared
@@ -17,7 +17,7 @@ from service.requests import make_router
 router = make_router("", "health")
 
 
-class Health(Record):
+class Health(OutputModel):
     status: Literal["ok"] = "ok"
 
 

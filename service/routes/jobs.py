@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from core.exports.tables import TABLE_FORMATS
-from core.model import Record
+from core.model import OutputModel
 from core.store import jobs
 from core.store.jobs import State
 from service.context import Shared
@@ -26,7 +26,7 @@ class JobQuery(Paging):
     batch_id: str | None = None
 
 
-class JobPage(Record):
+class JobPage(OutputModel):
     jobs: list[JobView]
     next_cursor: str | None
 

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from core.exports import EXPORTS
 from core.exports.selection import Selection
-from core.model import Record
+from core.model import OutputModel
 from core.rules.query import find_page, find_sample
 from core.rules.ruleset import RuleSetInfo
 from core.rules.views import as_objects, pick_measures
@@ -36,7 +36,7 @@ class RuleSet(RuleSetInfo):
     created_at: datetime
 
 
-class RuleSetPage(Record):
+class RuleSetPage(OutputModel):
     rulesets: list[RuleSet]
     next_cursor: str | None
 

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from core.data.where import Value
-from core.errors import InvalidInput, NotFound, TooLarge, listing
-from core.model import Record, Strict
+from core.errors import InvalidInput, NotFound, TooLarge, quote_list
+from core.model import InputModel, OutputModel
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
@@ -30,7 +30,7 @@ class RecommendRequest(Recommending):
         return json_response({"ruleset_id": ruleset.id, "results": recommend(ruleset, self.baskets, self)})
 
 
-class Recommendation(Record):
+class Recommendation(OutputModel):
     item: str
     label: str | None = None
     score: Number
@@ -39,18 +39,18 @@ class Recommendation(Record):
     rule: Rule | None
 
 
-class BasketRecommendations(Record):
+class BasketRecommendations(OutputModel):
     items: list[Recommendation]
     unknown: list[str]
     """Items of the basket that the mined data did not have."""
 
 
-class Recommendations(Record):
+class Recommendations(OutputModel):
     ruleset_id: str
     results: list[BasketRecommendations]
 
 
-class PredictRequest(Strict):
+class PredictRequest(InputModel):
     rows: list[dict[str, Value | None]] | None = Field(None, examples=[[{"plan": "monthly", "months": 3}]])
     """Raw values by column."""
     baskets: list[list[Value]] | None = None
@@ -80,13 +80,13 @@ class PredictRequest(Strict):
         return json_response({"ruleset_id": ruleset.id, "predictions": predictions})
 
 
-class Unknown(Record):
+class Unknown(OutputModel):
     column: str | None
     """null for a basket's item."""
     value: str | None
 
 
-class Prediction(Record):
+class Prediction(OutputModel):
     label: str
     scores: dict[str, float]
     rules: list[Rule]
@@ -101,7 +101,7 @@ class Prediction(Record):
     """Needed columns that were absent. Send null for a value that is not known."""
 
 
-class Predictions(Record):
+class Predictions(OutputModel):
     ruleset_id: str
     predictions: list[Prediction]
 
@@ -110,10 +110,12 @@ def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
     for number, prediction in enumerate(predictions, 1):
         if prediction["missing"]:
             raise InvalidInput(
-                "missing_columns", f"Row {number} lacks {listing(prediction['missing'])}, and strict is set."
+                "missing_columns", f"Row {number} lacks {quote_list(prediction['missing'])}, and strict is set."
             )
         if unknown := ["=".join(filter(None, entry.values())) for entry in prediction["unknown"]]:
-            raise InvalidInput("unknown_values", f"Row {number} has the unknown {listing(unknown)}, and strict is set.")
+            raise InvalidInput(
+                "unknown_values", f"Row {number} has the unknown {quote_list(unknown)}, and strict is set."
+            )
 
 
 async def _answer(key: str, request: RecommendRequest | PredictRequest, service: Service) -> Response:

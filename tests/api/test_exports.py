@@ -39,17 +39,17 @@ def as_csv(rows):
 
 def awkward_rows():
     """Hostile names and values, three classes, dates, booleans and gaps."""
-    chance, rows = random.Random(3), []
+    rng, rows = random.Random(3), []
     for _ in range(400):
         word, size, month, flag = (
-            chance.choice(HOSTILE),
-            chance.randint(0, 99) / 10,
-            chance.randint(1, 12),
-            chance.random() < 0.5,
+            rng.choice(HOSTILE),
+            rng.randint(0, 99) / 10,
+            rng.randint(1, 12),
+            rng.random() < 0.5,
         )
         label = HOSTILE[0] if word in HOSTILE[1:3] and flag else HOSTILE[1] if size > 6 or month > 9 else HOSTILE[2]
         row = {'it\'s "x"': word, "size": str(size), "day": f"2024-{month:02}-15", "flag": str(flag).upper()}
-        rows.append({name: None if chance.random() < 0.05 else value for name, value in row.items()} | {"class": label})
+        rows.append({name: None if rng.random() < 0.05 else value for name, value in row.items()} | {"class": label})
     return rows
 
 

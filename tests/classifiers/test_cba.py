@@ -20,9 +20,9 @@ def test_m1_on_the_weather_data():
 @pytest.mark.parametrize("pessimistic", [False, True])
 @pytest.mark.parametrize("seed", range(12))
 def test_the_decision_list_equals_plain_m1_over_every_rule(seed, pessimistic):
-    chance = random.Random(seed)
-    rows = [{name: chance.choice("pqr") for name in "abcd"} for _ in range(70)]
-    rows = [row | {"y": chance.choice("uvw") if chance.random() < 0.4 else "uv"[row["a"] == row["b"]]} for row in rows]
+    rng = random.Random(seed)
+    rows = [{name: rng.choice("pqr") for name in "abcd"} for _ in range(70)]
+    rows = [row | {"y": rng.choice("uvw") if rng.random() < 0.4 else "uv"[row["a"] == row["b"]]} for row in rows]
     lists = [[f"{name}={value}" for name, value in row.items()] for row in rows]
     counts = count_every_subset(lists)
 
@@ -51,8 +51,8 @@ def test_the_decision_list_equals_plain_m1_over_every_rule(seed, pessimistic):
 
 def test_cross_validation_fits_bins_and_rules_inside_each_fold():
     """On noise, anything learnt from the held-out rows would show as accuracy above chance."""
-    chance = np.random.default_rng(0)
-    rows = [{f"x{j}": round(chance.normal(), 3) for j in range(12)} | {"y": "ab"[i % 2]} for i in range(300)]
+    rng = np.random.default_rng(0)
+    rows = [{f"x{j}": round(rng.normal(), 3) for j in range(12)} | {"y": "ab"[i % 2]} for i in range(300)]
     dataset = read(rows)[0]
     outcome = run("train", dataset, target="y", method="cba", folds=5, discretize={"method": "equal_frequency"})
     seen = run("evaluate", dataset, ruleset=outcome.ruleset, ruleset_id="it").result.evaluation

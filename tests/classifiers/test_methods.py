@@ -111,9 +111,9 @@ def test_rule_groups_show_their_bounds_and_their_budget(method):
     assert (group["upper_bound"], group["lower_bounds"]) == (["x=0", "y=0"], [["x=0"], ["y=0"]])
     assert not outcome.ruleset.info.classifier.stopped_early
     assert "max_nodes" in train(twins, method, options={"max_nodes": 1}).ruleset.info.classifier.stopped_early
-    chance = random.Random(0)
+    rng = random.Random(0)
     with pytest.raises(InvalidInput, match="Use scorecard"):
-        train("x,class\n" + "".join(f"1,{chance.choice('ab')}\n" for _ in range(20_001)), method)
+        train("x,class\n" + "".join(f"1,{rng.choice('ab')}\n" for _ in range(20_001)), method)
 
 
 @pytest.mark.parametrize("method", ["farmer", "rcbt"])

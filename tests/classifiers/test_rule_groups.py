@@ -15,12 +15,10 @@ N_ITEMS = 8
 
 
 def random_rows(seed):
-    chance = random.Random(seed)
-    shares = [chance.choice([0.3, 0.6, 0.9, 1]) for _ in range(N_ITEMS)]
-    rows = [
-        {i for i, share in enumerate(shares) if chance.random() < share} for _ in range(chance.choice([6, 14, 150]))
-    ]
-    return rows, np.array([True, False] + [chance.random() < (0.8 if 0 in row else 0.3) for row in rows[2:]])
+    rng = random.Random(seed)
+    shares = [rng.choice([0.3, 0.6, 0.9, 1]) for _ in range(N_ITEMS)]
+    rows = [{i for i, share in enumerate(shares) if rng.random() < share} for _ in range(rng.choice([6, 14, 150]))]
+    return rows, np.array([True, False] + [rng.random() < (0.8 if 0 in row else 0.3) for row in rows[2:]])
 
 
 def every_group(rows, in_class, min_count):

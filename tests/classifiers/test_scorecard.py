@@ -11,10 +11,10 @@ from tests.support import read, rules_of, run
 
 def fraud(n_rows, seed):
     """About one row in forty, mostly large amounts from abroad; with gaps, and a column of noise."""
-    chance = np.random.default_rng(seed)
-    amounts, abroad = chance.exponential(100, n_rows).round(2), chance.random(n_rows) < 0.2
+    rng = np.random.default_rng(seed)
+    amounts, abroad = rng.exponential(100, n_rows).round(2), rng.random(n_rows) < 0.2
     risks = np.where(abroad & (amounts > 200), 0.6, 0.01)
-    rows = zip(amounts, abroad, chance.normal(size=n_rows).round(2), chance.random(n_rows) < risks, strict=True)
+    rows = zip(amounts, abroad, rng.normal(size=n_rows).round(2), rng.random(n_rows) < risks, strict=True)
     return read("amount,abroad,noise,class\n" + "".join(f"{a},{b},{c if c < 1 else ''},{d}\n" for a, b, c, d in rows))[
         0
     ]
@@ -22,11 +22,9 @@ def fraud(n_rows, seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_search_finds_each_columns_best_condition(seed):
-    chance, width = np.random.default_rng(seed), 1 + 2 * (seed % 2)
-    coded = Coded(
-        chance.integers(0, 5, (90, 3), np.uint8), np.arange(0, 20, 5), np.tile(np.uint8([4, 15, 15, 15, 12]), 3)
-    )
-    gradients, curvatures = chance.normal(size=(90, width)), chance.random((90, width))
+    rng, width = np.random.default_rng(seed), 1 + 2 * (seed % 2)
+    coded = Coded(rng.integers(0, 5, (90, 3), np.uint8), np.arange(0, 20, 5), np.tile(np.uint8([4, 15, 15, 15, 12]), 3))
+    gradients, curvatures = rng.normal(size=(90, width)), rng.random((90, width))
     rule = (Condition(0, seed % 4, 2),)
 
     def meets(column, test, code):
@@ -46,9 +44,9 @@ def test_the_search_finds_each_columns_best_condition(seed):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_weights_are_those_of_logistic_regression(n_classes):
-    chance = np.random.default_rng(0)
-    inputs = chance.random((200, 5)) < 0.4
-    labels = (inputs[:, :2].sum(axis=1) + chance.integers(0, 2, 200)) % n_classes
+    rng = np.random.default_rng(0)
+    inputs = rng.random((200, 5)) < 0.4
+    labels = (inputs[:, :2].sum(axis=1) + rng.integers(0, 2, 200)) % n_classes
     model = Logistic(inputs.T, np.eye(n_classes)[labels].T, np.ones(200), 1.0)
     model.fit(200, 1e-9)
     expected = LogisticRegression(tol=1e-8).fit(inputs, labels).predict_proba(inputs)
@@ -62,11 +60,11 @@ def test_the_objective_moves_the_decision_and_not_the_probabilities(n_rows):
         run("train", known, target="class", objective=o, options={"max_rules": 8}).ruleset for o in ("auto", "accuracy")
     ]
     balanced, plain = (Predictor(ruleset).decide(ruleset.vocabulary.encode(new).items) for ruleset in rulesets)
-    truth, chance = new.table.column("class", "").codes, balanced.scores[:, 1]
+    truth, rng = new.table.column("class", "").codes, balanced.scores[:, 1]
     assert (balanced.scores == plain.scores).all() and balanced.labels.sum() > plain.labels.sum()
-    assert (balanced.labels == (chance >= rulesets[0].info.classifier.threshold)).all()
-    for rows in (chance < 0.1, chance >= 0.1):
-        assert chance[rows].mean() == pytest.approx(truth[rows].mean(), rel=0.35)
+    assert (balanced.labels == (rng >= rulesets[0].info.classifier.threshold)).all()
+    for rows in (rng < 0.1, rng >= 0.1):
+        assert rng[rows].mean() == pytest.approx(truth[rows].mean(), rel=0.35)
     assert 0 < rulesets[0].info.n_rules <= 8 and rulesets[0].chunk(0).antecedents.lengths.max() <= 3
 
 
@@ -96,9 +94,9 @@ def test_monk1_is_learnt_exactly_and_adult_well(shared):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_rule_holds_for_real_rows_and_none_names_an_id(seed):
-    chance = np.random.default_rng(seed)
-    sizes = chance.integers(0, 40, 150)  # `twin` follows `size`, so many pairs of their conditions meet in no row
-    lines = [f"c{n},{size},{size + n % 3},{chance.random() < size / 50}\n" for n, size in enumerate(sizes)]
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(0, 40, 150)  # `twin` follows `size`, so many pairs of their conditions meet in no row
+    lines = [f"c{n},{size},{size + n % 3},{rng.random() < size / 50}\n" for n, size in enumerate(sizes)]
     rules = rules_of(run("train", read("id,size,twin,class\n" + "".join(lines))[0], target="class"))
     assert rules and all(rule["antecedent_count"] for rule in rules)
     assert not [item for rule in rules for item in rule["antecedent"] if item.startswith("id")]

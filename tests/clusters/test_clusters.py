@@ -18,18 +18,18 @@ def points_of(dataset):
 
 
 def blobs(sizes, seed=0):
-    chance, lines = random.Random(seed), ["x,y,colour,truth"]
+    rng, lines = random.Random(seed), ["x,y,colour,truth"]
     for number, size in enumerate(sizes):
         for _ in range(size):
-            x, y = chance.gauss(20 * number, 1), chance.gauss(20 * (number % 2), 1)
-            lines.append(f"{x:.3f},{'' if chance.random() < 0.01 else f'{y:.3f}'},c{number},g{number}")
+            x, y = rng.gauss(20 * number, 1), rng.gauss(20 * (number % 2), 1)
+            lines.append(f"{x:.3f},{'' if rng.random() < 0.01 else f'{y:.3f}'},c{number},g{number}")
     return read("\n".join(lines))[0]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_kmeans_ends_with_each_row_at_its_nearest_centre(seed):
-    chance = np.random.default_rng(seed)
-    rows = [f"{chance.normal():.3f},{chance.normal():.3f},{chance.choice(list('abc'))},z" for _ in range(80)]
+    rng = np.random.default_rng(seed)
+    rows = [f"{rng.normal():.3f},{rng.normal():.3f},{rng.choice(list('abc'))},z" for _ in range(80)]
     points = points_of(read("\n".join(["x,y,c,t", *rows]))[0])
     labels, error = kmeans(points, 4, seed)
     squares = np.column_stack(
@@ -101,8 +101,8 @@ def test_a_cluster_in_two_places_gets_two_rules_with_true_figures():
 
 
 def test_random_labels_have_no_good_description():
-    chance = random.Random(0)
-    rows = [f"{chance.random():.3f},{chance.choice('abc')},{chance.choice(['p', 'q', 'r', ''])}" for _ in range(600)]
+    rng = random.Random(0)
+    rows = [f"{rng.random():.3f},{rng.choice('abc')},{rng.choice(['p', 'q', 'r', ''])}" for _ in range(600)]
     result = run("describe_clusters", read("\n".join(["x,c,g", *rows]))[0], cluster_column="g").result
     assert result.k == 3 and result.n_unclustered > 100
     assert all(not c.well_described and "no good description" in c.description for c in result.clusters)

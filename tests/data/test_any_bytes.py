@@ -60,12 +60,12 @@ def upload(data, options):
         assert item_counts(dataset)["count"].sum() >= 0 < dataset.n_rows
 
 
-def damage(data, chance):
+def damage(data, rng):
     data = bytearray(data)
-    for _ in range(chance.choice([1, 2, 10])):
-        place, is_text = chance.randrange(len(data)), chance.random() < 0.7 and data.isascii()
-        data[place : place + 1] = chance.choice(PIECES).encode() if is_text else chance.randbytes(1)
-    return bytes(data[: chance.choice([None, None, None, len(data) // 2])])
+    for _ in range(rng.choice([1, 2, 10])):
+        place, is_text = rng.randrange(len(data)), rng.random() < 0.7 and data.isascii()
+        data[place : place + 1] = rng.choice(PIECES).encode() if is_text else rng.randbytes(1)
+    return bytes(data[: rng.choice([None, None, None, len(data) // 2])])
 
 
 @settings(max_examples=3 * EXAMPLES)
@@ -84,9 +84,9 @@ def test_a_damaged_file(name, seed, options):
 @settings(max_examples=EXAMPLES)
 @given(st.integers(0, 10**9))
 def test_a_sound_zip_with_a_damaged_sheet(seed):
-    packed, file, chance = zipfile.ZipFile(io.BytesIO(FILES["xlsx"])), io.BytesIO(), random.Random(seed)
+    packed, file, rng = zipfile.ZipFile(io.BytesIO(FILES["xlsx"])), io.BytesIO(), random.Random(seed)
     with zipfile.ZipFile(file, "w") as damaged:
         for name in packed.namelist():
-            hit = "sheet1" in name or chance.random() < 0.1
-            damaged.writestr(name, damage(packed.read(name), chance) if hit else packed.read(name))
+            hit = "sheet1" in name or rng.random() < 0.1
+            damaged.writestr(name, damage(packed.read(name), rng) if hit else packed.read(name))
     upload(file.getvalue(), {})

@@ -33,19 +33,19 @@ def exhaustive(lists, min_count, min_confidence, min_lift, max_length, max_conse
 
 @pytest.mark.parametrize("seed", range(80))
 def test_both_engines_give_the_rules_of_exhaustive_search_in_order(seed):
-    chance, lists = random.Random(seed), random_baskets(seed, n_items=7)
+    rng, lists = random.Random(seed), random_baskets(seed, n_items=7)
     items = sorted({item for basket in lists for item in basket})
 
     def some(share):
-        return chance.sample(items, chance.randint(1, len(items))) if chance.random() < share else None
+        return rng.sample(items, rng.randint(1, len(items))) if rng.random() < share else None
 
     params = {
-        "min_count": 1 + int(len(lists) * chance.choice([0, 0.02, 0.2])),
-        "min_confidence": chance.choice([0, 0.5, 0.75, 1]),
-        "min_lift": chance.choice([None, None, 1, 1.1]),
-        "max_length": chance.choice([None, None, 2, 4]),
-        "max_consequent_length": chance.choice([1, 1, 2, None]),
-        "drop_redundant": chance.random() < 0.3,
+        "min_count": 1 + int(len(lists) * rng.choice([0, 0.02, 0.2])),
+        "min_confidence": rng.choice([0, 0.5, 0.75, 1]),
+        "min_lift": rng.choice([None, None, 1, 1.1]),
+        "max_length": rng.choice([None, None, 2, 4]),
+        "max_consequent_length": rng.choice([1, 1, 2, None]),
+        "drop_redundant": rng.random() < 0.3,
         "antecedent_items": some(0.4),
         "consequent_items": some(0.5),
         "exclude_items": (some(0.2) or [])[:1],
@@ -67,6 +67,6 @@ def test_constraints_act_inside_the_search():
 
 @pytest.mark.parametrize("n_rows", [0, 1, 2, 255, 256, 5000])
 def test_the_order_is_that_of_lexsort(n_rows):
-    chance = np.random.default_rng(n_rows)
-    keys = [chance.choice(chance.integers(2**bits, size=6), n_rows) for bits in (63, 0, 20, 60)]
+    rng = np.random.default_rng(n_rows)
+    keys = [rng.choice(rng.integers(2**bits, size=6), n_rows) for bits in (63, 0, 20, 60)]
     assert stable_order(keys, n_rows).tolist() == np.lexsort(keys).tolist()

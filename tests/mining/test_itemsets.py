@@ -29,8 +29,8 @@ def as_dict(itemsets):
 
 
 def weighted(lists, seed):
-    chance = random.Random(seed)
-    weights = [chance.choice([0, 1, 1, 2, 63, 64, 1000, 100_001]) for _ in lists]
+    rng = random.Random(seed)
+    weights = [rng.choice([0, 1, 1, 2, 63, 64, 1000, 100_001]) for _ in lists]
     baskets = Baskets.from_lists(lists)
     return Baskets.of(baskets.items, baskets.names, np.array(weights, np.int32)), weights
 
@@ -38,10 +38,10 @@ def weighted(lists, seed):
 @pytest.mark.parametrize("keep", ["all", "closed", "maximal"])
 @pytest.mark.parametrize("seed", range(40))
 def test_depth_first_search_equals_exhaustive_search(seed, keep):
-    chance, lists = random.Random(seed), random_baskets(seed, n_items=9)
+    rng, lists = random.Random(seed), random_baskets(seed, n_items=9)
     baskets, weights = weighted(lists, seed) if seed % 3 == 0 else (Baskets.from_lists(lists), None)
-    min_count = max(1, int(len(baskets) * chance.choice([0, 0.02, 0.2, 0.5])))
-    max_length = chance.choice([None, None, 1, 2, 3, 5])
+    min_count = max(1, int(len(baskets) * rng.choice([0, 0.02, 0.2, 0.5])))
+    max_length = rng.choice([None, None, 1, 2, 3, 5])
     found = core.frequent_itemsets(baskets, min_count=min_count, max_length=max_length, keep=keep, threads=seed % 3 + 1)
     assert as_dict(found) == exhaustive(count_every_subset(lists, weights), min_count, max_length, keep)
 
@@ -72,10 +72,10 @@ def test_levelwise_counts_only_candidates_whose_subsets_are_all_frequent(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_given_itemsets_are_counted_whether_frequent_or_not(seed):
-    chance, lists = random.Random(seed), random_baskets(seed)
+    rng, lists = random.Random(seed), random_baskets(seed)
     baskets, weights = weighted(lists, seed)
     n_items = len(baskets.names)
-    asked = [sorted(chance.sample(range(n_items), chance.randint(0, n_items))) for _ in range(50)]
+    asked = [sorted(rng.sample(range(n_items), rng.randint(0, n_items))) for _ in range(50)]
     counts = count_every_subset(lists, weights)
     expected = [counts[tuple(baskets.names[item] for item in items)] for items in asked]
     assert count_itemsets(baskets, Ragged.from_lists(asked), Budget()).tolist() == expected

@@ -24,16 +24,14 @@ def p_against(counts, x, y, parent):
 
 def related(seed):
     """A table whose class depends on its columns, or baskets; and the same as lists of items."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     if seed % 2:
         lists = random_baskets(seed, n_items=6)[-150:]
         return read(lists)[0], lists, {}
-    rows = [
-        {name: chance.choice("pqr"[: 2 + (name == "b")]) for name in "abcd"} for _ in range(chance.choice([30, 140]))
-    ]
+    rows = [{name: rng.choice("pqr"[: 2 + (name == "b")]) for name in "abcd"} for _ in range(rng.choice([30, 140]))]
     for row in rows:
         row["y"] = (
-            chance.choice("uvw") if chance.random() < 0.2 else "uv"[row["a"] == row["b"] or row["c"] == row["d"] == "p"]
+            rng.choice("uvw") if rng.random() < 0.2 else "uv"[row["a"] == row["b"] or row["c"] == row["d"] == "p"]
         )
     return read(rows)[0], [[f"{name}={value}" for name, value in row.items()] for row in rows], {"target": "y"}
 
@@ -53,11 +51,11 @@ def keyed(rules, value):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_significant_rules_equal_exhaustive_search(seed):
-    (dataset, lists, params), chance = related(seed), random.Random(seed)
-    counts, length = count_every_subset(lists), chance.choice([1, 2, 3, 4])
-    alpha, combine = chance.choice([0.05, 0.3]), chance.choice(["max", "min"])
-    correction = chance.choice(["layered", "bonferroni", "bh", "none", "none"])
-    gated = correction != "bh" and chance.random() < 0.4
+    (dataset, lists, params), rng = related(seed), random.Random(seed)
+    counts, length = count_every_subset(lists), rng.choice([1, 2, 3, 4])
+    alpha, combine = rng.choice([0.05, 0.3]), rng.choice(["max", "min"])
+    correction = rng.choice(["layered", "bonferroni", "bh", "none", "none"])
+    gated = correction != "bh" and rng.random() < 0.4
     rules = list(possible(lists, params, length))
     sizes = [sum(len(x) == size for x, _ in rules) for size in range(length + 1)]
     passed = {}
@@ -85,14 +83,14 @@ def test_significant_rules_equal_exhaustive_search(seed):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_top_rules_equal_exhaustive_search(seed):
-    (dataset, lists, params), chance = related(seed), random.Random(seed)
+    (dataset, lists, params), rng = related(seed), random.Random(seed)
     counts, n = count_every_subset(lists), len(lists)
     by, k, length = (
-        chance.choice(["leverage", "fisher", "lift", "confidence"]),
-        chance.choice([1, 5, 40]),
-        chance.randint(1, 4),
+        rng.choice(["leverage", "fisher", "lift", "confidence"]),
+        rng.choice([1, 5, 40]),
+        rng.randint(1, 4),
     )
-    min_count, drop_redundant = chance.choice([1, 3]), chance.random() < 0.6
+    min_count, drop_redundant = rng.choice([1, 3]), rng.random() < 0.6
 
     def score(x, y):
         a = counts[union(x, y)]
@@ -169,12 +167,11 @@ def test_groceries_and_the_true_rules_of_monk1(shared):
 
 def test_noise_seldom_gives_any_rule():
     def has_rules(seed):
-        chance = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         columns = [
-            chance.integers(0, 2 + seed % 3, 300) if (seed + j) % 2 else chance.normal(size=300).round(3)
-            for j in range(6)
+            rng.integers(0, 2 + seed % 3, 300) if (seed + j) % 2 else rng.normal(size=300).round(3) for j in range(6)
         ]
-        rows = zip(*columns, chance.random(300) < [0.5, 0.1][seed % 2], strict=True)
+        rows = zip(*columns, rng.random(300) < [0.5, 0.1][seed % 2], strict=True)
         return (
             run(
                 "significant",

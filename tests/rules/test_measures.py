@@ -51,10 +51,10 @@ def test_fisher_equals_exact_arithmetic_on_every_small_table_and_below_the_least
 
 @pytest.mark.parametrize("n", [1_000, 100_000, 10_000_000])
 def test_fisher_agrees_with_scipy_on_large_tables(n):
-    chance = np.random.default_rng(n)
+    rng = np.random.default_rng(n)
     for _ in range(15):
-        x, y = chance.integers(1, n // chance.choice([2, 100]), 2)
-        a = int(np.clip(x * y / n + chance.choice([-3, 0, 2, 20]) * math.sqrt(x * y / n + 1), 0, min(x, y)))
+        x, y = rng.integers(1, n // rng.choice([2, 100]), 2)
+        a = int(np.clip(x * y / n + rng.choice([-3, 0, 2, 20]) * math.sqrt(x * y / n + 1), 0, min(x, y)))
         found = log_fishers([a], x - a, y - a, n - x - y + a)[0]
         assert math.exp(found) == pytest.approx(hypergeom.sf(a - 1, n, y, x), rel=1e-6, abs=1e-300)
     x = n // 10

@@ -29,8 +29,8 @@ def number(rule, name):
 
 @pytest.mark.parametrize("sort", [None, "-conviction", "conviction", "-confidence", "support"])
 def test_pages_hold_each_matching_rule_once_in_order(mined, sort):
-    stored, rules, chance = mined
-    wanted = chance.choice(
+    stored, rules, rng = mined
+    wanted = rng.choice(
         [Filter(), Filter(items=("a",), least={"confidence": 0.5}), Filter(consequent=("b",), most={"length": 3})]
     )
     expected = [
@@ -56,9 +56,9 @@ def test_pages_hold_each_matching_rule_once_in_order(mined, sort):
 
 @pytest.mark.parametrize("by", ["confidence", "lift"])
 def test_each_item_is_recommended_once_by_its_best_rule(mined, by):
-    stored, rules, chance = mined
-    carts = [chance.sample("abcdef", chance.randint(0, 4)) for _ in range(300)]
-    options = Recommending(by=by, limit=chance.choice([1, 2, 5]), exclude=chance.choice([[], ["d"]]))
+    stored, rules, rng = mined
+    carts = [rng.sample("abcdef", rng.randint(0, 4)) for _ in range(300)]
+    options = Recommending(by=by, limit=rng.choice([1, 2, 5]), exclude=rng.choice([[], ["d"]]))
     rules.sort(key=lambda rule: -number(rule, by))
     for cart, result in zip(carts, recommend(stored, carts, options), strict=True):
         best = {}

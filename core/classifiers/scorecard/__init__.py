@@ -12,20 +12,20 @@ from core.classifiers.scorecard.growing import Card, Penalties
 from core.classifiers.scorecard.logistic import by_class, chances
 from core.classifiers.training import Default, Method, Model, Training
 from core.kernels import Array
-from core.model import Strict
+from core.model import InputModel
 from core.rules.decision import choose, exact, softmax
 
 # The committee pays on small tables only, and its cost grows faster with their width than that of the rules.
 COMMITTEE_ROWS, COMMITTEE_COLUMNS, COMMITTEE_CLASSES = range(20, 12_000), 100, 30
-MOST_ROWS = 250_000  # thirty rules learn nothing more from further ones
-MOST_EMPHASIS = 4  # more would pass a few rare rows off as ample evidence
+MAX_ROWS = 250_000  # thirty rules learn nothing more from further ones
+MAX_EMPHASIS = 4  # more would pass a few rare rows off as ample evidence
 SCALE_FIRMNESS = 10.0  # the training rows flatter the rules, so their say in the scale is held back
 REAL_SHARE = 0.3  # of the weight, beside the made-up rows
 ON_LABELS = Penalties(ridge=1.0, condition=1.0)
 ON_VERDICTS = Penalties(ridge=0.1, condition=0.05)
 
 
-class ScorecardOptions(Strict):
+class ScorecardOptions(InputModel):
     max_rules: int = Field(30, ge=1, le=200)
 
 
@@ -45,7 +45,7 @@ def _fit(training: Training, axes: list[Axis], coded: Coded, options: ScorecardO
     # Whatever the objective: a rare class would otherwise get no rule.
     emphasis = np.ones(n_classes)
     if training.is_imbalanced:
-        emphasis = min(1 / n_classes, MOST_EMPHASIS * training.priors.min()) / training.priors
+        emphasis = min(1 / n_classes, MAX_EMPHASIS * training.priors.min()) / training.priors
     importance = emphasis[labels]
     card = None
     if axes and _is_small(training):
@@ -65,7 +65,7 @@ def _on_verdicts(committee: Committee) -> Card | None:
 
 def _on_labels(training: Training, coded: Coded, importance: Array) -> Card:
     labels, n_classes = training.labels, len(training.classes)
-    kept = np.minimum(1, MOST_ROWS / n_classes / np.bincount(labels))[labels]
+    kept = np.minimum(1, MAX_ROWS / n_classes / np.bincount(labels))[labels]
     rows = np.flatnonzero(np.random.default_rng(training.seed).random(len(labels)) < kept)
     return Card(coded.take(rows), np.arange(n_classes)[:, None] == labels[rows], (importance / kept)[rows], ON_LABELS)
 

@@ -21,11 +21,11 @@ TREE_ROUNDS = 24
 NEIGHBOURS = 10
 SWAPPED = 0.4  # the share of a made-up row's values that come from a neighbour
 JITTER = 0.08  # of a column's bins
-MOST_INDICATORS = 30  # of a column's commonest values
+MAX_INDICATORS = 30  # of a column's commonest values
 FIRMNESS = 10.0  # how firmly the members are held to their usual say
 USUAL_SAY = (0.6, 0.3, 0.2)  # of the trees, the linear model and the rules
 CLEAR_LEAD = 0.6  # the share of the others' loss under which rules alone are left to it
-LEAST_CHANCE = 0.01  # no member is ever quite sure
+MIN_PROBABILITY = 0.01  # no member is ever quite sure
 LINE_RIDGE = 2.0
 MEMBER = Penalties(ridge=1.0, condition=0.5)
 
@@ -34,7 +34,7 @@ Member = Callable[[Array], Array]  # from the rows to learn from, to each class'
 
 class Committee:
     def __init__(self, axes: list[Axis], coded: Coded, labels: Array, importance: Array, seed: int) -> None:
-        self.labels, self.importance, self.chance = labels, importance, np.random.default_rng(seed)
+        self.labels, self.importance, self.rng = labels, importance, np.random.default_rng(seed)
         self.truth = np.eye(labels.max() + 1)[labels].T
         tables = [_as_numbers(axis) for axis in axes]
         made_up = self._make_up(axes, coded.codes, _look_up(tables, coded.codes))
@@ -44,15 +44,15 @@ class Committee:
     def _make_up(self, axes: list[Axis], codes: Array, points: Array) -> Array:
         from sklearn.neighbors import NearestNeighbors
 
-        rows = self.chance.choice(len(codes), MADE_UP_ROWS, p=self.importance / self.importance.sum())
+        rows = self.rng.choice(len(codes), MADE_UP_ROWS, p=self.importance / self.importance.sum())
         distinct, places = np.unique(rows, return_inverse=True)
         finder = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(codes)), algorithm="brute").fit(points)
         near = finder.kneighbors(points[distinct], return_distance=False)
-        partners = near[places, self.chance.integers(1, near.shape[1], len(rows))]
-        made = np.where(self.chance.random(codes[rows].shape) < SWAPPED, codes[partners], codes[rows])
+        partners = near[places, self.rng.integers(1, near.shape[1], len(rows))]
+        made = np.where(self.rng.random(codes[rows].shape) < SWAPPED, codes[partners], codes[rows])
         for column, axis in enumerate(axes):
             if axis.numbers is not None:
-                moved = made[:, column] + self.chance.normal(0, JITTER * axis.size, len(made))
+                moved = made[:, column] + self.rng.normal(0, JITTER * axis.size, len(made))
                 made[:, column] = moved.round().clip(1, axis.size - 1) * (made[:, column] > 0)
         return made
 
@@ -60,8 +60,8 @@ class Committee:
         from sklearn.tree import ExtraTreeClassifier
 
         # A large class is thinned out, since a fully grown tree ignores its rows' weights.
-        rows = rows[self.chance.random(len(rows)) < 2 * self.importance[rows] / self.importance[rows].max()]
-        tree = ExtraTreeClassifier(max_features=0.3, random_state=int(self.chance.integers(2**31)))
+        rows = rows[self.rng.random(len(rows)) < 2 * self.importance[rows] / self.importance[rows].max()]
+        tree = ExtraTreeClassifier(max_features=0.3, random_state=int(self.rng.integers(2**31)))
         leaves = tree.fit(self.numbers[rows], self.labels[rows], check_input=False).tree_
         shares = np.zeros((len(self.truth), leaves.node_count), np.float32)
         shares[tree.classes_] = leaves.value[:, 0].T
@@ -82,12 +82,12 @@ class Committee:
         unseen, every = np.zeros(self.truth.shape), np.zeros((len(self.truth), len(self.numbers)))
         for _ in range(rounds):
             folds = np.empty(n_rows, int)
-            folds[np.lexsort((self.chance.random(n_rows), self.labels))] = np.arange(n_rows) % FOLDS
+            folds[np.lexsort((self.rng.random(n_rows), self.labels))] = np.arange(n_rows) % FOLDS
             for fold in range(FOLDS):
                 opinion = member(np.flatnonzero(folds != fold))
                 unseen += opinion[:, :n_rows] * (folds == fold)
                 every += opinion
-        return np.log(unseen / rounds + LEAST_CHANCE), np.log(every / rounds / FOLDS + LEAST_CHANCE)
+        return np.log(unseen / rounds + MIN_PROBABILITY), np.log(every / rounds / FOLDS + MIN_PROBABILITY)
 
     def verdicts(self) -> Array | None:
         """Each class's chance in every row; None if rules alone do far better than the other members.
@@ -96,7 +96,7 @@ class Committee:
         """
         members = (self._tree, TREE_ROUNDS), (self._line, 1), (self._card, 1)
         unseen, every = map(np.array, zip(*(self._consult(*member) for member in members), strict=True))
-        misfits = -(unseen * self.truth).sum(axis=1) @ self.importance + LEAST_CHANCE * self.importance.sum()
+        misfits = -(unseen * self.truth).sum(axis=1) @ self.importance + MIN_PROBABILITY * self.importance.sum()
         if misfits[2] < CLEAR_LEAD * misfits[:2].min():
             return None
         usual = np.array(USUAL_SAY)
@@ -116,7 +116,7 @@ def _as_numbers(axis: Axis) -> Array:
     counts = np.bincount(axis.codes, minlength=axis.size)
     indicators = np.eye(axis.size)
     if axis.numbers is None:
-        shown = np.argsort(-counts, kind="stable")[: min(MOST_INDICATORS, np.count_nonzero(counts))]
+        shown = np.argsort(-counts, kind="stable")[: min(MAX_INDICATORS, np.count_nonzero(counts))]
         return 1.4 * indicators[:, shown]
     numbers, shares = axis.numbers[: axis.size].copy(), np.append(0, counts[1:] / max(1, counts[1:].sum()))
     numbers = (numbers - numbers @ shares) * (np.arange(axis.size) > 0)

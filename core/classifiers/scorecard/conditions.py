@@ -14,8 +14,8 @@ from core.kernels import Array
 
 AT_MOST, OVER, IS, IS_NOT = range(4)
 QUANTILES = 24
-MOST_CODES = 254  # a byte also holds one code for a missing value, and one for all the rarest values
-MOST_PRODUCTS = 300
+MAX_CODES = 254  # a byte also holds one code for a missing value, and one for all the rarest values
+MAX_PRODUCTS = 300
 
 
 class Condition(NamedTuple):
@@ -72,7 +72,7 @@ def axes_of(training: Training) -> list[Axis]:
     for column, cuts in cut_columns(dataset, discretize, training.ignore_columns, classes):
         if cuts is not None and discretize.method == "mdl" and column.name not in fixed_names:
             cuts = _finer(column, cuts)
-        axis = _values(column) if cuts is None else _bins(column, cuts[:: len(cuts) // MOST_CODES + 1])
+        axis = _values(column) if cuts is None else _bins(column, cuts[:: len(cuts) // MAX_CODES + 1])
         if training.missing_as_value and (column.codes < 0).any():
             axis.items[IS, 0] = missing_item(column)
         axes.append(axis)
@@ -113,7 +113,7 @@ def _values(column: Column) -> Axis:
     counts = column.counts()
     least = 2 if column.numbers is None else 1  # a category of one row, such as an id, says nothing of any other
     n_useful = np.count_nonzero(counts >= least)
-    named = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CODES, n_useful)])
+    named = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CODES, n_useful)])
     codes = np.full(len(counts), len(named) + 1)
     codes[named] = np.arange(len(named)) + 1
     tests = (IS, IS_NOT) if np.count_nonzero(counts) > 2 else (IS,)
@@ -139,7 +139,7 @@ def _products(training: Training) -> list[Axis]:
     table = np.bincount(cells, minlength=len(baskets.names) * n_classes).reshape(-1, n_classes)
     expected = table.sum(axis=1, keepdims=True) * training.priors
     axes = []
-    for product in np.argsort(-((table - expected) ** 2 / (expected + 1)).sum(axis=1), kind="stable")[:MOST_PRODUCTS]:
+    for product in np.argsort(-((table - expected) ** 2 / (expected + 1)).sum(axis=1), kind="stable")[:MAX_PRODUCTS]:
         codes = np.ones(baskets.items.size, np.uint8)
         codes[owners[products == product]] = 2
         axes.append(Axis(None, codes, {(IS, 2): Item(baskets.names[product])}))

@@ -5,7 +5,7 @@ import numpy as np
 from core.classifiers.scorecard.conditions import AT_MOST, IS, IS_NOT, OVER, Coded, Condition, Rule
 from core.kernels import Array, kernel
 
-MOST_CONDITIONS = 3
+MAX_CONDITIONS = 3
 BEAM = 5
 
 
@@ -46,7 +46,7 @@ class Search:
 
     def beam(self) -> None:
         self.extend(())
-        for length in range(1, MOST_CONDITIONS):
+        for length in range(1, MAX_CONDITIONS):
             for rule in self.best(BEAM, length):
                 self.extend(rule)
         for rule in self.best(1):
@@ -56,7 +56,7 @@ class Search:
         """Try another condition in each place: the first was chosen before the others were known."""
         for shorter in generalisations(rule):
             self.extend(shorter)
-        if len(rule) < MOST_CONDITIONS:
+        if len(rule) < MAX_CONDITIONS:
             self.extend(rule)
 
 

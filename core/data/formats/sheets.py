@@ -9,7 +9,7 @@ import polars as pl
 
 from core.data.options import Layout, ReadLimits
 from core.data.table import ColumnType, name_key
-from core.errors import InvalidInput, listing
+from core.errors import InvalidInput, quote_list
 from core.model import Notices
 
 
@@ -59,7 +59,7 @@ class Records:
             lines, names = (row, names[nested[0]]), [row, *names]
         if odd := [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.is_nested()]:
             raise InvalidInput(
-                "too_deep", f"The columns {listing(odd)} are nested. Only one column may hold lists, of plain items."
+                "too_deep", f"The columns {quote_list(odd)} are nested. Only one column may hold lists, of plain items."
             )
         return Records(names, frame.cast(pl.String), decimal=".", lines=lines)
 

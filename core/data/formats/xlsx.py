@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from core.data.formats.sheets import Grid
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import Names
-from core.errors import InvalidInput, TooLarge, listing, quote
+from core.errors import InvalidInput, TooLarge, quote, quote_list
 from core.model import Notices
 
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')  # of a cell that is not empty, beyond Z
@@ -62,7 +62,8 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Not
             position = int(options.sheet) - 1
         if position is None:
             raise InvalidInput(
-                "unknown_sheet", f"sheet: there is no sheet {quote(options.sheet)}. Choose from: {listing(names, 30)}."
+                "unknown_sheet",
+                f"sheet: there is no sheet {quote(options.sheet)}. Choose from: {quote_list(names, 30)}.",
             )
         return workbook.get_sheet_by_name(names[position])
     names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]

@@ -12,7 +12,7 @@ from core.data.formats.sheets import Grid
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.cells import Dictionary, settle_case
-from core.data.reading.structure import MOST_TITLES, is_basket_header
+from core.data.reading.structure import MAX_TITLES, is_basket_header
 from core.data.table import Table
 from core.errors import InvalidInput, quote
 from core.kernels import Array
@@ -51,7 +51,7 @@ def _count_titles(rows: Ragged, texts: pl.Series, skip: int) -> int:
     all_unique = np.bincount(rows.owners, ~unique[rows.values], rows.size) == 0
     n_titles = 0
     suspects: list[tuple[int, str]] = []
-    for row in range(min(MOST_TITLES, rows.size - 1)):
+    for row in range(min(MAX_TITLES, rows.size - 1)):
         cells = texts.gather(rows.at(row)).to_list()
         if not all_unique[row]:
             break

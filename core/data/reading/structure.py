@@ -9,10 +9,10 @@ from itertools import islice
 from core.data.formats.sheets import Grid, Records, frame_of
 from core.data.options import Layout, ReadLimits, ReadOptions
 from core.data.table import Names, clean
-from core.errors import InvalidInput, listing, quote
+from core.errors import InvalidInput, quote, quote_list
 from core.model import Notices
 
-MOST_TITLES = 30
+MAX_TITLES = 30
 _HEAD_CELLS = 200_000
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*")
 
@@ -44,7 +44,7 @@ def read_head(grid: Grid, options: ReadOptions) -> list[Row]:
         if row.filled:
             head.append(row)
             n_cells += len(cells)
-        if len(head) >= 1000 or (n_cells > _HEAD_CELLS and len(head) > MOST_TITLES):
+        if len(head) >= 1000 or (n_cells > _HEAD_CELLS and len(head) > MAX_TITLES):
             break
     if not head:
         raise InvalidInput(
@@ -58,13 +58,13 @@ def count_titles(head: list[Row], grid: Grid, options: ReadOptions) -> int:
     if grid.exact or options.skip_rows is not None:
         return 0
     if options.basket_column and options.item_column:
-        for n_titles, row in enumerate(head[:MOST_TITLES]):
+        for n_titles, row in enumerate(head[:MAX_TITLES]):
             names = Names(row.cells)
             if names.get(options.basket_column) is not None and names.get(options.item_column) is not None:
                 return n_titles
     used = {position for row in head[len(head) // 2 :] for position, cell in enumerate(row.cells) if cell}
     occurrences = Counter(cell for row in head for cell in row.filled)
-    for n_titles, row in enumerate(head[: min(MOST_TITLES, len(head) - 1)]):
+    for n_titles, row in enumerate(head[: min(MAX_TITLES, len(head) - 1)]):
         # A data frame's index has no name, so its header may lack just the first.
         index_only = len(used) == 2 and row.cells[0] == "" and row.extent == max(used) + 1
         recurs = any(occurrences[cell] > 1 and not _NUMBER.fullmatch(cell) for cell in row.filled)
@@ -103,7 +103,7 @@ def choose_layout(rows: list[Row]) -> Layout:
     if 2 * n_moving >= len(first.filled) or like_data or padded or _is_numbered_header(first.filled, rows):
         raise InvalidInput(
             "ambiguous_layout",
-            f"Row {first.position + 1} ({listing(first.filled, 5)}) may not be a table's header: its values recur "
+            f"Row {first.position + 1} ({quote_list(first.filled, 5)}) may not be a table's header: its values recur "
             "below, or the rows look like padded baskets. Give layout=baskets for a basket a row, or layout=table if "
             "that row does name the columns. A table needs a header.",
         )
