@@ -12,7 +12,7 @@ from core.logs import RequestLog
 from core.rules.ruleset import RuleSet
 from core.settings import Settings
 from core.store import rulesets
-from core.store.cache import BoundedMemo
+from core.store.cache import LruCache
 from core.store.database import Database
 from service.access import Access
 from service.metrics import Metrics
@@ -26,15 +26,15 @@ class Service:
         self.settings = settings
         self.db = Database(settings.url)
         self.broker = Broker(settings)
-        self.memo = BoundedMemo(settings.cache_mb << 20)
+        self.cache = LruCache(settings.cache_mb << 20)
         self.access = Access(self.db, settings.max_requests_per_second)
-        self.metrics = Metrics(self.db, self.memo)
+        self.metrics = Metrics(self.db, self.cache)
         self.log = RequestLog()
         self.closing = False
         self._lookups: dict[str, asyncio.Future[RuleSet]] = {}
 
     def ruleset(self, key: str) -> RuleSet:
-        return rulesets.load(self.db, rulesets.resolve(self.db, key), self.memo)
+        return rulesets.load(self.db, rulesets.resolve(self.db, key), self.cache)
 
     async def serving(self, key: str) -> RuleSet:
         """Like `ruleset`, but requests for one name share a lookup for a moment."""

@@ -1,25 +1,25 @@
 """Prometheus metrics. Those of jobs come from the database, so any one API process reports them for all workers."""
 
+import functools
 from collections.abc import Iterator
-from functools import cache
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from core.store import jobs, leases
-from core.store.cache import BoundedMemo
+from core.store.cache import LruCache
 from core.store.database import Database, Unavailable
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 
 
 class Metrics(Collector):
-    def __init__(self, db: Database, memo: BoundedMemo) -> None:
-        self.db, self.memo, self._registry = db, memo, CollectorRegistry()
+    def __init__(self, db: Database, cache: LruCache) -> None:
+        self.db, self.cache, self._registry = db, cache, CollectorRegistry()
         labels = ["method", "route", "status"]
         requests = Histogram("rulemine_request_seconds", "Requests", labels, registry=self._registry, buckets=_BUCKETS)
-        self._series = cache(requests.labels)
+        self._series = functools.cache(requests.labels)
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
@@ -30,7 +30,7 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        yield GaugeMetricFamily("rulemine_cache_bytes", "Rules held in memory", self.memo.n_bytes)
+        yield GaugeMetricFamily("rulemine_cache_bytes", "Rules held in memory", self.cache.n_bytes)
         try:
             census, n_workers = jobs.census(self.db), leases.count_workers(self.db)
         except Unavailable:

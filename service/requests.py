@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from core.errors import InvalidInput, NotFound, TooLarge, quote, quote_list
 from core.model import InputModel
 from core.settings import Settings
-from core.store.submissions import Ticket
+from core.store.idempotency_keys import IdempotencyRecord
 from service.problems import MEDIA_TYPE, Problem
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Answer once it has ended, or after this many seconds.")]
@@ -32,13 +32,13 @@ IdempotencyKey = Annotated[
 ]
 
 
-def ticket_for(request: Request, idempotency_key: str | None, *content: Any) -> Ticket | None:
+def idempotency_record(request: Request, idempotency_key: str | None, *content: Any) -> IdempotencyRecord | None:
     """Each API key has idempotency keys of its own."""
     if not idempotency_key:
         return None
     owner = request.scope["key"].id if request.scope["key"] else ""
     parts = [owner, request.scope["path"], idempotency_key], content
-    return Ticket(*(hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for part in parts))
+    return IdempotencyRecord(*(hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for part in parts))
 
 
 class Paging(InputModel):

@@ -10,7 +10,7 @@ from pydantic import Field, create_model, model_validator
 from core.exports import EXPORTS
 from core.model import InputModel, OutputModel
 from core.rules.measures import MEASURES
-from core.rules.query import Filter, Mark
+from core.rules.query import Cursor, Filter
 from core.rules.ruleset import COUNTS, LENGTHS, P_VALUES
 from core.store.database import bad_cursor
 from service.requests import Paging
@@ -102,7 +102,7 @@ class RuleQuery(Choice, Paging):
             raise ValueError("sample takes no sort or cursor")
         return self
 
-    def mark(self) -> Mark | None:
+    def mark(self) -> Cursor | None:
         if not self.cursor:
             return None
         try:
@@ -111,9 +111,9 @@ class RuleQuery(Choice, Paging):
             raise bad_cursor(self.cursor) from None
         if order != self._order():
             raise bad_cursor(self.cursor)
-        return Mark(key, position)
+        return Cursor(key, position)
 
-    def cursor_after(self, mark: Mark | None) -> str | None:
+    def cursor_after(self, mark: Cursor | None) -> str | None:
         return (
             base64.urlsafe_b64encode(struct.pack(">dII", *mark, self._order())).decode().rstrip("=") if mark else None
         )

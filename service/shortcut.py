@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import RulemineError
-from core.store.cache import NotKept
+from core.store.cache import CacheMiss
 from service.context import Service
 from service.routes import serving
 
@@ -48,9 +48,9 @@ class Shortcut:
         await self.app(scope, receive_again, send)
 
     async def _answer(self, key: str, verb: str, body: bytes) -> Response | None:
-        with suppress(orjson.JSONDecodeError, ValidationError, RulemineError, NotKept):
+        with suppress(orjson.JSONDecodeError, ValidationError, RulemineError, CacheMiss):
             request = _MODELS[verb].model_validate(orjson.loads(body))
             if request.n_rows <= self.most_rows:
                 ruleset = await self.service.serving(key)
-                return self.service.memo.without_waiting(lambda: request.answer(ruleset))
+                return self.service.cache.without_waiting(lambda: request.answer(ruleset))
         return None

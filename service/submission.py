@@ -10,11 +10,11 @@ from core.data.options import ReadOptions
 from core.errors import InvalidInput, RulemineError, TooMany
 from core.jobs import KINDS
 from core.settings import Settings
-from core.store import batches, datasets, jobs, submissions
+from core.store import batches, datasets, idempotency_keys, jobs
 from core.store.blobs import Draft
 from core.store.database import Connection, new_id
+from core.store.idempotency_keys import IdempotencyRecord, Repeated
 from core.store.jobs import IMPORT, READ, Limits, NewJob
-from core.store.submissions import Repeated, Ticket
 from service.context import Service
 from service.job_models import JobRequest
 
@@ -36,36 +36,36 @@ def limits_in_force(asked: Limits, settings: Settings) -> Limits:
 
 
 def _check(requests: Sequence[JobRequest], service: Service, batch_id: str | None) -> list[NewJob]:
-    facts, checked = cache(partial(datasets.facts, service.db)), []
+    metadata, checked = cache(partial(datasets.metadata, service.db)), []
     for number, request in enumerate(requests, 1):
         try:
             limits, kind = limits_in_force(request.limits, service.settings), KINDS[request.kind]
-            params = kind.check(request.params, facts(request.dataset_id))
+            params = kind.check(request.params, metadata(request.dataset_id))
         except RulemineError as error:
             error.detail = f"Job {number}: {error.detail} No job was accepted." if batch_id else error.detail
             raise
         described = kind.name, request.dataset_id, params.model_dump(mode="json"), limits
-        checked.append(NewJob(new_id("job"), *described, kind.count_parts(params), batch_id))
+        checked.append(NewJob(new_id("job"), *described, kind.count_shards(params), batch_id))
     return checked
 
 
 def _accept(
     service: Service,
-    ticket: Ticket | None,
+    idempotency: IdempotencyRecord | None,
     check: Callable[[], list[NewJob]],
     record: Callable[[Connection, list[NewJob]], None],
 ) -> str:
     """Commit the jobs, and then wake the workers. Returns the id of what was made, now or by the same ticket before."""
     most = service.settings.max_queue_length
     try:
-        if ticket:  # first, since a request that was sound then may not be now
+        if idempotency:  # first, since a request that was sound then may not be now
             with service.db.read() as connection:
-                submissions.check_unused(connection, ticket)
+                idempotency_keys.check_unused(connection, idempotency)
         new_jobs = check()
         resource_id = new_jobs[0].batch_id or new_jobs[0].id
         with service.db.write() as connection:
-            if ticket:
-                submissions.use(connection, ticket, resource_id)
+            if idempotency:
+                idempotency_keys.use(connection, idempotency, resource_id)
             if jobs.count_queued(connection) + len(new_jobs) > most:
                 raise TooMany("queue_full", f"At most {most:,} jobs may wait (max_queue_length). Try again later.")
             record(connection, new_jobs)
@@ -81,7 +81,10 @@ def _accept(
 
 
 def submit(
-    requests: Sequence[JobRequest], service: Service, ticket: Ticket | None = None, as_batch: bool = False
+    requests: Sequence[JobRequest],
+    service: Service,
+    idempotency: IdempotencyRecord | None = None,
+    as_batch: bool = False,
 ) -> str:
     """All or none."""
     batch_id = new_id("batch") if as_batch else None
@@ -92,11 +95,15 @@ def submit(
         if batch_id:
             batches.insert(connection, batch_id)
 
-    return _accept(service, ticket, partial(_check, requests, service, batch_id), record)
+    return _accept(service, idempotency, partial(_check, requests, service, batch_id), record)
 
 
 def submit_upload(
-    upload: Draft, name: str | None, options: ReadOptions, service: Service, ticket: Ticket | None = None
+    upload: Draft,
+    name: str | None,
+    options: ReadOptions,
+    service: Service,
+    idempotency: IdempotencyRecord | None = None,
 ) -> str:
     dataset_id, given = new_id("ds"), options.model_dump(mode="json", exclude_defaults=True)
     params, limits = {"upload": upload.id, "options": given}, limits_in_force(Limits(), service.settings)
@@ -104,7 +111,7 @@ def submit_upload(
     try:
         made = _accept(
             service,
-            ticket,
+            idempotency,
             lambda: [NewJob(dataset_id, READ, dataset_id, params, limits)],
             lambda connection, _: datasets.create(connection, dataset_id, upload, name, given),
         )

@@ -9,15 +9,15 @@ from tempfile import TemporaryDirectory
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
-from core.data.parts import to_parquet
 from core.data.profile import profile_of
 from core.data.reading import read_file
+from core.data.storage import to_parquet
 from core.jobs import KINDS
-from core.jobs.kind import Context, DerivedResult, Outcome, Part, RulesResult
+from core.jobs.kind import Context, DerivedResult, Outcome, RulesResult, ShardResult
 from core.rules import archive
-from core.rules.ruleset import Memo
+from core.rules.ruleset import Cache
 from core.settings import Settings
-from core.store import blobs, datasets, job_parts, leases, rulesets
+from core.store import blobs, datasets, leases, rulesets, shards
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.datasets import DatasetDraft
@@ -65,7 +65,7 @@ class Executor:
 
     def _run(self, job: Job, attempt: Attempt, budget: Budget) -> None:
         budget.report("loading", 0.0)
-        parts = job_parts.of(self.db, job.id) if job.n_parts else []
+        parts = shards.of(self.db, job.id) if job.n_parts else []
         if failure := next((part.error for part in parts if part.error), None):
             leases.fail(self.db, attempt, failure)
             return
@@ -73,15 +73,15 @@ class Executor:
             self._latest.clear()
             self._latest[job.dataset_id] = datasets.load(self.db, job.dataset_id)
         kind = KINDS[job.kind]
-        context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Memo()))
+        context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Cache()))
         params = kind.params(**job.params)
-        if kind.split and job.part is not None:
-            self._publish_part(job, attempt, kind.split.run(params, context, job.part))
+        if kind.sharding and job.part is not None:
+            self._publish_part(job, attempt, kind.sharding.run(params, context, job.part))
         else:
             done = [blobs.read_all(self.db, part.output_id or "") for part in parts]
-            self._publish(job, attempt, kind.run(params, replace(context, parts=done)), budget)
+            self._publish(job, attempt, kind.run(params, replace(context, shard_results=done)), budget)
 
-    def _publish_part(self, job: Job, attempt: Attempt, part: Part) -> None:
+    def _publish_part(self, job: Job, attempt: Attempt, part: ShardResult) -> None:
         draft = Draft.create(self.db, "part", *attempt)
         for name, data in part.items():
             draft.write_file(name, data)

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from core.settings import Settings
-from core.store import blobs, job_parts, leases, submissions
+from core.store import blobs, idempotency_keys, leases, shards
 from core.store.database import Database, Unavailable, new_id
 from core.store.jobs import Lane
 from worker.broker import TASK, Broker
@@ -108,7 +108,7 @@ class Worker:
                 for lane, n_free in self._free.items():
                     for job_id in leases.queued(self.db, lane, n_free):
                         self.broker.send(job_id, lane)
-                for store in (job_parts, blobs, submissions):
+                for store in (shards, blobs, idempotency_keys):
                     store.sweep(self.db)
             except Unavailable as error:
                 log.warning(error.detail)

@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from core.errors import InvalidInput, quote_list
-from core.jobs.kind import Facts
+from core.jobs.kind import DatasetMetadata
 from core.jobs.scope import Selected, check_scope
 from core.rules.ruleset import RuleSetInfo
 
@@ -17,16 +17,17 @@ class Applying(Selected):
 Params = TypeVar("Params", bound=Applying)
 
 
-def check_applies(params: Params, facts: Facts, with_target: bool) -> tuple[Params, RuleSetInfo]:
-    ruleset_id, info = facts.ruleset(params.ruleset_id)
-    if info.takes_baskets == (facts.profile.layout == "table"):
+def check_applies(params: Params, metadata: DatasetMetadata, with_target: bool) -> tuple[Params, RuleSetInfo]:
+    ruleset_id, info = metadata.ruleset(params.ruleset_id)
+    if info.takes_baskets == (metadata.profile.layout == "table"):
         found = "baskets" if info.takes_baskets else "a table"
         raise InvalidInput(
-            "wrong_layout", f"The rules were found in {found}, but the data set has the layout {facts.profile.layout}."
+            "wrong_layout",
+            f"The rules were found in {found}, but the data set has the layout {metadata.profile.layout}.",
         )
-    names, needed = facts.profile.names, [*info.columns, *([info.target] if with_target and info.target else [])]
+    names, needed = metadata.profile.names, [*info.columns, *([info.target] if with_target and info.target else [])]
     if absent := [name for name in needed if names.get(name) is None]:
         raise InvalidInput(
             "missing_columns", f"The rules need the columns {quote_list(absent)}, which the data set lacks."
         )
-    return check_scope(params, facts).model_copy(update={"ruleset_id": ruleset_id}), info
+    return check_scope(params, metadata).model_copy(update={"ruleset_id": ruleset_id}), info

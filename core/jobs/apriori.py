@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from core.data.baskets import Baskets
-from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.scope import (
     Constrained,
     Source,
@@ -40,8 +40,8 @@ class AprioriResult(RulesResult):
     """From the engine `levelwise`."""
 
 
-def check(params: AprioriParams, facts: Facts) -> AprioriParams:
-    params = with_default_bins(check_scope(params, facts), facts)
+def check(params: AprioriParams, metadata: DatasetMetadata) -> AprioriParams:
+    params = with_default_bins(check_scope(params, metadata), metadata)
     return with_defaults(params, max_length=4, drop_redundant=True) if params.target else params
 
 

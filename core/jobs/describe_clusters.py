@@ -18,7 +18,7 @@ from core.data.dataset import Dataset
 from core.data.itemise import binned, cut_columns
 from core.data.table import Column, Table, name_key, recode
 from core.errors import InvalidInput, quote
-from core.jobs.kind import Context, DerivedResult, Facts, Kind, Outcome, RulesResult, Seed
+from core.jobs.kind import Context, DatasetMetadata, DerivedResult, Kind, Outcome, RulesResult, Seed
 from core.jobs.scope import Scoped, check_is_table, check_scope, selected, with_default_bins, with_defaults
 from core.jobs.target import MAX_CLASSES, check_expandable, warn_of_ids
 from core.model import Notices
@@ -61,11 +61,15 @@ class DescribeClustersResult(RulesResult, DerivedResult):
     misassigned: int | None = None
 
 
-def check(params: DescribeClustersParams, facts: Facts) -> DescribeClustersParams:
-    profile = facts.profile
+def check(params: DescribeClustersParams, metadata: DatasetMetadata) -> DescribeClustersParams:
+    profile = metadata.profile
     check_is_table(profile, "describe_clusters")
     check_expandable(profile)
-    params = with_default_bins(check_scope(params, facts), facts) if params.discretize else check_scope(params, facts)
+    params = (
+        with_default_bins(check_scope(params, metadata), metadata)
+        if params.discretize
+        else check_scope(params, metadata)
+    )
     for option, most in (("cluster_column", MAX_CLUSTERS), ("compare_with", MAX_CLASSES)):
         name = getattr(params, option)
         if name is not None and not 0 < (n_values := profile.column(name, option).n_distinct) <= most:

@@ -11,7 +11,7 @@ from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.errors import InvalidInput
 from core.jobs.applying import Applying, check_applies
-from core.jobs.kind import Context, Facts, Kind, Outcome, Result
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.scope import selected
 from core.jobs.target import check_expandable, labelled_only
 from core.mining.counting import count_rules
@@ -32,10 +32,10 @@ class EvaluateResult(Result):
     """For a classifier."""
 
 
-def check(params: EvaluateParams, facts: Facts) -> EvaluateParams:
-    params, info = check_applies(params, facts, with_target=True)
+def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
+    params, info = check_applies(params, metadata, with_target=True)
     if info.classifier:
-        check_expandable(facts.profile)
+        check_expandable(metadata.profile)
     return params
 
 

@@ -14,7 +14,7 @@ from core.data.options import ReadLimits, ReadOptions
 from core.data.profile import item_counts, profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.kind import Context, Facts, Kind, Outcome
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome
 from core.rules.ruleset import RuleSet
 
 _MEALS = [
@@ -73,10 +73,14 @@ def run_in_memory(
     """Check and run a job with no store. `ruleset` stands for whichever one the parameters name."""
     stored = ruleset or example_classifier
     options = ReadOptions(fold_case=dataset.fold_case)
-    facts = Facts(profile_of(dataset, []), lambda: item_counts(dataset), options, lambda key: (key, stored().info))
-    checked, context = kind.check(kind.params(**params), facts), Context(dataset, budget, lambda key: stored())
-    parts = [kind.split.run(checked, context, number) for number in range(kind.count_parts(checked)) if kind.split]
-    return kind.run(checked, replace(context, parts=parts))
+    metadata = DatasetMetadata(
+        profile_of(dataset, []), lambda: item_counts(dataset), options, lambda key: (key, stored().info)
+    )
+    checked, context = kind.check(kind.params(**params), metadata), Context(dataset, budget, lambda key: stored())
+    parts = [
+        kind.sharding.run(checked, context, number) for number in range(kind.count_shards(checked)) if kind.sharding
+    ]
+    return kind.run(checked, replace(context, shard_results=parts))
 
 
 @cache

@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from core.data.itemise import Itemised
 from core.data.ragged import Ragged
-from core.jobs.kind import Context, Facts, Kind, Outcome, Result
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.scope import Scoped, check_scope, itemised, selected, with_default_bins
 from core.jobs.support import Supported, why_no_itemsets
 from core.mining.itemsets import Keep, search_levels
@@ -38,8 +38,8 @@ class ItemsetsResult(Result):
     """From the engine `levelwise`."""
 
 
-def check(params: ItemsetsParams, facts: Facts) -> ItemsetsParams:
-    return with_default_bins(check_scope(params, facts), facts)
+def check(params: ItemsetsParams, metadata: DatasetMetadata) -> ItemsetsParams:
+    return with_default_bins(check_scope(params, metadata), metadata)
 
 
 def run(params: ItemsetsParams, context: Context) -> Outcome:

@@ -15,7 +15,7 @@ from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
 Params = TypeVar("Params", bound=InputModel)
-Part = dict[str, bytes]  # what a part of a split job hands to its parent: files by name
+ShardResult = dict[str, bytes]  # what a part of a split job hands to its parent: files by name
 Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
@@ -40,7 +40,7 @@ class DerivedResult(Result):
 
 
 @dataclass(frozen=True)
-class Facts:
+class DatasetMetadata:
     """What a check may know: no more than can be had quickly."""
 
     profile: Profile
@@ -54,7 +54,7 @@ class Context:
     dataset: Dataset
     budget: Budget
     ruleset: Callable[[str], RuleSet]
-    parts: Sequence[Part] = ()  # in order, if the job was split
+    shard_results: Sequence[ShardResult] = ()  # in order, if the job was split
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Split(Generic[Params]):
+class Sharding(Generic[Params]):
     """How a job's work is shared among workers. Its `run` then finds the parts' results in its context."""
 
     count: Callable[[Params], int]  # 0 if it is not split
-    run: Callable[[Params, Context, int], Part]
+    run: Callable[[Params, Context, int], ShardResult]
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,13 @@ class Kind(Generic[Params]):
     name: str
     params: type[Params]
     result: type[Result]
-    check: Callable[[Params, Facts], Params]  # refuses what cannot work, and fills in the defaults that depend on data
+    check: Callable[
+        [Params, DatasetMetadata], Params
+    ]  # refuses what cannot work, and fills in the defaults that depend on data
     run: Callable[[Params, Context], Outcome]
     # Parameters for the example data sets. They are shown in OpenAPI, and run to compile the kernels.
     examples: list[tuple[str, dict[str, Any]]]
-    split: Split[Params] | None = None
+    sharding: Sharding[Params] | None = None
 
-    def count_parts(self, params: Params) -> int:
-        return self.split.count(params) if self.split else 0
+    def count_shards(self, params: Params) -> int:
+        return self.sharding.count(params) if self.sharding else 0

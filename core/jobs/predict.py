@@ -13,7 +13,7 @@ from core.data.dataset import Dataset, varies_within_baskets
 from core.data.ragged import Ragged
 from core.errors import InvalidInput
 from core.jobs.applying import Applying, check_applies
-from core.jobs.kind import Context, Facts, Kind, Outcome, Result
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.scope import selected, with_defaults
 from core.model import Notices
 from core.rules.measures import MEASURES
@@ -33,9 +33,11 @@ class PredictParams(Applying):
     """and the measure that ranks their rules."""
 
 
-def check(params: PredictParams, facts: Facts) -> PredictParams:
-    params, info = check_applies(with_defaults(params, id_column=facts.options.basket_column), facts, with_target=False)
-    if params.id_column is not None and not facts.profile.column(params.id_column, "id_column").per_record:
+def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
+    params, info = check_applies(
+        with_defaults(params, id_column=metadata.options.basket_column), metadata, with_target=False
+    )
+    if params.id_column is not None and not metadata.profile.column(params.id_column, "id_column").per_record:
         raise varies_within_baskets(params.id_column, "id_column")
     if params.threshold is not None and not (info.classifier and info.classifier.positive_class):
         raise InvalidInput("invalid_parameter", "threshold needs a classifier of two classes. Leave it out.")

@@ -14,7 +14,7 @@ from core.data.profile import Profile
 from core.data.vocabulary import Item, Vocabulary
 from core.data.where import Where, intervals, select
 from core.errors import InvalidInput, quote
-from core.jobs.kind import Facts
+from core.jobs.kind import DatasetMetadata
 from core.jobs.target import check_target, labelled_only
 from core.kernels import Array
 from core.mining.association import Sides
@@ -59,9 +59,9 @@ def with_defaults(params: Params, **defaults: Any) -> Params:
     return params.model_copy(update={k: v for k, v in defaults.items() if k not in params.model_fields_set})
 
 
-def check_scope(params: Params, facts: Facts) -> Params:
+def check_scope(params: Params, metadata: DatasetMetadata) -> Params:
     """Check whichever of this module's parameters `params` has."""
-    profile = facts.profile
+    profile = metadata.profile
     for name, condition in params.where.items():
         intervals(name, profile.column(name, "where").type, condition)
     is_table = profile.layout == "table"
@@ -80,7 +80,7 @@ def check_scope(params: Params, facts: Facts) -> Params:
         for name, cuts in params.discretize.cuts.items() if params.discretize else ():
             read_cuts(name, profile.column(name, "discretize.cuts").type, cuts)
     if isinstance(params, Constrained):
-        _check_items(params, facts)
+        _check_items(params, metadata)
     return params
 
 
@@ -89,8 +89,8 @@ def check_is_table(profile: Profile, what: str) -> None:
         raise InvalidInput("wrong_layout", f"{what} needs a table, and the data set has the layout {profile.layout}.")
 
 
-def with_default_bins(params: Params, facts: Facts, method: Method = "equal_frequency") -> Params:
-    if not isinstance(params, Scoped) or facts.profile.layout != "table":
+def with_default_bins(params: Params, metadata: DatasetMetadata, method: Method = "equal_frequency") -> Params:
+    if not isinstance(params, Scoped) or metadata.profile.layout != "table":
         return params
     discretize = params.discretize or Discretize()
     if "method" not in discretize.model_fields_set:
@@ -100,7 +100,7 @@ def with_default_bins(params: Params, facts: Facts, method: Method = "equal_freq
     return params.model_copy(update={"discretize": discretize})
 
 
-def _check_items(params: Constrained, facts: Facts) -> None:
+def _check_items(params: Constrained, metadata: DatasetMetadata) -> None:
     """A table's bins are not known yet, so only the column is checked for those."""
     asked = {option: getattr(params, option) for option in ("antecedent_items", "consequent_items", "exclude_items")}
     for option in ("antecedent_items", "consequent_items"):
@@ -110,10 +110,10 @@ def _check_items(params: Constrained, facts: Facts) -> None:
             )
     if not any(asked.values()):
         return
-    profile, rows = facts.profile, facts.items().select("item", "label").iter_rows()
+    profile, rows = metadata.profile, metadata.items().select("item", "label").iter_rows()
     is_table = profile.layout == "table"
     items = [Item(name, column=name.partition("=")[0] if is_table else None, label=label) for name, label in rows]
-    known = Vocabulary(items, fold_case=facts.options.fold_case)
+    known = Vocabulary(items, fold_case=metadata.options.fold_case)
     for option, names in asked.items():
         for name in names or ():
             column, equals, value = name.partition("=")

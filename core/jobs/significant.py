@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from core.data.itemise import Itemised
-from core.jobs.kind import Context, Facts, Kind, Outcome, Part, RulesResult, Seed, Split
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.scope import (
     Constrained,
     Source,
@@ -24,8 +24,8 @@ from core.mining.association import Sides
 from core.mining.rule_search import SHORTER_RULES, Found, Shard, search_rules
 from core.mining.significance import SLACK, Combine, Correction
 from core.model import Notices
-from core.rules.parts import read_rules, rules_chunk
 from core.rules.ruleset import Rules
+from core.rules.storage import read_rules, rules_chunk
 
 
 class SignificantParams(Constrained):
@@ -55,9 +55,9 @@ class SignificantResult(RulesResult):
     """The rules that could have been reported; for `holdout`, those that were tested on the second half."""
 
 
-def check(params: SignificantParams, facts: Facts) -> SignificantParams:
-    check_expandable(facts.profile)
-    params = with_default_bins(check_scope(params, facts), facts)
+def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantParams:
+    check_expandable(metadata.profile)
+    params = with_default_bins(check_scope(params, metadata), metadata)
     return with_defaults(params, max_antecedent_length=3) if params.target else params
 
 
@@ -105,14 +105,14 @@ class _Study:
         return significance.with_p_values(rules, adjusted).take(kept), n_hypotheses
 
 
-def run_shard(params: SignificantParams, context: Context, number: int) -> Part:
+def run_shard(params: SignificantParams, context: Context, number: int) -> ShardResult:
     found = _Study(params, context).search(Shard(number, params.shards))
     return {"rules": rules_chunk(found.rules), "n_candidates": b"%d" % found.n_candidates}
 
 
 def run(params: SignificantParams, context: Context) -> Outcome:
     study = _Study(params, context)
-    if parts := context.parts:
+    if parts := context.shard_results:
         found = Found(Rules.concat([read_rules(p["rules"]) for p in parts]), sum(int(p["n_candidates"]) for p in parts))
     else:
         found = study.search(Shard())
@@ -144,5 +144,5 @@ KIND = Kind(
     check,
     run,
     examples=[("customers", {"target": "churned"}), ("orders", {"correction": "holdout", "shards": 2})],
-    split=Split(lambda params: params.shards if params.shards > 1 else 0, run_shard),
+    sharding=Sharding(lambda params: params.shards if params.shards > 1 else 0, run_shard),
 )

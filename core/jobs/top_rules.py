@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.scope import Constrained, Source, check_scope, itemised, selected, sides_for, with_default_bins
 from core.jobs.target import check_expandable, warn_of_suspect_columns
 from core.mining.top import By, top_rules
@@ -28,9 +28,9 @@ class TopRulesParams(Constrained):
         return self
 
 
-def check(params: TopRulesParams, facts: Facts) -> TopRulesParams:
-    check_expandable(facts.profile)
-    return with_default_bins(check_scope(params, facts), facts)
+def check(params: TopRulesParams, metadata: DatasetMetadata) -> TopRulesParams:
+    check_expandable(metadata.profile)
+    return with_default_bins(check_scope(params, metadata), metadata)
 
 
 def run(params: TopRulesParams, context: Context) -> Outcome:

@@ -17,10 +17,10 @@ from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
 from core.classifiers.evaluation import Evaluation, evaluate
 from core.classifiers.training import Training
-from core.data.parts import to_parquet
+from core.data.storage import to_parquet
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote, quote_list
-from core.jobs.kind import Context, Facts, Kind, Outcome, Part, RulesResult, Seed, Split
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.scope import Scoped, check_scope, selected, with_default_bins
 from core.jobs.target import check_expandable, single_class, warn_of_suspect_columns
 from core.model import Notices
@@ -64,17 +64,17 @@ class TrainResult(RulesResult):
     evaluation: Evaluation | None
 
 
-def check(params: TrainParams, facts: Facts) -> TrainParams:
-    check_expandable(facts.profile)
-    params = with_default_bins(check_scope(params, facts), facts, "mdl")
+def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
+    check_expandable(metadata.profile)
+    params = with_default_bins(check_scope(params, metadata), metadata, "mdl")
     if params.objective == "balanced" and not METHODS[params.method].has_objective:
         suited = quote_list(name for name, method in METHODS.items() if method.has_objective)
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
     if not params.where:  # which would leave a part of unknown size
-        _check_size(params.method, facts.profile.n_rows)
-    target = facts.profile.column(params.target, "target")
-    if params.folds and not facts.options.weight_column:
-        _check_folds(params.folds, min(target.commonest[0].count, facts.profile.n_rows))
+        _check_size(params.method, metadata.profile.n_rows)
+    target = metadata.profile.column(params.target, "target")
+    if params.folds and not metadata.options.weight_column:
+        _check_folds(params.folds, min(target.commonest[0].count, metadata.profile.n_rows))
     if params.positive_class is None:
         return params
     classes = [entry.value for entry in target.commonest]
@@ -131,7 +131,7 @@ def _fit(training: Training, params: TrainParams) -> _Fit:
     return _Fit(ruleset, model.n_candidates, model.n_mined)
 
 
-def run_part(params: TrainParams, context: Context, number: int) -> Part:
+def run_part(params: TrainParams, context: Context, number: int) -> ShardResult:
     """The first part fits all rows, and each of the others a fold."""
     if number:
         return {"predictions": to_parquet(run_fold(params, context, number - 1))}
@@ -166,8 +166,8 @@ def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
     training = _training(params, context, notices)
     warn_of_suspect_columns(training.dataset, params.target, params.ignore_columns, notices)
-    if context.parts:
-        whole = context.parts[0]
+    if context.shard_results:
+        whole = context.shard_results[0]
         fit = _Fit(archive.read(io.BytesIO(whole["ruleset"])), *orjson.loads(whole["sizes"]))
     else:
         fit = _fit(training, params)
@@ -178,7 +178,7 @@ def run(params: TrainParams, context: Context) -> Outcome:
     if params.folds:
         rare = list(compress(training.classes, np.bincount(training.labels) < params.folds))
         notices.add("rare_classes", "These classes have fewer rows than there are folds.", len(rare), rare)
-        pooled = pl.concat(pl.read_parquet(part["predictions"]) for part in context.parts[1:])
+        pooled = pl.concat(pl.read_parquet(part["predictions"]) for part in context.shard_results[1:])
         evaluation = evaluate(training.classes, classifier.positive_class, *(column.to_numpy() for column in pooled))
     result = TrainResult(
         n_rows=len(training.labels),
@@ -204,5 +204,5 @@ KIND = Kind(
     examples=[
         ("customers", {"target": "churned", "method": name, "folds": 2 if name == "cba" else None}) for name in METHODS
     ],
-    split=Split(lambda params: params.folds + 1 if params.folds else 0, run_part),
+    sharding=Sharding(lambda params: params.folds + 1 if params.folds else 0, run_part),
 )

@@ -14,10 +14,10 @@ from core.jobs.examples import FILES, example_dataset, run_in_memory
 from core.jobs.kind import Kind
 from core.rules.decision import add_up, softmax
 from core.rules.matching import build_trie, match
-from core.rules.parts import read_rules, rules_chunk
 from core.rules.query import Filter, find_page
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import COUNTS, Rules, RuleSet, RuleSetInfo
+from core.rules.storage import read_rules, rules_chunk
 
 
 def warm_reading() -> None:

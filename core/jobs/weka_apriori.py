@@ -9,7 +9,7 @@ from core.data.dataset import Dataset
 from core.data.itemise import Itemised
 from core.data.table import Names
 from core.errors import InvalidInput
-from core.jobs.kind import Context, Facts, Kind, Outcome, RulesResult
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.scope import Scoped, Source, check_is_table, check_scope, itemised, selected, with_default_bins
 from core.mining.association import Sides
 from core.model import Notices
@@ -50,12 +50,12 @@ def _class_column(params: WekaAprioriParams, profile_columns: list[tuple[str, bo
     return kept[max(options.class_index - 1, -1)]
 
 
-def check(params: WekaAprioriParams, facts: Facts) -> WekaAprioriParams:
-    params, options = with_default_bins(check_scope(params, facts), facts), parse(params.options)
+def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriParams:
+    params, options = with_default_bins(check_scope(params, metadata), metadata), parse(params.options)
     if options.class_rules or options.zero_is_missing:
-        check_is_table(facts.profile, "-A or -Z")
+        check_is_table(metadata.profile, "-A or -Z")
     if options.class_rules:
-        _class_column(params, [(column.name, not column.n_distinct) for column in facts.profile.columns])
+        _class_column(params, [(column.name, not column.n_distinct) for column in metadata.profile.columns])
     return params
 
 

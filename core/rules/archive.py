@@ -8,11 +8,11 @@ from typing import IO, Any
 import orjson
 import polars as pl
 
-from core.data.parts import check_version
+from core.data.storage import check_version
 from core.errors import InvalidInput, RulemineError, quote
-from core.rules.parts import open_ruleset, rules_chunk, vocabulary_parts
-from core.rules.ruleset import FORMAT_VERSION, Memo, RuleSet, RuleSetInfo
+from core.rules.ruleset import FORMAT_VERSION, Cache, RuleSet, RuleSetInfo
 from core.rules.soundness import check_sound
+from core.rules.storage import open_ruleset, rules_chunk, vocabulary_parts
 
 
 class _Pipe(io.RawIOBase):
@@ -47,7 +47,7 @@ def read(file: IO[bytes]) -> RuleSet:
     packed = zipfile.ZipFile(file)
     described = orjson.loads(packed.read("info.json"))
     check_version(described["format_version"], FORMAT_VERSION)
-    return open_ruleset(RuleSetInfo(**described), lambda part, number: packed.read(f"{part}/{number}.parquet"), Memo())
+    return open_ruleset(RuleSetInfo(**described), lambda part, number: packed.read(f"{part}/{number}.parquet"), Cache())
 
 
 def read_untrusted(file: IO[bytes]) -> RuleSet:

@@ -68,7 +68,7 @@ def pick(ruleset: RuleSet, baskets: Ragged, limit: int, by: str, excluded: Colle
     shape = baskets.size, max(1, min(limit, len(barred)))
     lists = np.full(shape, -1, np.int32), np.empty(shape, np.int64), np.empty(shape)
     for first in range(0, ruleset.n_chunks, CHUNKS_PER_INDEX):
-        index = ruleset.memo.get((ruleset.id, "index", first, by), partial(_build_index, ruleset, first, by))
+        index = ruleset.cache.get((ruleset.id, "index", first, by), partial(_build_index, ruleset, first, by))
         _search(*index, *baskets, barred, *lists)
     offsets, items, rules, merits = _pack(*lists)
     keys = -merits if by in _LOWER_IS_BETTER else merits

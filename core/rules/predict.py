@@ -42,7 +42,7 @@ class Predictor:
 
     @staticmethod
     def of(ruleset: RuleSet) -> "Predictor":
-        return ruleset.memo.get((ruleset.id, "predictor"), lambda: Predictor(ruleset))
+        return ruleset.cache.get((ruleset.id, "predictor"), lambda: Predictor(ruleset))
 
     @property
     def nbytes(self) -> int:

@@ -50,7 +50,7 @@ class Filter:
         return np.flatnonzero(kept)
 
 
-class Mark(NamedTuple):
+class Cursor(NamedTuple):
     """A rule's place in an order: by key, undefined last, then by position."""
 
     key: float
@@ -60,12 +60,12 @@ class Mark(NamedTuple):
 class Page(NamedTuple):
     positions: Array
     total: int
-    last: Mark | None  # where the next page starts after, if there is one
+    last: Cursor | None  # where the next page starts after, if there is one
 
 
-def find_page(ruleset: RuleSet, wanted: Filter, sort: str | None, limit: int, after: Mark | None) -> Page:
+def find_page(ruleset: RuleSet, wanted: Filter, sort: str | None, limit: int, after: Cursor | None) -> Page:
     """`sort` is a measure, with a minus in front for descending. Without it, rules come by rank."""
-    after = after or Mark(-math.inf, -1)
+    after = after or Cursor(-math.inf, -1)
     if wanted == Filter() and sort in (None, "rank"):
         total = ruleset.info.n_rules
         positions = np.arange(min(after.position + 1, total), min(after.position + 2 + limit, total))
@@ -99,7 +99,7 @@ def _keys(ruleset: RuleSet, rules: Rules, rows: Array, positions: Array, sort: s
 
 
 def _page(keys: Array, positions: Array, total: int, limit: int) -> Page:
-    last = Mark(float(keys[limit - 1]), int(positions[limit - 1])) if len(positions) > limit else None
+    last = Cursor(float(keys[limit - 1]), int(positions[limit - 1])) if len(positions) > limit else None
     return Page(positions[:limit], total, last)
 
 

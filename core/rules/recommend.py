@@ -57,7 +57,7 @@ def recommend(ruleset: RuleSet, baskets: list[list[Value]], options: Recommendin
         return {"item": vocabulary.names[item], **label, "score": strict(score), "source": source, "rule": rule}
 
     picked, offsets = picks.items.tolist(), picks.offsets.tolist()
-    shown = ruleset.memo.get((ruleset.id, "shown"), lambda: _ShownRules(ruleset))
+    shown = ruleset.cache.get((ruleset.id, "shown"), lambda: _ShownRules(ruleset))
     entries = list(map(entry, picked, picks.scores.tolist(), map(shown.get, picks.rules.tolist())))
     results = []
     for basket, strangers in enumerate(unknown):

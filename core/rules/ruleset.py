@@ -118,16 +118,16 @@ class Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
-Kept = TypeVar("Kept", bound=Sized)
+Cached = TypeVar("Cached", bound=Sized)
 
 
-class Memo:
+class Cache:
     """Keeps what is derived from a rule set, which never changes. A server has one that is bounded in bytes."""
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+    def get(self, key: Hashable, make: Callable[[], Cached]) -> Cached:
         if key not in self._kept:
             self._kept[key] = make()
         return self._kept[key]
@@ -140,7 +140,7 @@ class RuleSet:
     info: RuleSetInfo
     vocabulary: Vocabulary
     load_chunk: Callable[[int], Rules]
-    memo: Memo = field(default_factory=Memo)
+    cache: Cache = field(default_factory=Cache)
     id: str = ""
 
     @staticmethod
@@ -161,7 +161,7 @@ class RuleSet:
         return 4096 + 600 * len(self.vocabulary.items)
 
     def chunk(self, number: int) -> Rules:
-        return self.memo.get((self.id, "rules", number), lambda: self.load_chunk(number))
+        return self.cache.get((self.id, "rules", number), lambda: self.load_chunk(number))
 
     def scan(self) -> Iterator[tuple[int, Rules]]:
         """Each chunk with its first rule's position. For a single pass, which should not fill the memo."""

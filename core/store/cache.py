@@ -6,16 +6,16 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from core.rules.ruleset import Kept, Memo
+from core.rules.ruleset import Cache, Cached
 
 Result = TypeVar("Result")
 
 
-class NotKept(Exception):
+class CacheMiss(Exception):
     """Something would have to be made, and the caller cannot wait for that."""
 
 
-class BoundedMemo(Memo):
+class LruCache(Cache):
     """Forgets what was used least recently. A rule set that does not fit is thus read again, chunk by chunk."""
 
     def __init__(self, max_bytes: int) -> None:
@@ -25,19 +25,19 @@ class BoundedMemo(Memo):
         self._makers: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
         self._hurried: set[int] = set()  # threads
 
-    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+    def get(self, key: Hashable, make: Callable[[], Cached]) -> Cached:
         with self._lock:
             if entry := self._entries.get(key):
                 self._entries.move_to_end(key)
                 return entry[0]
             if threading.get_ident() in self._hurried:
-                raise NotKept
+                raise CacheMiss
             maker = self._makers.setdefault(key, threading.Lock())
         with maker:  # so that a crowd of first requests builds an index once
             entry = self._entries.get(key)
             return entry[0] if entry else self._keep(key, make())
 
-    def _keep(self, key: Hashable, value: Kept) -> Kept:
+    def _keep(self, key: Hashable, value: Cached) -> Cached:
         if (size := value.nbytes + 512) <= self.max_bytes:
             with self._lock:
                 self._entries[key] = value, size

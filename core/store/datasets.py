@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
-from core.data.parts import chunks_of, dataset_chunks, open_dataset
 from core.data.profile import Profile, item_counts
+from core.data.storage import chunks_of, dataset_chunks, open_dataset
 from core.errors import Conflict
-from core.jobs.kind import Facts
+from core.jobs.kind import DatasetMetadata
 from core.model import OutputModel
 from core.rules.ruleset import RuleSetInfo
 from core.store import blobs, rulesets
@@ -103,7 +103,7 @@ def load(db: Database, dataset_id: str) -> Dataset:
     return open_dataset(partial(blobs.read_part, db, _ready(db, dataset_id)[1]))
 
 
-def facts(db: Database, dataset_id: str) -> Facts:
+def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
     stored, blob_id, profile = _ready(db, dataset_id)
 
     def items() -> pl.DataFrame:
@@ -113,7 +113,7 @@ def facts(db: Database, dataset_id: str) -> Facts:
         found = rulesets.get(db, rulesets.resolve(db, key))
         return found.id, found.info
 
-    return Facts(profile, items, ReadOptions(**stored.options), ruleset)
+    return DatasetMetadata(profile, items, ReadOptions(**stored.options), ruleset)
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:

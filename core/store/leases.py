@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from core.errors import RulemineError
-from core.store import job_parts
+from core.store import shards
 from core.store.database import Connection, Database, now
 from core.store.jobs import COMPILING, Failure, Job, Lane, Progress, as_job
 from core.store.tables import jobs, workers
@@ -43,7 +43,7 @@ _UNCLAIMED = jobs.c.state.in_(["queued", "running"]) & jobs.c.lease_until.is_(No
 
 
 def _queue(lane: Lane) -> sa.Select[Any]:
-    waiting = sa.select(jobs.c.id).where(_UNCLAIMED, jobs.c.lane == lane, job_parts.ARE_DONE)
+    waiting = sa.select(jobs.c.id).where(_UNCLAIMED, jobs.c.lane == lane, shards.ARE_DONE)
     # Split jobs take turns, so that a small one does not wait for all the parts of a large one.
     return waiting.order_by(jobs.c.part, jobs.c.id) if lane == "parts" else waiting.order_by(jobs.c.id)
 
@@ -66,7 +66,7 @@ def claim(db: Database, lane: Lane, job_id: str | None, lease_seconds: float) ->
         row = connection.execute(taking.returning(jobs)).first() if found else None
     job = as_job(row) if row else None
     if job and (job.parent_id or job.n_parts):
-        job.spent_seconds = job_parts.note_start(db, job)
+        job.spent_seconds = shards.note_start(db, job)
     return job
 
 

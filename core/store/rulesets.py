@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from core.budget import Budget
 from core.errors import Conflict, quote_list
 from core.model import OutputModel
-from core.rules.parts import open_ruleset, rules_chunk, vocabulary_parts
-from core.rules.ruleset import CHUNK_RULES, Memo, RuleSet, RuleSetInfo
+from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
+from core.rules.storage import open_ruleset, rules_chunk, vocabulary_parts
 from core.store import blobs, plain_rules
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
@@ -87,11 +87,11 @@ def lock(connection: Connection, key: str) -> str:
     return fetch(connection, _named(key).with_for_update(of=rulesets), "rule set or alias", key).id
 
 
-def load(db: Database, ruleset_id: str, memo: Memo) -> RuleSet:
+def load(db: Database, ruleset_id: str, cache: Cache) -> RuleSet:
     def make() -> RuleSet:
-        return open_ruleset(get(db, ruleset_id).info, partial(blobs.read_chunk, db, ruleset_id), memo, ruleset_id)
+        return open_ruleset(get(db, ruleset_id).info, partial(blobs.read_chunk, db, ruleset_id), cache, ruleset_id)
 
-    return memo.get((ruleset_id,), make)
+    return cache.get((ruleset_id,), make)
 
 
 def delete(db: Database, key: str) -> None:

@@ -13,7 +13,7 @@ from core.store.batches import BatchSummary
 from service.batch_models import BatchRequest, summary_rows
 from service.context import Service, Shared
 from service.job_models import JobView, view
-from service.requests import IdempotencyKey, Paging, Wait, json_response, make_router, ticket_for
+from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, make_router
 from service.submission import submit
 from service.transfers import download, file_answers
 
@@ -51,8 +51,11 @@ async def create_batch(
     idempotency_key: IdempotencyKey = None,
 ) -> Batch:
     """Queue all of the jobs, or none. They run beside single jobs and uploads, and never hold those up."""
-    ticket, most = ticket_for(request, idempotency_key, await request.json()), service.settings.max_batch_jobs
-    batch_id = await run_in_threadpool(lambda: submit(batch.expand(most), service, ticket, as_batch=True))
+    idempotency, most = (
+        idempotency_record(request, idempotency_key, await request.json()),
+        service.settings.max_batch_jobs,
+    )
+    batch_id = await run_in_threadpool(lambda: submit(batch.expand(most), service, idempotency, as_batch=True))
     response.headers["Location"] = f"/v1/batches/{batch_id}"
     return await get_batch(batch_id, service, wait)
 

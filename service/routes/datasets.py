@@ -15,7 +15,7 @@ from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
 from service.context import Shared
 from service.problems import Problem
-from service.requests import IdempotencyKey, Paging, Wait, make_router, ticket_for
+from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
 from service.submission import submit_upload
 from service.transfers import FILE_BODY, Upload, store_upload
 
@@ -83,9 +83,13 @@ async def create_dataset(
     """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
     upload = Upload(request, service)
     draft = await store_upload(upload, service)
-    ticket = ticket_for(request, idempotency_key, query.model_dump(exclude={"wait"}), upload.digest.hexdigest())
+    idempotency = idempotency_record(
+        request, idempotency_key, query.model_dump(exclude={"wait"}), upload.digest.hexdigest()
+    )
     options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
-    dataset_id = await run_in_threadpool(submit_upload, draft, query.name or upload.filename, options, service, ticket)
+    dataset_id = await run_in_threadpool(
+        submit_upload, draft, query.name or upload.filename, options, service, idempotency
+    )
     dataset = await get_dataset(dataset_id, service, query.wait)
     if dataset.error and query.wait:
         return dataset.error.response()

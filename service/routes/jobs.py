@@ -12,7 +12,7 @@ from core.store import jobs
 from core.store.jobs import State
 from service.context import Shared
 from service.job_models import EXAMPLES, JobRequest, JobView, view
-from service.requests import IdempotencyKey, Paging, Wait, make_router, ticket_for
+from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
 from service.submission import submit
 from service.transfers import download, file_answers
 
@@ -41,8 +41,8 @@ async def create_job(
     idempotency_key: IdempotencyKey = None,
 ) -> JobView:
     """Queue a job. Once it is accepted it will end, whatever fails meanwhile."""
-    ticket = ticket_for(request, idempotency_key, await request.json())
-    job_id = await run_in_threadpool(submit, [job], service, ticket)
+    idempotency = idempotency_record(request, idempotency_key, await request.json())
+    job_id = await run_in_threadpool(submit, [job], service, idempotency)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
     return await get_job(job_id, service, wait)
 

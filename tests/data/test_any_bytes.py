@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.data.parts import dataset_chunks
 from core.data.profile import item_counts, profile_of
+from core.data.storage import dataset_chunks
 from core.errors import InvalidInput, TooLarge
 from tests.data.test_binary_formats import CSV, ROWS, parquet, workbook
 from tests.support import read

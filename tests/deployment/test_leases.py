@@ -8,7 +8,7 @@ from alembic.runtime.migration import MigrationContext
 
 import migrations
 from core.errors import RulemineError
-from core.store import blobs, job_parts, jobs, leases, tables
+from core.store import blobs, jobs, leases, shards, tables
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.leases import Attempt, Superseded
@@ -110,7 +110,7 @@ def test_parts_end_with_their_job(db):
     jobs.cancel(db, cancelled)
     assert not leases.renew(db, second, 60, None)
     leases.fail(db, first, RulemineError("broken", ""))
-    leases.fail(db, claim(db, failing), job_parts.of(db, failing)[0].error)
-    job_parts.sweep(db)
+    leases.fail(db, claim(db, failing), shards.of(db, failing)[0].error)
+    shards.sweep(db)
     assert jobs.get(db, failing).error.code == "broken" and not leases.renew(db, third, 60, None)
     assert leases.claim(db, "parts", None, 60) is None

@@ -8,7 +8,7 @@ import pytest
 from core.rules import picking, query, ruleset, views
 from core.rules.query import Filter, find_page, find_sample
 from core.rules.recommend import Recommending, recommend
-from core.store.cache import BoundedMemo
+from core.store.cache import LruCache
 from tests.support import random_baskets, read, rules_of, run
 
 
@@ -72,11 +72,11 @@ def test_each_item_is_recommended_once_by_its_best_rule(mined, by):
 
 
 def test_the_cache_stays_within_its_bytes_and_drops_the_least_recently_used():
-    memo, made = BoundedMemo(25_000), []
+    cache, made = LruCache(25_000), []
 
     def get(key, size=10_000):
-        memo.get(key, lambda: made.append(key) or memoryview(bytes(size)))
-        assert memo.n_bytes <= 25_000
+        cache.get(key, lambda: made.append(key) or memoryview(bytes(size)))
+        assert cache.n_bytes <= 25_000
 
     for key in "abacab":
         get(key)

@@ -9,7 +9,7 @@ from core.store.tables import submissions
 KEPT_SECONDS = 7 * 86400
 
 
-class Ticket(NamedTuple):
+class IdempotencyRecord(NamedTuple):
     key_digest: str
     request_digest: str
 
@@ -21,9 +21,9 @@ class Repeated(Exception):
         self.resource_id = resource_id
 
 
-def check_unused(connection: Connection, ticket: Ticket) -> None:
-    row = connection.execute(submissions.select().where(submissions.c.key_digest == ticket.key_digest)).first()
-    if row and row.request_digest != ticket.request_digest:
+def check_unused(connection: Connection, idempotency: IdempotencyRecord) -> None:
+    row = connection.execute(submissions.select().where(submissions.c.key_digest == idempotency.key_digest)).first()
+    if row and row.request_digest != idempotency.request_digest:
         raise InvalidInput(
             "idempotency_key_reused",
             f"That Idempotency-Key made {row.resource_id} from another request. Use a new one.",
@@ -32,11 +32,11 @@ def check_unused(connection: Connection, ticket: Ticket) -> None:
         raise Repeated(row.resource_id)
 
 
-def use(connection: Connection, ticket: Ticket, resource_id: str) -> None:
+def use(connection: Connection, idempotency: IdempotencyRecord, resource_id: str) -> None:
     """In the transaction that makes the resource. Of two at once, the second waits here for the first."""
-    new = upsert(connection, submissions).values(**ticket._asdict(), resource_id=resource_id, created_at=now())
+    new = upsert(connection, submissions).values(**idempotency._asdict(), resource_id=resource_id, created_at=now())
     if not connection.execute(new.on_conflict_do_nothing().returning(submissions.c.key_digest)).first():
-        check_unused(connection, ticket)
+        check_unused(connection, idempotency)
 
 
 def sweep(db: Database) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from core.data.parts import check_version, to_parquet
 from core.data.ragged import Ragged
+from core.data.storage import check_version, to_parquet
 from core.data.vocabulary import Feature, Item, Vocabulary
-from core.rules.ruleset import FORMAT_VERSION, Memo, Rules, RuleSet, RuleSetInfo
+from core.rules.ruleset import FORMAT_VERSION, Cache, Rules, RuleSet, RuleSetInfo
 
 _ITEMS = pl.Schema(
     dict.fromkeys(("name", "operator", "column", "value"), pl.String)
@@ -40,10 +40,10 @@ def read_rules(chunk: bytes) -> Rules:
     return Rules(Ragged.from_series(frame["antecedent"]), Ragged.from_series(frame["consequent"]), columns)
 
 
-def open_ruleset(info: RuleSetInfo, read: Callable[[str, int], bytes], memo: Memo, ruleset_id: str = "") -> RuleSet:
+def open_ruleset(info: RuleSetInfo, read: Callable[[str, int], bytes], cache: Cache, ruleset_id: str = "") -> RuleSet:
     """`read(part, number)` gives a chunk. The rules are read when they are needed."""
     check_version(info.format_version, FORMAT_VERSION)
     items = [Item(*row) for row in pl.read_parquet(read("items", 0)).select(_ITEMS.names()).iter_rows()]
     features = [Feature(*row) for row in pl.read_parquet(read("features", 0)).select(_FEATURES.names()).iter_rows()]
     vocabulary = Vocabulary(items, features, info.fold_case)
-    return RuleSet(info, vocabulary, lambda number: read_rules(read("rules", number)), memo, ruleset_id)
+    return RuleSet(info, vocabulary, lambda number: read_rules(read("rules", number)), cache, ruleset_id)
