@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from core.classifiers.class_rules import Thresholds, by_precedence
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.class_rules import SupportConfidenceOptions, by_precedence
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining.counting import count_itemsets
@@ -20,7 +20,7 @@ from core.rules.ruleset import Rules
 PHI_STEP = 0.05
 
 
-class ArcPanOptions(Thresholds):
+class ArcPanOptions(SupportConfidenceOptions):
     max_candidates: int = Field(2_000_000, ge=1)
     """A length of rule that could have more antecedents than this is not searched, and the rule set says so."""
     min_phi: float = Field(0.5, gt=0, le=1)
@@ -31,7 +31,7 @@ class ArcPanOptions(Thresholds):
     """Most antecedents for a class. The most correlated are kept."""
 
 
-def _antecedents(training: Training, options: ArcPanOptions, min_count: int) -> tuple[Lattice, int]:
+def _antecedents(training: TrainingSet, options: ArcPanOptions, min_count: int) -> tuple[Lattice, int]:
     """The frequent ones, and the length that they were searched to."""
     baskets, allowed, budget = training.data.baskets, ~training.data.is_class, training.budget.for_interim_results()
     n_items, length = np.count_nonzero(allowed & (baskets.item_counts() >= min_count)), options.max_antecedent_length
@@ -41,7 +41,7 @@ def _antecedents(training: Training, options: ArcPanOptions, min_count: int) -> 
     return build_lattice(search_levels(space, len(allowed), "auto", "all", budget)[0], len(baskets), budget), length
 
 
-def _correlated(training: Training, lattice: Lattice, number: int, options: ArcPanOptions) -> Array:
+def _correlated(training: TrainingSet, lattice: Lattice, number: int, options: ArcPanOptions) -> Array:
     """The itemsets that go with the class, or against it, more strongly than any of their immediate subsets."""
     baskets, itemsets = training.data.baskets, lattice.itemsets
     in_class = Baskets.of(baskets.items.take(np.flatnonzero(training.labels == number)), baskets.names)
@@ -55,7 +55,7 @@ def _correlated(training: Training, lattice: Lattice, number: int, options: ArcP
     return found[np.argsort(-strength[found], kind="stable")]
 
 
-def train(training: Training, options: ArcPanOptions) -> Model:
+def train(training: TrainingSet, options: ArcPanOptions) -> FittedModel:
     n_rows, n_classes = len(training.labels), len(training.classes)
     min_count = min_count_for(options.min_support, None, n_rows)
     lattice, length = _antecedents(training, options, min_count)
@@ -79,7 +79,9 @@ def train(training: Training, options: ArcPanOptions) -> Model:
     if max(map(len, found)) > options.max_pairs:
         reasons.append("Only the max_pairs most correlated antecedents of a class were kept.")
     sizes = (len(lattice.counts) - 1) * n_classes, 2 * sum(map(len, found))
-    model = Model(training.data, rules, "mean", training.default(), *sizes, stopped_early=" ".join(reasons) or None)
+    model = FittedModel(
+        training.data, rules, "mean", training.default(), *sizes, stopped_early=" ".join(reasons) or None
+    )
     return replace(model, margin=options.confidence_margin)
 
 

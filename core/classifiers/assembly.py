@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from core.classifiers.training import Model, Training
+from core.classifiers.training import FittedModel, TrainingSet
 from core.data.vocabulary import Vocabulary
 from core.rules.decision import Classifier
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
-def assemble(training: Training, model: Model, method: str, positive_class: str | None, **info: Any) -> RuleSet:
+def assemble(
+    training: TrainingSet, model: FittedModel, method: str, positive_class: str | None, **info: Any
+) -> RuleSet:
     """`info` has the rule set's kind and params."""
     classes, has_probabilities = training.classes, model.intercepts is not None
     threshold = None
@@ -44,7 +46,7 @@ def assemble(training: Training, model: Model, method: str, positive_class: str 
     return RuleSet.of(described.model_copy(update={"classes": classes, "details": model.details}), vocabulary, rules)
 
 
-def _without_unused_conditions(model: Model) -> tuple[Vocabulary, Rules]:
+def _without_unused_conditions(model: FittedModel) -> tuple[Vocabulary, Rules]:
     """A prediction then needs only the columns that some rule reads."""
     vocabulary, rules = model.data.vocabulary, model.rules
     kept = model.data.is_class | np.array([item.column is None for item in vocabulary.items], bool)

@@ -4,9 +4,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from core.classifiers.class_rules import Thresholds, by_precedence, confident_rules, why_stopped
+from core.classifiers.class_rules import SupportConfidenceOptions, by_precedence, confident_rules, why_stopped
 from core.classifiers.covering import decision_list
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining.counting import count_generalisations
 from core.rules.ruleset import Rules
@@ -14,7 +14,7 @@ from core.rules.ruleset import Rules
 CONFIDENCE_FACTOR = 0.25
 
 
-class CbaOptions(Thresholds):
+class CbaOptions(SupportConfidenceOptions):
     pessimistic_pruning: bool = False
     """Drop a rule whose pessimistic error rate is above that of a rule with one condition less."""
 
@@ -31,19 +31,19 @@ def pessimistic_error(covers: Array, errors: Array) -> Array:
     return np.where(errors == 0, 1 - CONFIDENCE_FACTOR ** (1 / covers), np.minimum(bound, 1))
 
 
-def _prune(training: Training, rules: Rules) -> Rules:
+def _prune(training: TrainingSet, rules: Rules) -> Rules:
     counts, owners = rules.counts(len(training.labels)), rules.antecedents.owners
     hits, covers = count_generalisations(rules, training.data.baskets, training.budget)
     worse = pessimistic_error(counts.x, counts.b)[owners] > pessimistic_error(covers, covers - hits)
     return rules.take(np.flatnonzero((np.bincount(owners, worse, len(rules)) == 0) | (rules.antecedents.lengths == 1)))
 
 
-def train(training: Training, options: CbaOptions) -> Model:
+def train(training: TrainingSet, options: CbaOptions) -> FittedModel:
     # A pruned generalisation no longer stands in the way of its redundant rules, so then those are needed too.
     found = confident_rules(training, options, drop_redundant=not options.pessimistic_pruning)
     rules = _prune(training, found.rules) if options.pessimistic_pruning else found.rules
     rules, default = decision_list(training, by_precedence(rules))
-    return Model(
+    return FittedModel(
         training.data,
         rules,
         "first_match",

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.classifiers.covering import with_class_shares
 from core.classifiers.row_methods import MAX_ROWS, ClassGroups, NodeBudget
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining.row_kernel import MIN_CCS
 from core.rules.measures import Counts, measure
@@ -19,14 +19,16 @@ def score(counts: Counts) -> Array:
     return counts.a / counts.x * (counts.a / counts.y) / np.maximum(measure("ccs", counts), MIN_CCS)
 
 
-def train(training: Training, options: CccsOptions) -> Model:
+def train(training: TrainingSet, options: CccsOptions) -> FittedModel:
     found = ClassGroups(training, options, k=1, by_ccs=True)
     rules = found.as_rules([groups.lists[:, 0] for groups in found.by_class])
     rules = rules.with_columns(strength=score(rules.counts(len(training.labels))))
     rules = rules.take(rules.order_by(-rules.columns["strength"], -rules.columns["count"]))
     rules, uncovered = with_class_shares(training, rules)
     sizes = found.n_nodes, sum(len(groups.hits) for groups in found.by_class)
-    return Model(training.data, rules, "first_match", training.default(uncovered), *sizes, None, found.why_stopped)
+    return FittedModel(
+        training.data, rules, "first_match", training.default(uncovered), *sizes, None, found.why_stopped
+    )
 
 
 METHOD = Method("cccs", CccsOptions, train, max_rows=MAX_ROWS)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from core.classifiers.training import Default, Training
+from core.classifiers.training import Default, TrainingSet
 from core.kernels import Array, kernel
-from core.kernels.bits import overlap
+from core.kernels.bits import count_common
 from core.kernels.buffers import doubled
 from core.mining.bitsets import Bitsets, make_bitsets
 from core.rules.ruleset import Rules
 
 
-def cover(training: Training, rules: Rules, depth: int = 1, only_right: bool = False) -> tuple[Array, Array]:
+def cover(training: TrainingSet, rules: Rules, depth: int = 1, only_right: bool = False) -> tuple[Array, Array]:
     """Take, in order, each rule that is right about a remaining row. A row remains until `depth` taken rules match it,
     or with `only_right` until that many are right about it.
 
@@ -50,7 +50,7 @@ def _cover(
             for word in range(n_words):
                 matched[word] &= words[np.uint64(first + word)]
         first = starts[consequents[rule]]
-        if overlap(matched, 0, words, first, n_words) == 0:
+        if count_common(matched, 0, words, first, n_words) == 0:
             continue
         if n_taken == len(taken):
             taken = doubled(taken)
@@ -71,7 +71,7 @@ def _cover(
     return taken[:n_taken]
 
 
-def with_class_shares(training: Training, rules: Rules) -> tuple[Rules, Array]:
+def with_class_shares(training: TrainingSet, rules: Rules) -> tuple[Rules, Array]:
     """For `first_match`: the rules with each class's share of the rows that they match; and the rows that none does."""
     fired, n_classes = training.fired(rules), len(training.classes)
     cells = fired.values.astype(np.int64) * n_classes + training.labels[fired.owners]
@@ -79,7 +79,7 @@ def with_class_shares(training: Training, rules: Rules) -> tuple[Rules, Array]:
     return rules.with_columns(class_shares=counts / counts.sum(axis=1, keepdims=True)), fired.lengths == 0
 
 
-def decision_list(training: Training, rules: Rules) -> tuple[Rules, Default]:
+def decision_list(training: TrainingSet, rules: Rules) -> tuple[Rules, Default]:
     """CBA's M1: cover the rows, and cut the list after the first rule at which the errors are fewest."""
     positions, matched = cover(training, rules)
     if len(positions):

@@ -6,7 +6,7 @@ from pydantic import Field
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import decision_list
 from core.classifiers.row_methods import MAX_ROWS, ClassGroups, Grouped
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining.rule_groups import Groups
 from core.rules.measures import Counts, measure
@@ -33,13 +33,15 @@ def best_for_some_row(groups: Groups, min_chi_square: float) -> Array:
     return ranked[np.diff(np.bitwise_count(covered).sum(axis=1, dtype=np.int64), prepend=0) > 0]
 
 
-def train(training: Training, options: FarmerOptions) -> Model:
+def train(training: TrainingSet, options: FarmerOptions) -> FittedModel:
     found = ClassGroups(training, options, options.min_support, min_confidence=options.min_confidence)
     firsts = found.as_rules([best_for_some_row(groups, options.min_chi_square) for groups in found.by_class])
     groups, default = decision_list(training, by_precedence(firsts))
     rules, details = found.by_lower_bounds(groups, options.max_lower_bounds)
     sizes = found.n_nodes, sum(len(each.hits) for each in found.by_class)
-    return Model(training.data, rules, "first_match", default, *sizes, stopped_early=found.why_stopped, details=details)
+    return FittedModel(
+        training.data, rules, "first_match", default, *sizes, stopped_early=found.why_stopped, details=details
+    )
 
 
 METHOD = Method("farmer", FarmerOptions, train, max_rows=MAX_ROWS)

@@ -6,7 +6,7 @@ from pydantic import Field
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import cover
 from core.classifiers.row_methods import MAX_ROWS, ClassGroups, Grouped
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.rules.ruleset import Rules
 
 USUAL_SUPPORT = 0.7
@@ -18,7 +18,7 @@ class RcbtOptions(Grouped):
     """A share of the class's rows. By default 0.7, lowered for a class that then has few good groups."""
 
 
-def train(training: Training, options: RcbtOptions) -> Model:
+def train(training: TrainingSet, options: RcbtOptions) -> FittedModel:
     enough = 0 if options.min_support else USUAL_SUPPORT
     found = ClassGroups(training, options, options.min_support or 0, k=options.k, stop_when_covered=enough)
     tiers = []
@@ -33,7 +33,9 @@ def train(training: Training, options: RcbtOptions) -> Model:
     rules = training.voting(rules, scores / np.bincount(pools, scores)[pools])
     default = training.default(training.fired(rules).lengths == 0)
     sizes = found.n_nodes, sum(len(np.unique(groups.lists[groups.lists >= 0])) for groups in found.by_class)
-    return Model(training.data, rules, "stand_by", default, *sizes, stopped_early=found.why_stopped, details=details)
+    return FittedModel(
+        training.data, rules, "stand_by", default, *sizes, stopped_early=found.why_stopped, details=details
+    )
 
 
 METHOD = Method("rcbt", RcbtOptions, train, max_rows=MAX_ROWS)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from pydantic import Field
 
-from core.classifiers.training import Training
+from core.classifiers.training import TrainingSet
 from core.data.ragged import Ragged
 from core.errors import quote
 from core.kernels import Array
@@ -33,7 +33,7 @@ class Grouped(NodeBudget):
 
 
 class ClassGroups:
-    def __init__(self, training: Training, options: NodeBudget, min_support: float = 0, **wanted: Any) -> None:
+    def __init__(self, training: TrainingSet, options: NodeBudget, min_support: float = 0, **wanted: Any) -> None:
         self.training = training
         rows, allowed = training.data.baskets.items, ~training.data.is_class
 

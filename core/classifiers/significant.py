@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 from pydantic import Field
 
-from core.classifiers.class_rules import Bounded, search, why_stopped
+from core.classifiers.class_rules import SearchOptions, search, why_stopped
 from core.classifiers.covering import cover
-from core.classifiers.training import Method, Model, Training
+from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.data.ragged import Ragged
 from core.kernels import Array
 from core.mining import significance
@@ -24,7 +24,7 @@ RULES_PER_ROW = 5
 PENALTY = 1.0
 
 
-class SignificantOptions(Bounded):
+class SignificantOptions(SearchOptions):
     alpha: float = Field(0.05, gt=0, lt=1)
     search: Literal["complete", "gated"] = "complete"
     combine: Combine = "max"
@@ -42,7 +42,7 @@ def strength(counts: Counts, p_values: Array, smoothing: int = 1) -> Array:
     return (1 - p_values) * counts.a / counts.x * hit_rate / miss_rate
 
 
-def fit_votes(training: Training, fired: Ragged, classes: Array) -> tuple[Array, Array]:
+def fit_votes(training: TrainingSet, fired: Ragged, classes: Array) -> tuple[Array, Array]:
     """A weight of zero or more for each rule's own class, and intercepts: logistic regression with an L2 penalty."""
     n_rules, n_classes, labels = len(classes), len(training.classes), training.labels
     cells = fired.owners.astype(np.int64) * n_classes + classes[fired.values]
@@ -68,13 +68,13 @@ def fit_votes(training: Training, fired: Ragged, classes: Array) -> tuple[Array,
     return exact(fitted[:n_rules]), exact(fitted[n_rules:])
 
 
-def train(training: Training, options: SignificantOptions) -> Model:
+def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:
     n_hypotheses = significance.count_hypotheses(
-        training.data.vocabulary.items, training.sides, options.max_antecedent_length
+        training.data.vocabulary.items, training.allowed_items, options.max_antecedent_length
     )
     factors = significance.log_factors(options.correction, n_hypotheses)
-    quest = significance.significance_quest(options.alpha, factors, options.combine, options.search == "gated")
-    found = search(training, quest, options)
+    strategy = significance.significance_strategy(options.alpha, factors, options.combine, options.search == "gated")
+    found = search(training, strategy, options)
     log_p = found.rules.columns["value"]
     rules = significance.with_p_values(found.rules, log_p + np.array(factors)[found.rules.antecedents.lengths - 1])
     rules = rules.with_columns(strength=strength(rules.counts(len(training.labels)), np.exp(log_p)))
@@ -84,7 +84,7 @@ def train(training: Training, options: SignificantOptions) -> Model:
     weights, intercepts = fit_votes(training, training.fired(rules), classes)
     rules = training.voting(rules, weights).take(np.flatnonzero(weights))
     default = training.default(training.fired(rules).lengths == 0)
-    return Model(
+    return FittedModel(
         training.data, rules, "sum", default, found.n_candidates, len(found.rules), intercepts, why_stopped(found)
     )
 

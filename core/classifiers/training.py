@@ -15,7 +15,7 @@ from core.data.ragged import Ragged
 from core.data.table import Column, recode
 from core.data.vocabulary import Feature, Item
 from core.kernels import Array
-from core.mining.association import Sides
+from core.mining.association import AllowedItems
 from core.mining.counting import count_rules
 from core.model import InputModel
 from core.rules.decision import Objective, Procedure, choose, exact
@@ -27,7 +27,7 @@ IMBALANCE = 8  # the largest class's rows over the second's
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSet:
     """Labelled records, each of weight one."""
 
     dataset: Dataset
@@ -77,8 +77,8 @@ class Training:
         return self.itemised or itemise(self.dataset, self.discretize, target=self.target, **options)
 
     @property
-    def sides(self) -> Sides:
-        return Sides(~self.data.is_class, self.data.is_class)
+    def allowed_items(self) -> AllowedItems:
+        return AllowedItems(~self.data.is_class, self.data.is_class)
 
     def class_items(self) -> Array:
         """The item of each class."""
@@ -91,7 +91,7 @@ class Training:
         numbers[self.class_items()] = np.arange(len(self.classes))
         return numbers[rules.consequents.values]
 
-    def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "Training":
+    def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "TrainingSet":
         """For a method that chooses its own conditions: with just those for items, besides products and classes."""
         used = {item.name: item for antecedent in antecedents for item in antecedent}.values()
         described = [(feature, [item for item in used if item.column == feature.name]) for feature in features]
@@ -135,7 +135,7 @@ class Default:
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedModel:
     """`rules` are in rank order, and have the columns that the procedure reads."""
 
     data: Itemised
@@ -154,6 +154,6 @@ class Model:
 class Method(Generic[Options]):
     name: str
     options: type[Options]
-    train: Callable[[Training, Options], Model]
+    train: Callable[[TrainingSet, Options], FittedModel]
     has_objective: bool = False
     max_rows: int | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from core.budget import Budget
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import with_class_shares
-from core.classifiers.training import Model, Training
+from core.classifiers.training import FittedModel, TrainingSet
 from core.data.baskets import Baskets
 from core.data.bins import midpoints, shorten
 from core.data.dataset import Dataset
@@ -16,7 +16,7 @@ from core.data.ragged import Ragged
 from core.data.table import Column
 from core.data.vocabulary import Feature, Item, bin_item, missing_item, sides_of_cut, value_item
 from core.kernels import Array
-from core.mining.association import Sides
+from core.mining.association import AllowedItems
 from core.mining.top import top_rules
 from core.rules.ruleset import Rules
 
@@ -65,7 +65,7 @@ class Describer:
         while len(chosen) < MAX_RULES and left.sum() >= MIN_GAIN * inside.sum():
             baskets = Baskets.of(marked.take(np.flatnonzero(left | ~inside)), range(n_items + 1))
             min_count = math.ceil(MIN_GAIN * inside.sum())
-            antecedent = self._best(baskets, Sides(~is_mark, is_mark), min_count, not chosen, budget)
+            antecedent = self._best(baskets, AllowedItems(~is_mark, is_mark), min_count, not chosen, budget)
             if not antecedent:
                 break
             holds = np.logical_and.reduce([rows.holds_any(np.arange(n_items) == item) for item in antecedent])
@@ -77,7 +77,7 @@ class Describer:
                 chosen = [other for other in chosen if other is not entry]
         return [[data.vocabulary.items[item] for item in antecedent] for antecedent, _ in chosen]
 
-    def _best(self, baskets: Baskets, sides: Sides, min_count: int, is_first: bool, budget: Budget) -> list[int]:
+    def _best(self, baskets: Baskets, sides: AllowedItems, min_count: int, is_first: bool, budget: Budget) -> list[int]:
         """Fisher's p only proposes rules. They are judged by an F-score that counts precision twice."""
         lengths = range(1, MAX_CONDITIONS + 1)
         searches = [
@@ -107,7 +107,7 @@ def _telling_cuts(column: Column, inside: Array) -> list[float]:
     return [shorten(cut, numbers) for cut in midpoints(numbers, gaps[(gaps >= 0) & (gaps < len(rows) - 1)]).tolist()]
 
 
-def as_model(training: Training, describer: Describer, antecedents: list[list[list[Item]]]) -> Model:
+def as_model(training: TrainingSet, describer: Describer, antecedents: list[list[list[Item]]]) -> FittedModel:
     """All the clusters' rules as one classifier, in which the most precise rule that holds decides."""
     features = [(as_categories(c, None) if cuts is None else as_bins(c, []))[0] for c, cuts in describer.columns]
     every = [rule for rules in antecedents for rule in rules]
@@ -115,4 +115,6 @@ def as_model(training: Training, describer: Describer, antecedents: list[list[li
     clusters = np.repeat(np.arange(len(antecedents)), [len(rules) for rules in antecedents])
     rules = by_precedence(training.rules_of(every, clusters))
     rules, uncovered = with_class_shares(training, rules)
-    return Model(training.data, rules, "first_match", training.default(uncovered), describer.n_candidates, len(rules))
+    return FittedModel(
+        training.data, rules, "first_match", training.default(uncovered), describer.n_candidates, len(rules)
+    )

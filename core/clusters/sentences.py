@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.classifiers.training import Model, Training
+from core.classifiers.training import FittedModel, TrainingSet
 from core.data.bins import shorten
 from core.data.notation import spell
 from core.data.table import Column, Table
@@ -67,7 +67,7 @@ def _reach(hits: int, others: int, size: int) -> str:
     return f"{mine} of this cluster, and {f'{others:,}' if others else 'no'} other{'s' * (others != 1)}"
 
 
-def in_words(training: Training, model: Model) -> list[Cluster]:
+def in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
     training = replace(training, itemised=model.data)
     fired, classes, clusters = training.fired(model.rules), training.classes_of(model.rules), []
     counts = model.rules.counts(len(training.labels))

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from core.budget import Budget
 from core.classifiers.assembly import assemble
-from core.classifiers.training import Training
+from core.classifiers.training import TrainingSet
 from core.clusters.algorithms import MAX_CLUSTERS, Algorithm, Comparison, check_size, cluster, compare
 from core.clusters.describe import Describer, as_model
 from core.clusters.points import Points
@@ -151,7 +151,7 @@ def run(params: DescribeClustersParams, context: Context) -> Outcome:
     n_clusters, n_unclustered = len(clusters.values), int((clusters.codes < 0).sum())
     classes = clusters.filled("(none)") if n_unclustered else clusters
     quiet = replace(budget, report=Budget().report)
-    training = Training(_with_clusters(dataset, classes, params, []), COLUMN, quiet)
+    training = TrainingSet(_with_clusters(dataset, classes, params, []), COLUMN, quiet)
     describer = Describer(dataset, columns, refine=not params.discretize, with_missing=params.missing_as_value)
     antecedents = []
     for number in range(n_clusters):

@@ -17,7 +17,7 @@ from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
 from core.jobs.target import check_target, labelled_only
 from core.kernels import Array
-from core.mining.association import Sides
+from core.mining.association import AllowedItems
 from core.model import Count, InputModel, Notices
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
@@ -155,7 +155,7 @@ def itemised(dataset: Dataset, params: Scoped) -> Itemised:
     )
 
 
-def sides_for(data: Itemised, params: Constrained, notices: Notices) -> Sides:
+def sides_for(data: Itemised, params: Constrained, notices: Notices) -> AllowedItems:
     def mask(option: str, default: bool) -> Array:
         names = getattr(params, option)
         chosen = np.full(len(data.vocabulary.items), default and names is None)
@@ -170,7 +170,11 @@ def sides_for(data: Itemised, params: Constrained, notices: Notices) -> Sides:
 
     allowed, is_class = ~mask("exclude_items", False), data.is_class
     antecedent, consequent = mask("antecedent_items", True) & allowed, mask("consequent_items", True) & allowed
-    return Sides(antecedent & ~is_class, consequent & is_class) if params.target else Sides(antecedent, consequent)
+    return (
+        AllowedItems(antecedent & ~is_class, consequent & is_class)
+        if params.target
+        else AllowedItems(antecedent, consequent)
+    )
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from core.jobs.scope import (
 )
 from core.jobs.target import check_expandable, warn_of_suspect_columns
 from core.mining import significance
-from core.mining.association import Sides
-from core.mining.rule_search import SHORTER_RULES, Found, Shard, search_rules
+from core.mining.association import AllowedItems
+from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard, search_rules
 from core.mining.significance import SLACK, Combine, Correction
 from core.model import Notices
 from core.rules.ruleset import Rules
@@ -79,17 +79,21 @@ class _Study:
             if params.discretize and params.discretize.method == "mdl":
                 detail = "Cuts that were chosen on the labels make p-values too small. Use correction holdout with mdl."
                 self.notices.add("supervised_bins", detail)
-        self.sides: Sides = sides_for(self.explored, params, self.notices)
+        self.allowed_items: AllowedItems = sides_for(self.explored, params, self.notices)
         items = self.explored.vocabulary.items
-        self.n_hypotheses = significance.count_hypotheses(items, self.sides, params.max_antecedent_length)
+        self.n_hypotheses = significance.count_hypotheses(items, self.allowed_items, params.max_antecedent_length)
         self.factors = significance.log_factors(params.correction, self.n_hypotheses)
 
-    def search(self, shard: Shard) -> Found:
+    def search(self, shard: Shard) -> SearchResult:
         params = self.params
-        quest = significance.significance_quest(params.alpha, self.factors, params.combine, params.search == "gated")
+        strategy = significance.significance_strategy(
+            params.alpha, self.factors, params.combine, params.search == "gated"
+        )
         # Some corrections drop rules only after the search, so a low max_results is applied then.
         roomy = self.budget.for_interim_results()
-        return search_rules(self.explored.baskets, self.sides, quest, params.max_antecedent_length, roomy, shard=shard)
+        return search_rules(
+            self.explored.baskets, self.allowed_items, strategy, params.max_antecedent_length, roomy, shard=shard
+        )
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
         """The rules that stay significant, and the number of hypotheses."""
@@ -113,7 +117,9 @@ def run_shard(params: SignificantParams, context: Context, number: int) -> Shard
 def run(params: SignificantParams, context: Context) -> Outcome:
     study = _Study(params, context)
     if parts := context.shard_results:
-        found = Found(Rules.concat([read_rules(p["rules"]) for p in parts]), sum(int(p["n_candidates"]) for p in parts))
+        found = SearchResult(
+            Rules.concat([read_rules(p["rules"]) for p in parts]), sum(int(p["n_candidates"]) for p in parts)
+        )
     else:
         found = study.search(Shard())
     context.budget.report("ranking rules", 0.0)

@@ -16,7 +16,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
 from core.classifiers.evaluation import Evaluation, evaluate
-from core.classifiers.training import Training
+from core.classifiers.training import TrainingSet
 from core.data.storage import to_parquet
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote, quote_list
@@ -106,10 +106,10 @@ def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
     return text if text in classes else alike[0]
 
 
-def _training(params: TrainParams, context: Context, notices: Notices) -> Training:
+def _training(params: TrainParams, context: Context, notices: Notices) -> TrainingSet:
     dataset = selected(context.dataset, params, notices).expanded()
     scope = params.discretize, params.ignore_columns, params.missing_as_value
-    training = Training(dataset, params.target, context.budget, *scope, seed=params.seed)
+    training = TrainingSet(dataset, params.target, context.budget, *scope, seed=params.seed)
     if len(training.classes) < 2:
         raise single_class(params.target, len(training.classes))
     _check_size(params.method, len(training.labels))
@@ -124,7 +124,7 @@ class _Fit(NamedTuple):
     n_mined: int
 
 
-def _fit(training: Training, params: TrainParams) -> _Fit:
+def _fit(training: TrainingSet, params: TrainParams) -> _Fit:
     model = METHODS[params.method].train(training, params.options)
     positive = None if params.positive_class is None else as_text(params.positive_class)
     ruleset = assemble(training, model, params.method, positive, kind="train", params=params.model_dump(mode="json"))

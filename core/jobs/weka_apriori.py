@@ -11,7 +11,7 @@ from core.data.table import Names
 from core.errors import InvalidInput
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.scope import Scoped, Source, check_is_table, check_scope, itemised, selected, with_default_bins
-from core.mining.association import Sides
+from core.mining.association import AllowedItems
 from core.model import Notices
 from core.weka.loop import Run, search
 from core.weka.options import Options, parse
@@ -59,16 +59,16 @@ def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriPa
     return params
 
 
-def _sides(data: Itemised, dataset: Dataset, params: WekaAprioriParams, options: Options) -> Sides:
+def _sides(data: Itemised, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
     items = data.vocabulary.items
     if options.class_rules:
         target = _class_column(params, [(column.name, not column.counts().any()) for column in dataset.table.columns])
         is_class = np.array([item.column == target for item in items], bool)
-        return Sides(~is_class, is_class)
+        return AllowedItems(~is_class, is_class)
     firsts = {(column.name, column.values[0]) for column in dataset.table.columns if len(column.values)}
     is_zero = np.array([(item.column, item.value) in firsts or item.low == -math.inf for item in items], bool)
     allowed = ~(is_zero & options.zero_is_missing)
-    return Sides(allowed, allowed)
+    return AllowedItems(allowed, allowed)
 
 
 def run(params: WekaAprioriParams, context: Context) -> Outcome:

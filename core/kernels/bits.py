@@ -62,7 +62,7 @@ def _intersect(typing: Any, words: Any, out: Any, a: Any, b: Any, shifts: Any, n
     return types.int64(words, types.int64, types.int64, types.int64, shifts, types.int64), emit
 
 
-def _overlap(typing: Any, a: Any, at_a: Any, b: Any, at_b: Any, n_words: Any) -> Any:
+def _count_common(typing: Any, a: Any, at_a: Any, b: Any, at_b: Any, n_words: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         a, b = (_pointer(context, builder, signature, args, array, array + 1) for array in (0, 2))
         return _emit_loop(builder, a, b, args[4])
@@ -74,10 +74,10 @@ def _overlap(typing: Any, a: Any, at_a: Any, b: Any, at_b: Any, n_words: Any) ->
 # 2 ** shifts[w]. That is how a basket that stands for many takes a few bits, not many.
 intersect: Callable[..., int] = intrinsic(_intersect)
 # overlap(a, at_a, b, at_b, n_words) counts the bits that two bitsets share.
-overlap: Callable[..., int] = intrinsic(_overlap)
+count_common: Callable[..., int] = intrinsic(_count_common)
 
 
 @kernel
-def padded(n_words: int) -> int:
+def round_up_words(n_words: int) -> int:
     """Round a bitset's length up to whole blocks, where that is quicker than a tail of single words."""
     return n_words if n_words % LANES <= 2 else (n_words + LANES - 1) // LANES * LANES

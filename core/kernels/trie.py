@@ -4,7 +4,7 @@ from core.kernels import Array, int64, kernel
 
 
 @kernel
-def child_of(node: int, item: int, first_child: Array, items: Array) -> int:
+def find_child(node: int, item: int, first_child: Array, items: Array) -> int:
     """The node's first child with this item or a later one; the end of its children if there is none."""
     low, size = first_child[node] + 0, first_child[node + 1] - first_child[node]
     while size > 0:

@@ -9,7 +9,7 @@ from core.budget import Budget, split_range
 from core.data.baskets import Baskets
 from core.kernels import Array, kernel
 from core.kernels.buffers import doubled
-from core.kernels.trie import child_of
+from core.kernels.trie import find_child
 from core.mining.itemsets import Engine, search_levels
 from core.mining.lattice import Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
@@ -22,7 +22,7 @@ FEWER_RULES = "Raise min_support, min_count or min_confidence, set max_length or
 ANTECEDENT, CONSEQUENT, COUNT, REDUNDANT = range(4)
 
 
-class Sides(NamedTuple):
+class AllowedItems(NamedTuple):
     """Masks of the items that may stand on each side of a rule."""
 
     antecedent: Array
@@ -73,7 +73,7 @@ class Splits:
 
 def frequent_lattice(
     baskets: Baskets,
-    sides: Sides,
+    sides: AllowedItems,
     min_count: int,
     max_length: int | None,
     max_consequent_length: int,
@@ -96,7 +96,7 @@ def frequent_lattice(
     return build_lattice(levels, len(baskets), budget), reports
 
 
-def split_itemsets(lattice: Lattice, sides: Sides, criteria: Criteria, budget: Budget) -> Splits:
+def split_itemsets(lattice: Lattice, sides: AllowedItems, criteria: Criteria, budget: Budget) -> Splits:
     found: list[int] = []
 
     def split(nodes: tuple[int, int]) -> tuple[Array, int]:
@@ -110,7 +110,9 @@ def split_itemsets(lattice: Lattice, sides: Sides, criteria: Criteria, budget: B
 
 
 @kernel
-def _split(lattice: Lattice, start: int, stop: int, sides: Sides, criteria: Criteria, room: int) -> tuple[Array, int]:
+def _split(
+    lattice: Lattice, start: int, stop: int, sides: AllowedItems, criteria: Criteria, room: int
+) -> tuple[Array, int]:
     """Move items to the consequent, in ascending order, for as long as the confidence holds: it can only fall."""
     offsets, items, counts, links, last_items, first_child = lattice
     may_stay, may_move = sides
@@ -145,7 +147,7 @@ def _split(lattice: Lattice, start: int, stop: int, sides: Sides, criteria: Crit
             n_candidates += is_rule
             if count / counts[antecedent] < criteria.min_confidence:
                 continue
-            consequent = child_of(frames[size, 1], item, first_child, last_items)
+            consequent = find_child(frames[size, 1], item, first_child, last_items)
             moved[position] = True
             if is_rule and count * counts[0] / (np.int64(counts[antecedent]) * counts[consequent]) >= criteria.min_lift:
                 redundant = _has_better_subset(offsets, links, counts, node, antecedent, moved)

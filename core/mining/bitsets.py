@@ -6,7 +6,7 @@ import numpy as np
 
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
-from core.kernels.bits import padded
+from core.kernels.bits import round_up_words
 
 
 class Bitsets(NamedTuple):
@@ -16,7 +16,7 @@ class Bitsets(NamedTuple):
 
 
 def make_bitsets(rows: Ragged, wanted: Array) -> Bitsets:
-    n_words = padded((rows.size + 63) // 64)
+    n_words = round_up_words((rows.size + 63) // 64)
     starts = wanted.cumsum(dtype=np.int64) * wanted * n_words
     words = np.zeros((int(wanted.sum()) + 1) * n_words, np.uint64)
     _set_bits(*rows, starts, words)

@@ -9,42 +9,52 @@ import numpy as np
 from core.budget import Budget
 from core.kernels import Array, int64, kernel
 from core.kernels.bits import intersect
-from core.kernels.projection import Index, Scratch, find_partners, plan_words, project, sort_by
+from core.kernels.projection import VerticalIndex, Workspace, find_extensions, plan_bitsets, project, shell_sort
 from core.mining.forest import FULL, Block, Forest, grow_forest
-from core.mining.space import Space
+from core.mining.space import SearchSpace
 
 TOO_DEEP = -2
 
 
-def search(space: Space, maximal: bool, budget: Budget) -> Forest:
-    def search_roots(start: int, stop: int, scratch: Scratch, out: Block) -> tuple[int, int, int]:
-        return _search_roots(space.index, start, stop, space.min_count, space.max_length, maximal, scratch, out)
+def search(space: SearchSpace, maximal: bool, budget: Budget) -> Forest:
+    def search_roots(start: int, stop: int, workspace: Workspace, out: Block) -> tuple[int, int, int]:
+        return _search_roots(space.index, start, stop, space.min_count, space.max_length, maximal, workspace, out)
 
     return grow_forest(space, search_roots, budget)
 
 
 @kernel
 def _search_roots(
-    index: Index, start: int, stop: int, min_count: int, max_length: int, maximal: bool, scratch: Scratch, out: Block
+    index: VerticalIndex,
+    start: int,
+    stop: int,
+    min_count: int,
+    max_length: int,
+    maximal: bool,
+    workspace: Workspace,
+    out: Block,
 ) -> tuple[int, int, int]:
     words = np.empty(0, np.uint64)
     end, depth = 0, 8
     root = start
     while root < stop:
-        n_partners = find_partners(index, root, int64(0), min_count, scratch)
-        sort_by(scratch.partner_counts, scratch.partners, 0, n_partners)
-        n_words, binary = plan_words(index, root, scratch)
-        n_slots = (n_partners + 1) * (depth + 1) + 2
+        n_extensions = find_extensions(index, root, int64(0), min_count, workspace)
+        shell_sort(workspace.extension_counts, workspace.extensions, 0, n_extensions)
+        n_words, binary = plan_bitsets(index, root, workspace)
+        n_slots = (n_extensions + 1) * (depth + 1) + 2
         if len(words) < n_slots * n_words:
             words = np.empty(2 * n_slots * n_words, np.uint64)
-        project(index, root, int64(0), n_partners, n_words, binary, scratch, words)
+        project(index, root, int64(0), n_extensions, n_words, binary, workspace, words)
         stack = np.empty((3, n_slots), np.int64)
         top, n_passed = 1, 0
         for passed in (True, False):
-            for partner in range(n_partners):
-                if (scratch.partners[partner] < root) == passed:
-                    stack[0, partner + 1], stack[1, top] = scratch.partners[partner], scratch.partner_counts[partner]
-                    stack[2, top] = partner + 1
+            for extension in range(n_extensions):
+                if (workspace.extensions[extension] < root) == passed:
+                    stack[0, extension + 1], stack[1, top] = (
+                        workspace.extensions[extension],
+                        workspace.extension_counts[extension],
+                    )
+                    stack[2, top] = extension + 1
                     top += 1
                     n_passed += passed
         count = int64(index.counts[root])
@@ -60,7 +70,7 @@ def _search_roots(
                 max_length,
                 maximal,
                 words,
-                scratch.shifts,
+                workspace.shifts,
                 stack,
                 out,
                 end,

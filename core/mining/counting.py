@@ -7,7 +7,7 @@ from core.data.baskets import Baskets
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.bits import intersect
-from core.kernels.projection import Index, Scratch, plan_words, project, scratch_for
+from core.kernels.projection import VerticalIndex, Workspace, new_workspace, plan_bitsets, project
 from core.mining.space import make_space
 from core.rules.ruleset import COUNTS, NEGATIONS, Rules
 
@@ -33,7 +33,7 @@ def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
     found = np.empty(len(longer), np.int32)
 
     def count(roots: tuple[int, int]) -> None:
-        _count_roots(space.index, ranked, root_rows, *roots, scratch_for(space.index), found)
+        _count_roots(space.index, ranked, root_rows, *roots, new_workspace(space.index), found)
 
     budget.map(count, split_range(0, space.n_roots, max_ranges=16), "counting")
     counts[longer[order]] = found
@@ -63,7 +63,7 @@ def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tup
 
 @kernel
 def _count_roots(
-    index: Index, itemsets: Ragged, root_rows: Array, start: int, stop: int, scratch: Scratch, counts: Array
+    index: VerticalIndex, itemsets: Ragged, root_rows: Array, start: int, stop: int, workspace: Workspace, counts: Array
 ) -> None:
     offsets, ranks = itemsets
     slots = np.zeros(len(index.counts), np.int64)
@@ -71,19 +71,19 @@ def _count_roots(
         low, high = root_rows[root], root_rows[root + 1]
         if low == high:
             continue
-        n_partners = 0
+        n_extensions = 0
         for entry in range(offsets[low], offsets[high]):
             if ranks[entry] != root and slots[ranks[entry]] == 0:
-                scratch.partners[n_partners] = ranks[entry]
-                n_partners += 1
-                slots[ranks[entry]] = n_partners
-        n_words, binary = plan_words(index, root, scratch)
-        words = np.empty((n_partners + 1) * n_words, np.uint64)
-        project(index, root, root + 1, n_partners, n_words, binary, scratch, words)
+                workspace.extensions[n_extensions] = ranks[entry]
+                n_extensions += 1
+                slots[ranks[entry]] = n_extensions
+        n_words, binary = plan_bitsets(index, root, workspace)
+        words = np.empty((n_extensions + 1) * n_words, np.uint64)
+        project(index, root, root + 1, n_extensions, n_words, binary, workspace, words)
         for row in range(low, high):
             so_far = slots[ranks[offsets[row] + 1]] * n_words
             for entry in range(min(offsets[row] + 2, offsets[row + 1] - 1), offsets[row + 1]):
-                counts[row] = intersect(words, 0, so_far, slots[ranks[entry]] * n_words, scratch.shifts, n_words)
+                counts[row] = intersect(words, 0, so_far, slots[ranks[entry]] * n_words, workspace.shifts, n_words)
                 so_far = 0
-        for partner in range(n_partners):
-            slots[scratch.partners[partner]] = 0
+        for extension in range(n_extensions):
+            slots[workspace.extensions[extension]] = 0

@@ -5,18 +5,18 @@ import numpy as np
 from core.budget import Budget
 from core.kernels import Array, kernel
 from core.kernels.bits import intersect
-from core.kernels.projection import Index, Scratch, find_partners, plan_words, project, sort_by
+from core.kernels.projection import VerticalIndex, Workspace, find_extensions, plan_bitsets, project, shell_sort
 from core.mining.forest import FULL, Block, Forest, grow_forest
-from core.mining.space import Space
+from core.mining.space import SearchSpace
 
 # An itemset of this many items has more subsets than any memory holds, so no search needs to go deeper.
 MAX_DEPTH = 40
 
 
-def search(space: Space, budget: Budget) -> Forest:
-    def search_roots(start: int, stop: int, scratch: Scratch, out: Block) -> tuple[int, int, int]:
+def search(space: SearchSpace, budget: Budget) -> Forest:
+    def search_roots(start: int, stop: int, workspace: Workspace, out: Block) -> tuple[int, int, int]:
         return _search_roots(
-            space.index, start, stop, space.first_partner, space.min_count, space.max_length, scratch, out
+            space.index, start, stop, space.first_extension, space.min_count, space.max_length, workspace, out
         )
 
     return grow_forest(space, search_roots, budget)
@@ -24,13 +24,13 @@ def search(space: Space, budget: Budget) -> Forest:
 
 @kernel
 def _search_roots(
-    index: Index,
+    index: VerticalIndex,
     start: int,
     stop: int,
-    first_partner: int,
+    first_extension: int,
     min_count: int,
     max_length: int,
-    scratch: Scratch,
+    workspace: Workspace,
     out: Block,
 ) -> tuple[int, int, int]:
     words = np.empty(0, np.uint64)
@@ -38,25 +38,27 @@ def _search_roots(
     frames = np.empty((MAX_DEPTH + 1, 4), np.int64)
     end = 0
     for root in range(start, stop):
-        first = max(root + 1, first_partner)
-        n_partners = find_partners(index, root, first, min_count, scratch) if max_length > 1 else 0
-        sort_by(scratch.partner_counts, scratch.partners, 0, n_partners)
+        first = max(root + 1, first_extension)
+        n_extensions = find_extensions(index, root, first, min_count, workspace) if max_length > 1 else 0
+        shell_sort(workspace.extension_counts, workspace.extensions, 0, n_extensions)
         n_words = 0
-        n_slots = (n_partners + 1) * min(n_partners + 1, max_length, MAX_DEPTH + 1) + 1
-        if n_partners > 1 and max_length > 2:
-            n_words, binary = plan_words(index, root, scratch)
+        n_slots = (n_extensions + 1) * min(n_extensions + 1, max_length, MAX_DEPTH + 1) + 1
+        if n_extensions > 1 and max_length > 2:
+            n_words, binary = plan_bitsets(index, root, workspace)
             if len(words) < n_slots * n_words:
                 words = np.empty(2 * n_slots * n_words, np.uint64)
-            project(index, root, first, n_partners, n_words, binary, scratch, words)
+            project(index, root, first, n_extensions, n_words, binary, workspace, words)
         if stack.shape[1] < n_slots:
             stack = np.empty((3, 2 * n_slots), np.int64)
-        for slot in range(1, n_partners + 1):
-            stack[0, slot], stack[1, slot] = scratch.partners[slot - 1], scratch.partner_counts[slot - 1]
+        for slot in range(1, n_extensions + 1):
+            stack[0, slot], stack[1, slot] = workspace.extensions[slot - 1], workspace.extension_counts[slot - 1]
             stack[2, slot] = slot
         if end == len(out.ranks):
             return root, end, end
         out.lengths[end], out.ranks[end], out.counts[end] = 1, root, index.counts[root]
-        new_end = _grow_tree(n_partners, n_words, min_count, max_length, words, scratch.shifts, stack, frames, out, end)
+        new_end = _grow_tree(
+            n_extensions, n_words, min_count, max_length, words, workspace.shifts, stack, frames, out, end
+        )
         if new_end == FULL:
             return root, end, end
         end = new_end
@@ -65,7 +67,7 @@ def _search_roots(
 
 @kernel
 def _grow_tree(
-    n_partners: int,
+    n_extensions: int,
     n_words: int,
     min_count: int,
     max_length: int,
@@ -84,7 +86,7 @@ def _grow_tree(
     slot_ranks, counts, slots = stack[0], stack[1], stack[2]
     out_lengths, out_ranks, out_counts = out
     end, length = node + 1, 1
-    first, perfect, stop = 1, n_partners + 1, n_partners + 1
+    first, perfect, stop = 1, n_extensions + 1, n_extensions + 1
     while perfect > first and counts[perfect - 1] == out_counts[node]:
         perfect -= 1
     while True:

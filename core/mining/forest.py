@@ -10,8 +10,8 @@ import numpy as np
 from core.budget import Budget, split_range
 from core.errors import LimitExceeded
 from core.kernels import Array, kernel
-from core.kernels.projection import Scratch, scratch_for
-from core.mining.space import FEWER_ITEMSETS, Level, Space
+from core.kernels.projection import Workspace, new_workspace
+from core.mining.space import FEWER_ITEMSETS, Level, SearchSpace
 
 FULL = -1  # what a search returns for its end when the root's tree does not fit
 
@@ -58,10 +58,10 @@ class Forest:
 
 # search(first root, end of roots, scratch, out) writes the trees of as many roots as fit, and returns the first root
 # that it left, the nodes that it wrote, and how many of them are itemsets.
-Search = Callable[[int, int, Scratch, Block], tuple[int, int, int]]
+Search = Callable[[int, int, Workspace, Block], tuple[int, int, int]]
 
 
-def grow_forest(space: Space, search: Search, budget: Budget) -> Forest:
+def grow_forest(space: SearchSpace, search: Search, budget: Budget) -> Forest:
     """Run a search over every root, on threads."""
     local = threading.local()
     found: list[int] = []
@@ -70,12 +70,12 @@ def grow_forest(space: Space, search: Search, budget: Budget) -> Forest:
 
     def grow(roots: tuple[int, int]) -> list[Block]:
         if not hasattr(local, "out"):
-            local.scratch, local.room = scratch_for(space.index), min(1 << 22, most_nodes)
+            local.workspace, local.room = new_workspace(space.index), min(1 << 22, most_nodes)
             local.out = _empty_block(local.room)
         root, stop = roots
         blocks = []
         while True:
-            root, n_nodes, n_itemsets = search(root, stop, local.scratch, local.out)
+            root, n_nodes, n_itemsets = search(root, stop, local.workspace, local.out)
             if n_nodes:
                 blocks.append(local.out.cut(0, n_nodes))
                 local.out = local.out.cut(n_nodes)

@@ -13,7 +13,7 @@ from core.errors import InvalidInput, quote
 from core.mining import closed, depth_first, levelwise
 from core.mining.forest import Forest
 from core.mining.levelwise import LevelReport
-from core.mining.space import Level, Space, make_space
+from core.mining.space import Level, SearchSpace, make_space
 
 Engine = Literal["auto", "levelwise", "depth_first"]
 Keep = Literal["all", "closed", "maximal"]
@@ -66,12 +66,12 @@ def frequent_itemsets(
     return Itemsets(forest, [baskets.names[item] for item in space.item_ids.tolist()])
 
 
-def search_forest(space: Space, keep: Keep, budget: Budget) -> Forest:
+def search_forest(space: SearchSpace, keep: Keep, budget: Budget) -> Forest:
     return depth_first.search(space, budget) if keep == "all" else closed.search(space, keep == "maximal", budget)
 
 
 def search_levels(
-    space: Space, n_items: int, engine: Engine, keep: Keep, budget: Budget
+    space: SearchSpace, n_items: int, engine: Engine, keep: Keep, budget: Budget
 ) -> tuple[list[Level], list[LevelReport] | None]:
     """Itemsets of item ids by length, each row beginning with its root; and the levelwise engine's report."""
     reports = None

@@ -8,7 +8,7 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.data.ragged import Ragged
 from core.kernels import Array, int64, kernel
-from core.kernels.trie import child_of
+from core.kernels.trie import find_child
 from core.mining.counting import count_itemsets
 from core.mining.space import Level
 
@@ -102,7 +102,7 @@ def _link(offsets: Array, items: Array) -> tuple[Array, Array, Array]:
         last_items[node] = items[start + length - 1]
         links[start + length - 1] = parent
         for position in range(length - 1):
-            links[start + position] = child_of(
+            links[start + position] = find_child(
                 int64(links[offsets[parent] + position]), last_items[node], first_child, last_items
             )
     first_child[parent + 1 :] = size

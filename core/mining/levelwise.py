@@ -8,8 +8,16 @@ from core.budget import Budget, split_range
 from core.kernels import Array, int64, kernel
 from core.kernels.bits import intersect
 from core.kernels.buffers import doubled
-from core.kernels.projection import Index, Scratch, find_partners, plan_words, project, scratch_for, sort_by
-from core.mining.space import FEWER_ITEMSETS, Level, Space
+from core.kernels.projection import (
+    VerticalIndex,
+    Workspace,
+    find_extensions,
+    new_workspace,
+    plan_bitsets,
+    project,
+    shell_sort,
+)
+from core.mining.space import FEWER_ITEMSETS, Level, SearchSpace
 from core.model import OutputModel
 
 
@@ -21,7 +29,7 @@ class LevelReport(OutputModel):
     """Candidates that proved frequent."""
 
 
-def search(space: Space, n_items: int, budget: Budget) -> tuple[list[Level], list[LevelReport]]:
+def search(space: SearchSpace, n_items: int, budget: Budget) -> tuple[list[Level], list[LevelReport]]:
     """The frequent itemsets of ranks by length, each level in lexicographic order."""
     level = Level(np.arange(space.n_roots, dtype=np.int32).reshape(-1, 1), space.index.counts[: space.n_roots])
     levels, reports = [], [LevelReport(length=1, candidates=n_items, survivors=space.n_roots)]
@@ -35,17 +43,17 @@ def search(space: Space, n_items: int, budget: Budget) -> tuple[list[Level], lis
     return levels, reports
 
 
-def _next_level(space: Space, level: Level, n_found: int, budget: Budget) -> tuple[Level, int]:
+def _next_level(space: SearchSpace, level: Level, n_found: int, budget: Budget) -> tuple[Level, int]:
     local = threading.local()
     found = [n_found]
     root_rows = np.searchsorted(level.items[:, 0], np.arange(space.n_roots + 1))
 
     def extend(roots: tuple[int, int]) -> tuple[Array, int]:
-        if not hasattr(local, "scratch"):
-            local.scratch = scratch_for(space.index)
+        if not hasattr(local, "workspace"):
+            local.workspace = new_workspace(space.index)
         room = budget.max_results - sum(found)
         rows, n_candidates = _extend_roots(
-            space.index, level.items, root_rows, *roots, space.first_partner, space.min_count, room, local.scratch
+            space.index, level.items, root_rows, *roots, space.first_extension, space.min_count, room, local.workspace
         )
         found.append(len(rows))
         budget.check(sum(found), "itemsets", FEWER_ITEMSETS)
@@ -58,15 +66,15 @@ def _next_level(space: Space, level: Level, n_found: int, budget: Budget) -> tup
 
 @kernel
 def _extend_roots(
-    index: Index,
+    index: VerticalIndex,
     level: Array,
     root_rows: Array,
     start: int,
     stop: int,
-    first_partner: int,
+    first_extension: int,
     min_count: int,
     room: int,
-    scratch: Scratch,
+    workspace: Workspace,
 ) -> tuple[Array, int]:
     """Rows of (parent's row, last item, count), ending soon after there are more than `room`; and the candidates."""
     length, n_roots = level.shape[1], len(root_rows) - 1
@@ -77,31 +85,31 @@ def _extend_roots(
         low, high = root_rows[root], root_rows[root + 1]
         if low == high:
             continue
-        first = max(root + 1, first_partner)
-        n_partners = find_partners(index, root, first, min_count, scratch)
-        sort_by(scratch.partners, scratch.partner_counts, 0, n_partners)
-        n_words, binary = plan_words(index, root, scratch)
-        words = np.empty((n_partners + 3) * n_words if length > 1 else 0, np.uint64)
+        first = max(root + 1, first_extension)
+        n_extensions = find_extensions(index, root, first, min_count, workspace)
+        shell_sort(workspace.extensions, workspace.extension_counts, 0, n_extensions)
+        n_words, binary = plan_bitsets(index, root, workspace)
+        words = np.empty((n_extensions + 3) * n_words if length > 1 else 0, np.uint64)
         if length > 1:
-            project(index, root, first, n_partners, n_words, binary, scratch, words)
-        for partner in range(n_partners):
-            slots[scratch.partners[partner]] = (partner + 1) * n_words
+            project(index, root, first, n_extensions, n_words, binary, workspace, words)
+        for extension in range(n_extensions):
+            slots[workspace.extensions[extension]] = (extension + 1) * n_words
         for row in range(low, high):
             if n_out > room:
                 return out[:n_out], n_candidates
-            while n_out + n_partners > len(out):
+            while n_out + n_extensions > len(out):
                 out = doubled(out)
             if length == 1:
                 # Every pair is a candidate, and finding the partners has counted them.
                 n_candidates += len(index.counts) - first
-                for partner in range(n_partners):
-                    out[n_out, 0], out[n_out, 1] = row, scratch.partners[partner]
-                    out[n_out, 2] = scratch.partner_counts[partner]
+                for extension in range(n_extensions):
+                    out[n_out, 0], out[n_out, 1] = row, workspace.extensions[extension]
+                    out[n_out, 2] = workspace.extension_counts[extension]
                     n_out += 1
                 continue
-            prefix, spare = slots[level[row, 1]], (n_partners + 1) * n_words
+            prefix, spare = slots[level[row, 1]], (n_extensions + 1) * n_words
             for position in range(2, length):
-                intersect(words, spare, prefix, slots[level[row, position]], scratch.shifts, n_words)
+                intersect(words, spare, prefix, slots[level[row, position]], workspace.shifts, n_words)
                 prefix = spare
             for other in range(row + 1, high):
                 if not _same_prefix(level, row, other):
@@ -110,7 +118,7 @@ def _extend_roots(
                 # A subset without the root is in the level only if its own first item can be a root.
                 if _subsets_are_in(level, root_rows, row, item, int64(level[row, 1] >= n_roots)):
                     n_candidates += 1
-                    count = intersect(words, spare + n_words, prefix, slots[item], scratch.shifts, n_words)
+                    count = intersect(words, spare + n_words, prefix, slots[item], workspace.shifts, n_words)
                     if count >= min_count:
                         out[n_out, 0], out[n_out, 1], out[n_out, 2] = row, item, count
                         n_out += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.kernels import Array, int64, kernel
-from core.kernels.bits import overlap
+from core.kernels.bits import count_common
 from core.kernels.buffers import doubled
 
 MIN_CCS = 0.01  # keeps CCCS's score finite
@@ -113,7 +113,9 @@ def enumerate_rows(
             if _has(words, item * n_words, position):
                 reachable = before
                 if weights[branch]:
-                    reachable += later[item, word] + overlap(words, item * n_words + word, _FROM_BIT, position & 63, 1)
+                    reachable += later[item, word] + count_common(
+                        words, item * n_words + word, _FROM_BIT, position & 63, 1
+                    )
                 if reachable >= wanted.min_count:
                     items[end], end, most = item, end + 1, max(most, reachable)
         is_new = end > stop
@@ -129,8 +131,8 @@ def enumerate_rows(
             rows[child + each], reach[each] = shared, shared | (any_of & open_rows)
         if not is_new:
             continue
-        a = overlap(rows, child, rows, child, n_class_words)
-        b = overlap(rows, child, rows, child, n_words) - a
+        a = count_common(rows, child, rows, child, n_class_words)
+        b = count_common(rows, child, rows, child, n_words) - a
         bound = _merit(data, wanted, int64(most), b)
         if bound < 0 or not _offer(lists, positions, reach, int64(0), bound, int64(most), int64(-1)):
             continue

@@ -1,6 +1,6 @@
 """The search over rules with one consequent, a length at a time. It needs no minimum support.
 
-Significant rules, the best k, and the classifiers' rules differ only in their `Quest`.
+Significant rules, the best k, and the classifiers' rules differ only in their `SearchStrategy`.
 """
 
 import threading
@@ -16,10 +16,10 @@ from core.data.ragged import Ragged
 from core.errors import LimitExceeded
 from core.kernels import Array
 from core.kernels.fisher import log_factorials
-from core.kernels.projection import scratch_for
-from core.mining.association import Sides
+from core.kernels.projection import new_workspace
+from core.mining.association import AllowedItems
 from core.mining.bitsets import Bitsets, make_bitsets
-from core.mining.rule_kernel import COUNT, COVER, ITEM, LINKS, PARENT, VALUE, Data, Goal, Nodes, extend
+from core.mining.rule_kernel import COUNT, COVER, ITEM, LINKS, PARENT, VALUE, Data, Nodes, Thresholds, extend
 from core.mining.space import make_space
 from core.rules.ruleset import Rules
 
@@ -33,13 +33,15 @@ class Shard(NamedTuple):
     of: int = 1
 
 
-class Quest:
+class SearchStrategy:
     """Keeps every rule that meets a fixed goal. `Rules` come with the kernel's value as the column `value`."""
 
     batch = 1 << 18  # rules that the kernel may hold before it hands them over
 
-    def __init__(self, goal: Callable[[int], Goal], baseline: Callable[[Array], Array] = np.zeros_like) -> None:
-        self.goal = goal  # for a length of antecedent
+    def __init__(
+        self, thresholds: Callable[[int], Thresholds], baseline: Callable[[Array], Array] = np.zeros_like
+    ) -> None:
+        self.thresholds = thresholds  # for a length of antecedent
         self.baseline = baseline  # the score of the empty antecedent, from each consequent's support
         self.parts: list[Rules] = []
 
@@ -48,7 +50,7 @@ class Quest:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     rules: Rules  # in no order
     n_candidates: int
     stopped_at: int | None = None  # the longest antecedents searched, if max_candidates ruled out longer ones
@@ -56,28 +58,28 @@ class Found:
 
 def search_rules(
     baskets: Baskets,
-    sides: Sides,
-    quest: Quest,
+    sides: AllowedItems,
+    strategy: SearchStrategy,
     max_length: int,
     budget: Budget,
     *,
     shard: Shard = Shard(),  # noqa: B008 (it is immutable)
     max_candidates: int | None = None,
-) -> Found:
+) -> SearchResult:
     baskets = baskets.expanded()
-    space = make_space(baskets, quest.goal(1).min_count, allowed=sides.antecedent | sides.consequent)
+    space = make_space(baskets, strategy.thresholds(1).min_count, allowed=sides.antecedent | sides.consequent)
     ids, counts = space.item_ids, space.index.counts
     roots = np.flatnonzero(sides.consequent[ids])[::-1]  # common consequents first: they raise a floor soonest
     # Few consequents cannot be shared out evenly. Then each shard repeats the short rules, and they share the longest.
     if len(roots) >= 8 * shard.of:
         roots, shard = roots[shard.number :: shard.of], Shard()
     ranks, none = roots.astype(np.int32).reshape(-1, 1), np.empty((len(roots), 0), np.int32)
-    covers, best = np.full(len(roots), len(baskets), np.int32), quest.baseline(counts[roots] / max(1, len(baskets)))
+    covers, best = np.full(len(roots), len(baskets), np.int32), strategy.baseline(counts[roots] / max(1, len(baskets)))
     nodes = Nodes(ranks, counts[roots], covers, best, none, ranks[:, 0].copy(), np.zeros(1, np.int32))
     no_bits = make_bitsets(Ragged.from_lists([]), np.zeros(0, bool))
-    step = _Step(Data(space.index, no_bits, sides.antecedent[ids], log_factorials(len(baskets))), ids, quest, budget)
+    step = _Step(Data(space.index, no_bits, sides.antecedent[ids], log_factorials(len(baskets))), ids, strategy, budget)
     stopped_at = None
-    quest.take(step.rules(nodes, np.empty((0, LINKS))))
+    strategy.take(step.rules(nodes, np.empty((0, LINKS))))
     for length in range(1, max_length + 1):
         if length == 2:
             step.data = step.data._replace(bitsets=_bitsets_for(baskets, sides, ids, nodes))
@@ -88,10 +90,10 @@ def search_rules(
         nodes = step.run(nodes, length == max_length, shard)
         if not len(nodes.counts):
             break
-    return Found(Rules.concat(quest.parts), step.n_candidates, stopped_at)
+    return SearchResult(Rules.concat(strategy.parts), step.n_candidates, stopped_at)
 
 
-def _bitsets_for(baskets: Baskets, sides: Sides, ids: Array, nodes: Nodes) -> Bitsets:
+def _bitsets_for(baskets: Baskets, sides: AllowedItems, ids: Array, nodes: Nodes) -> Bitsets:
     wanted = np.zeros(len(baskets.names), bool)
     wanted[ids[nodes.ranks.ravel()]] = True
     rows = baskets.items
@@ -106,8 +108,8 @@ def _bitsets_for(baskets: Baskets, sides: Sides, ids: Array, nodes: Nodes) -> Bi
 
 
 class _Step:
-    def __init__(self, data: Data, ids: Array, quest: Quest, budget: Budget) -> None:
-        self.data, self.ids, self.quest, self.budget = data, ids, quest, budget
+    def __init__(self, data: Data, ids: Array, strategy: SearchStrategy, budget: Budget) -> None:
+        self.data, self.ids, self.strategy, self.budget = data, ids, strategy, budget
         self.n_candidates = 0
         self._lock, self._local = threading.Lock(), threading.local()
 
@@ -117,13 +119,13 @@ class _Step:
         is_mine = is_last or shard.number == 0
 
         def work(task: tuple[int, int]) -> list[Array]:
-            if not hasattr(self._local, "scratch"):
-                self._local.scratch = scratch_for(self.data.holdings)
+            if not hasattr(self._local, "workspace"):
+                self._local.workspace = new_workspace(self.data.holdings)
             (node, stop), opened = task, []
             while node < stop:
-                goal, batch = self.quest.goal(length), self.quest.batch
+                thresholds, batch = self.strategy.thresholds(length), self.strategy.batch
                 wanted, rows, n_counted, node = extend(
-                    self.data, nodes, node, stop, goal, is_last, batch, self._local.scratch
+                    self.data, nodes, node, stop, thresholds, is_last, batch, self._local.workspace
                 )
                 opened.append(rows)
                 rules = self.rules(nodes, wanted) if is_mine and len(wanted) else None
@@ -131,7 +133,7 @@ class _Step:
                     self.n_candidates += n_counted * is_mine
                     n_open[0] += len(rows)
                     if rules:
-                        self.quest.take(rules)
+                        self.strategy.take(rules)
                     self._check(n_open[0])
             return opened
 
@@ -145,7 +147,7 @@ class _Step:
         return Nodes(ranks, counts, covers, rows[:, VALUE].copy(), links, items, siblings)
 
     def _check(self, n_open: int) -> None:
-        self.budget.check(sum(map(len, self.quest.parts)), "rules", SHORTER_RULES)
+        self.budget.check(sum(map(len, self.strategy.parts)), "rules", SHORTER_RULES)
         if n_open > (most := max(self.budget.max_results, DEFAULT_MAX_RESULTS)):
             raise LimitExceeded(f"The search has more than {most:,} rules to extend (max_results). {SHORTER_RULES}.")
 

@@ -12,10 +12,10 @@ from core.data.baskets import Baskets
 from core.data.vocabulary import Item
 from core.kernels import Array
 from core.kernels.fisher import log_fishers
-from core.mining.association import Sides
+from core.mining.association import AllowedItems
 from core.mining.counting import count_generalisations, count_rules
-from core.mining.rule_kernel import MAX_P, MIN_P, Goal
-from core.mining.rule_search import Quest
+from core.mining.rule_kernel import MAX_P, MIN_P, Thresholds
+from core.mining.rule_search import SearchStrategy
 from core.rules.ruleset import Rules
 
 Combine = Literal["max", "min"]
@@ -24,7 +24,7 @@ Correction = Literal["layered", "bonferroni", "bh", "holdout", "none"]
 SLACK = 1e-10  # in ln p: rounding must not fail a p that is exactly at the level
 
 
-def count_hypotheses(items: Sequence[Item], sides: Sides, max_length: int) -> list[int]:
+def count_hypotheses(items: Sequence[Item], sides: AllowedItems, max_length: int) -> list[int]:
     """How many rules are possible with 1, 2, ... conditions. A rule takes at most one item from a column."""
     groups = {item_id: item.column or item_id for item_id, item in enumerate(items) if item.n_rows}
     sizes = Counter(group for item_id, group in groups.items() if sides.antecedent[item_id])
@@ -50,15 +50,17 @@ def log_factors(correction: Correction, n_hypotheses: list[int]) -> list[float]:
     return [math.log(max(1, sum(n_hypotheses))) if correction == "bonferroni" else 0.0] * len(n_hypotheses)
 
 
-def significance_quest(alpha: float, factors: list[float], combine: Combine, gated: bool) -> Quest:
+def significance_strategy(alpha: float, factors: list[float], combine: Combine, gated: bool) -> SearchStrategy:
     """The rules' `value` is ln p."""
     cutoffs = [math.log(alpha) - factor + SLACK for factor in factors]
 
-    def goal(length: int) -> Goal:
+    def thresholds(length: int) -> Thresholds:
         later = max(cutoffs[length:], default=-math.inf)
-        return Goal(MAX_P if combine == "max" else MIN_P, gated=gated, cutoff=cutoffs[length - 1], later_cutoff=later)
+        return Thresholds(
+            MAX_P if combine == "max" else MIN_P, gated=gated, cutoff=cutoffs[length - 1], later_cutoff=later
+        )
 
-    return Quest(goal)
+    return SearchStrategy(thresholds)
 
 
 def benjamini_hochberg(log_p: Array, n_hypotheses: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.data.baskets import Baskets
 from core.kernels import Array, kernel
-from core.kernels.projection import Index
+from core.kernels.projection import VerticalIndex
 
 LONGEST = 2**16 - 1  # lengths are uint16
 FEWER_ITEMSETS = "Raise min_support or min_count, set max_length or max_basket_size"
@@ -21,15 +21,15 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Space:
-    """Itemsets of ranks whose lowest is under `n_roots`, and whose others are at least `first_partner`."""
+class SearchSpace:
+    """Itemsets of ranks whose lowest is under `n_roots`, and whose others are at least `first_extension`."""
 
-    index: Index
+    index: VerticalIndex
     item_ids: Array  # by rank
     min_count: int
     max_length: int
     n_roots: int
-    first_partner: int = 0
+    first_extension: int = 0
 
     @property
     def anchored(self) -> bool:
@@ -45,7 +45,7 @@ def make_space(
     allowed: Array | None = None,
     anchors: Array | None = None,
     solitary: Array | None = None,
-) -> Space:
+) -> SearchSpace:
     """The frequent itemsets of `allowed` items that hold one of the `anchors`, and at most one `solitary` anchor.
 
     All three are masks over item ids.
@@ -62,14 +62,14 @@ def make_space(
     ranks[item_ids] = np.arange(len(item_ids))
     distinct = _distinct_baskets(baskets.items.offsets, baskets.items.values, baskets.weights, ranks)
     offsets, entries, weights = distinct
-    starts, holders = _sort_by_rank(offsets, entries, len(item_ids))
-    return Space(
-        Index(offsets, entries, weights, starts, holders, counts[item_ids]),
+    starts, tidlists = _sort_by_rank(offsets, entries, len(item_ids))
+    return SearchSpace(
+        VerticalIndex(offsets, entries, weights, starts, tidlists, counts[item_ids]),
         item_ids,
         min_count,
         max_length=min(max_length or LONGEST, LONGEST),
         n_roots=int(anchors[item_ids].sum()),
-        first_partner=int(solitary[item_ids].sum()),
+        first_extension=int(solitary[item_ids].sum()),
     )
 
 
@@ -128,16 +128,16 @@ def _sort_by_rank(offsets: Array, entries: Array, n_ranks: int) -> tuple[Array, 
         starts[np.uint32(entries[entry] + 2)] += 1
     for rank in range(n_ranks):
         starts[rank + 2] += starts[rank + 1]
-    holders = np.empty(len(entries), np.int32)
+    tidlists = np.empty(len(entries), np.int32)
     for basket in range(len(offsets) - 1):
         for entry in range(offsets[basket], offsets[basket + 1]):
             cursor = np.uint32(entries[np.uint64(entry)] + 1)
-            holders[np.uint64(starts[cursor])] = basket
+            tidlists[np.uint64(starts[cursor])] = basket
             starts[cursor] += 1
     cursors = offsets.copy()
     for rank in range(n_ranks):
-        for holder in range(starts[rank], starts[rank + 1]):
-            owner = np.uint32(holders[np.uint64(holder)])
+        for tid_position in range(starts[rank], starts[rank + 1]):
+            owner = np.uint32(tidlists[np.uint64(tid_position)])
             entries[np.uint64(cursors[owner])] = rank
             cursors[owner] += 1
-    return starts[: n_ranks + 1], holders
+    return starts[: n_ranks + 1], tidlists

@@ -9,9 +9,9 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import rule_kernel
-from core.mining.association import Sides
-from core.mining.rule_kernel import Goal
-from core.mining.rule_search import Found, Quest, search_rules
+from core.mining.association import AllowedItems
+from core.mining.rule_kernel import Thresholds
+from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.rules.ruleset import Rules
 
 By = Literal["leverage", "fisher", "lift", "confidence"]
@@ -25,11 +25,11 @@ _SCORES: dict[By, tuple[int, Callable[[Array], Array]]] = {
 }
 
 
-class _Best(Quest):
+class _Best(SearchStrategy):
     def __init__(self, k: int, by: By, min_count: int, drop_redundant: bool) -> None:
         code, baseline = _SCORES[by]
-        self._goal = Goal(code, min_count, drop_redundant=drop_redundant)
-        super().__init__(lambda length: self._goal, baseline)
+        self._thresholds = Thresholds(code, min_count, drop_redundant=drop_redundant)
+        super().__init__(lambda length: self._thresholds, baseline)
         self.k, self.batch = k, max(k, 2048)
 
     def take(self, rules: Rules) -> None:
@@ -37,7 +37,7 @@ class _Best(Quest):
         rules = rules.take(rules.order_by(-rules.columns["value"], -rules.columns["count"])[: self.k])
         self.parts = [rules]
         if len(rules) == self.k:
-            self._goal = self._goal._replace(
+            self._thresholds = self._thresholds._replace(
                 floor=float(rules.columns["value"][-1]),
                 floor_count=int(rules.columns["count"][-1]),
                 floor_length=int(rules.antecedents.lengths[-1]),
@@ -46,7 +46,7 @@ class _Best(Quest):
 
 def top_rules(
     baskets: Baskets,
-    sides: Sides,
+    sides: AllowedItems,
     k: int,
     by: By,
     max_length: int,
@@ -54,7 +54,7 @@ def top_rules(
     drop_redundant: bool,
     budget: Budget,
     max_candidates: int | None = None,
-) -> Found:
+) -> SearchResult:
     """In order: by the score, then by count, then the shorter, then by the items' text."""
-    quest = _Best(k, by, min_count, drop_redundant)
-    return search_rules(baskets, sides, quest, max_length, budget, max_candidates=max_candidates)
+    strategy = _Best(k, by, min_count, drop_redundant)
+    return search_rules(baskets, sides, strategy, max_length, budget, max_candidates=max_candidates)

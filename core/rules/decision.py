@@ -44,7 +44,7 @@ class Classifier(OutputModel):
     """Set if the search stopped at a budget, so that better rules may exist."""
 
 
-class Decided(NamedTuple):
+class Decisions(NamedTuple):
     labels: Array  # class numbers
     scores: Array  # a row a basket
     rules: Ragged  # those that decided, by rank; none means the default
@@ -96,20 +96,20 @@ def _add_up(offsets: Array, rules: Array, weights: Array) -> Array:
     return sums
 
 
-def _first_match(inputs: Inputs, fired: Ragged) -> Decided:
+def _first_match(inputs: Inputs, fired: Ragged) -> Decisions:
     some = fired.lengths > 0
     first = fired.values[fired.offsets[:-1][some]]
     labels, scores = np.zeros(fired.size, np.int64), np.zeros((fired.size, len(inputs.preference)))
     labels[some], scores[some] = inputs.classes[first], inputs.columns["class_shares"][first]
-    return Decided(labels, scores, Ragged.from_lengths(some, first))
+    return Decisions(labels, scores, Ragged.from_lengths(some, first))
 
 
-def _sum(inputs: Inputs, fired: Ragged) -> Decided:
+def _sum(inputs: Inputs, fired: Ragged) -> Decisions:
     classifier = inputs.classifier
     sums = add_up(fired, inputs.columns["weights"]) + (classifier.intercepts or 0.0)
     labels = choose(sums + (classifier.offsets or 0.0), inputs.preference)
     scores = softmax(sums) if classifier.probabilities else sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
-    return Decided(labels, scores, fired)
+    return Decisions(labels, scores, fired)
 
 
 def _only(fired: Ragged, kept: Array) -> Ragged:
@@ -121,11 +121,11 @@ def _beside_first(fired: Ragged, values: Array) -> tuple[Array, Array]:
     return values[fired.values], values[fired.values[fired.offsets[fired.owners]]]
 
 
-def _stand_by(inputs: Inputs, fired: Ragged) -> Decided:
+def _stand_by(inputs: Inputs, fired: Ragged) -> Decisions:
     return _sum(inputs, _only(fired, np.equal(*_beside_first(fired, inputs.columns["tier"]))))
 
 
-def _mean(inputs: Inputs, matched: Ragged) -> Decided:
+def _mean(inputs: Inputs, matched: Ragged) -> Decisions:
     weights = inputs.columns["weights"]
     applies = np.tile(inputs.columns["antecedent_negated"], (matched.size, 1))
     applies[matched.owners, matched.values] ^= True
@@ -134,11 +134,11 @@ def _mean(inputs: Inputs, matched: Ragged) -> Decided:
     fired = _only(fired, confidence >= best - (inputs.classifier.margin or 0.0) - 2**-23)  # weights are rounded
     means = add_up(fired, weights) / np.maximum(add_up(fired, (weights != 0).astype(float)), 1)
     scores = 1 + means + 1e-9
-    return Decided(choose(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
+    return Decisions(choose(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
 
 
 # Each is given the rules whose items are all there, by rank. What it answers where none did is replaced by the default.
-PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decided]] = {
+PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decisions]] = {
     "first_match": _first_match,
     "sum": _sum,
     "stand_by": _stand_by,

@@ -7,7 +7,7 @@ import numpy as np
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.buffers import doubled
-from core.kernels.projection import sort_by
+from core.kernels.projection import shell_sort
 from core.kernels.trie import push_children, stack_size
 
 
@@ -66,6 +66,6 @@ def _match(
                 fired[n_fired] = rules[i]
                 n_fired += 1
             top = push_children(node, items, first_child, values, entry, end, stack, top)
-        sort_by(fired, fired, fired_offsets[basket], n_fired)
+        shell_sort(fired, fired, fired_offsets[basket], n_fired)
         fired_offsets[basket + 1] = n_fired
     return fired_offsets, fired[:n_fired]

@@ -11,7 +11,7 @@ from core.data.table import Names
 from core.data.vocabulary import MISSING
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote_list
-from core.rules.decision import PROCEDURES, Decided, Inputs
+from core.rules.decision import PROCEDURES, Decisions, Inputs
 from core.rules.matching import build_trie, match
 from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
@@ -48,12 +48,12 @@ class Predictor:
     def nbytes(self) -> int:
         return self.ruleset.nbytes + 2000 * len(self.rules)
 
-    def decide(self, baskets: Ragged, threshold: float | None = None) -> Decided:
+    def decide(self, baskets: Ragged, threshold: float | None = None) -> Decisions:
         if baskets.size > (step := _PAIRS_AT_ONCE // max(256, len(self.rules)) + 1):
             starts = range(0, baskets.size, step)
             parts = [Ragged(baskets.offsets[start : start + step + 1], baskets.values) for start in starts]
             labels, scores, rules = zip(*(self.decide(part, threshold) for part in parts), strict=True)
-            return Decided(np.concatenate(labels), np.concatenate(scores), Ragged.concat(rules))
+            return Decisions(np.concatenate(labels), np.concatenate(scores), Ragged.concat(rules))
         decided = PROCEDURES[self.classifier.procedure](self._inputs, match(self._trie, baskets))
         if len(none := np.flatnonzero(decided.rules.lengths == 0)):
             decided.labels[none], decided.scores[none] = self._default, self.classifier.default_scores
@@ -109,7 +109,7 @@ class Predictor:
         remarks = [{"unknown": [{"column": None, "value": item} for item in items], "missing": []} for items in unknown]
         return self._explain(self.decide(encoded, threshold), remarks)
 
-    def _explain(self, decided: Decided, remarks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _explain(self, decided: Decisions, remarks: list[dict[str, Any]]) -> list[dict[str, Any]]:
         rows = zip(decided.labels.tolist(), decided.scores.tolist(), decided.rules.to_lists(), remarks, strict=True)
         return [
             {

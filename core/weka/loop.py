@@ -9,7 +9,7 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.data.itemise import Itemised
 from core.kernels import Array
-from core.mining.association import Criteria, Sides, Splits, frequent_lattice, split_itemsets
+from core.mining.association import AllowedItems, Criteria, Splits, frequent_lattice, split_itemsets
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
@@ -30,12 +30,12 @@ class Run(OutputModel):
     """With -A, by the size of the antecedent."""
 
 
-def search(data: Itemised, sides: Sides, options: Options, budget: Budget) -> tuple[Rules, Run, int]:
+def search(data: Itemised, sides: AllowedItems, options: Options, budget: Budget) -> tuple[Rules, Run, int]:
     """The rules, how the loop ended, and the rules examined. Supports drift as Weka's do: by repeated subtraction."""
     # With items numbered in Weka's order, the lattice's order is the one in which Weka makes its itemsets.
     order, n = item_order(data.vocabulary), len(data.baskets)
     baskets = Baskets.of(data.baskets.items.renumber(np.argsort(order)), order.tolist(), data.baskets.weights)
-    sides = Sides(sides.antecedent[order], sides.consequent[order])
+    sides = AllowedItems(sides.antecedent[order], sides.consequent[order])
     floor = 1 / n if options.lower_support * n < 1 else options.lower_support
     support = floor if options.n_rules == MAX_COUNT and options.class_rules else max(1 - options.delta, floor)
     n_cycles = n_candidates = min_count = 0
@@ -68,7 +68,7 @@ def _threshold(rows: float, class_rules: bool) -> int:
     return int(rows + 0.5)
 
 
-def _mine(baskets: Baskets, sides: Sides, min_count: int, options: Options, budget: Budget) -> Splits:
+def _mine(baskets: Baskets, sides: AllowedItems, min_count: int, options: Options, budget: Budget) -> Splits:
     longest = 1 if options.class_rules else MAX_COUNT
     roomy = budget.for_interim_results()
     lattice, _ = frequent_lattice(baskets, sides, min_count, None, longest, "auto", roomy)

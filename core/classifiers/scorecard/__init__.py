@@ -10,7 +10,7 @@ from core.classifiers.scorecard.committee import Committee
 from core.classifiers.scorecard.conditions import Axis, Coded, axes_of
 from core.classifiers.scorecard.growing import Card, Penalties
 from core.classifiers.scorecard.logistic import by_class, chances
-from core.classifiers.training import Default, Method, Model, Training
+from core.classifiers.training import Default, FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.model import InputModel
 from core.rules.decision import choose, exact, softmax
@@ -29,18 +29,18 @@ class ScorecardOptions(InputModel):
     max_rules: int = Field(30, ge=1, le=200)
 
 
-def _is_small(training: Training) -> bool:
+def _is_small(training: TrainingSet) -> bool:
     return len(training.labels) in COMMITTEE_ROWS and len(training.classes) <= COMMITTEE_CLASSES
 
 
-def _most_telling(axes: list[Axis], training: Training) -> list[Axis]:
+def _most_telling(axes: list[Axis], training: TrainingSet) -> list[Axis]:
     """The columns whose best single condition gains most."""
     n_rows = len(training.labels)
     gains = _on_labels(training, Coded.of(axes, n_rows), np.ones(n_rows)).search().by_column(())[0]
     return [axes[column] for column in np.sort(np.argsort(-gains, kind="stable")[:COMMITTEE_COLUMNS])]
 
 
-def _fit(training: Training, axes: list[Axis], coded: Coded, options: ScorecardOptions) -> Card:
+def _fit(training: TrainingSet, axes: list[Axis], coded: Coded, options: ScorecardOptions) -> Card:
     labels, n_classes = training.labels, len(training.classes)
     # Whatever the objective: a rare class would otherwise get no rule.
     emphasis = np.ones(n_classes)
@@ -63,14 +63,14 @@ def _on_verdicts(committee: Committee) -> Card | None:
     return Card(committee.coded, targets, importance, ON_VERDICTS, len(real))
 
 
-def _on_labels(training: Training, coded: Coded, importance: Array) -> Card:
+def _on_labels(training: TrainingSet, coded: Coded, importance: Array) -> Card:
     labels, n_classes = training.labels, len(training.classes)
     kept = np.minimum(1, MAX_ROWS / n_classes / np.bincount(labels))[labels]
     rows = np.flatnonzero(np.random.default_rng(training.seed).random(len(labels)) < kept)
     return Card(coded.take(rows), np.arange(n_classes)[:, None] == labels[rows], (importance / kept)[rows], ON_LABELS)
 
 
-def _calibrate(margins: Array, training: Training, may_scale: bool) -> tuple[float, Array]:
+def _calibrate(margins: Array, training: TrainingSet, may_scale: bool) -> tuple[float, Array]:
     """A scale and shifts for the margins. With them, the mean probabilities are the classes' shares of the rows."""
     truth = np.arange(len(margins))[:, None] == training.labels
 
@@ -85,7 +85,7 @@ def _calibrate(margins: Array, training: Training, may_scale: bool) -> tuple[flo
     return scale, np.array(shifts)
 
 
-def train(training: Training, options: ScorecardOptions) -> Model:
+def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
     axes = [axis for axis in axes_of(training) if axis.items]
     if _is_small(training) and len(axes) > COMMITTEE_COLUMNS:
         axes = _most_telling(axes, training)
@@ -105,7 +105,7 @@ def train(training: Training, options: ScorecardOptions) -> Model:
     intercepts = exact(intercepts)
     label = choose((intercepts + training.offsets)[None], training.preference)[0]
     default = Default(int(label), softmax(intercepts[None])[0], "the probabilities from the intercepts alone")
-    return Model(
+    return FittedModel(
         training.data,
         rules.with_columns(weights=exact(weights)),
         "sum",

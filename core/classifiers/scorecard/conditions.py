@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.classifiers.training import Training
+from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize, find_cuts, midpoints, shorten
 from core.data.itemise import as_bins, as_categories, cut_columns
 from core.data.table import Column, recode
@@ -61,7 +61,7 @@ class Coded(NamedTuple):
         return self._replace(codes=self.codes[rows])
 
 
-def axes_of(training: Training) -> list[Axis]:
+def axes_of(training: TrainingSet) -> list[Axis]:
     dataset, discretize = training.dataset, training.discretize or Discretize(method="mdl")
     if dataset.lines:
         return _products(training)
@@ -131,7 +131,7 @@ def _values(column: Column) -> Axis:
     return Axis(as_categories(column, None)[0], recode(column.codes, codes).clip(0).astype(np.uint8), items, numbers)
 
 
-def _products(training: Training) -> list[Axis]:
+def _products(training: TrainingSet) -> list[Axis]:
     """Those that go most with the classes, by chi-square."""
     baskets, n_classes = training.dataset.baskets, len(training.classes)
     owners, products = baskets.items.owners, baskets.items.values
