@@ -21,7 +21,7 @@ def _is_redundant(rule: Any, baskets: Ragged) -> bool:
         return hypergeom.logsf((x & y).sum() - 1, len(x), y.sum(), x.sum())
 
     ids = np.arange(baskets.values.max() + 1)
-    holders = {item: baskets.holds_any(ids == item) for item in (*rule.antecedent, rule.consequent)}
+    holders = {item: baskets.contains_any(ids == item) for item in (*rule.antecedent, rule.consequent)}
     y, lengths = holders[rule.consequent], range(1, len(rule.antecedent))
     shorter = (log_p(part) for length in lengths for part in combinations(rule.antecedent, length))
     return min(shorter, default=0) <= rule.measure_value * (1 - 1e-9)

@@ -47,7 +47,7 @@ def _correlated(training: TrainingSet, lattice: Lattice, number: int, options: A
     in_class = Baskets.of(baskets.items.take(np.flatnonzero(training.labels == number)), baskets.names)
     hits, covers = count_itemsets(in_class, itemsets, training.budget).astype(np.int64), lattice.counts.astype(np.int64)
     strength = np.abs(np.nan_to_num(measure("phi", Counts(hits, covers, hits[:1], len(baskets)))))
-    strength[itemsets.owners[strength[lattice.links] >= strength[itemsets.owners]]] = 0
+    strength[itemsets.row_ids[strength[lattice.links] >= strength[itemsets.row_ids]]] = 0
     least = options.min_phi
     while least > max(strength.max(), PHI_STEP):
         least -= PHI_STEP
@@ -68,7 +68,7 @@ def train(training: TrainingSet, options: ArcPanOptions) -> FittedModel:
     sides = [np.zeros(len(pairs), bool), np.ones(len(pairs), bool)]
     rules = Rules.concat([pairs.negated(side, side ^ against, n_rows) for side in sides])
     counts = rules.counts(n_rows)
-    passing = (counts.a >= min_count) & (counts.a / counts.x >= options.min_confidence)
+    passing = (counts.both >= min_count) & (counts.both / counts.antecedent >= options.min_confidence)
     rules = by_precedence(rules.take(np.flatnonzero(passing)))
     confidence = measure("confidence", rules.counts(n_rows))
     rules = training.voting(rules, np.where(rules.columns["consequent_negated"], -confidence, confidence))

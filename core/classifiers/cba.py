@@ -32,9 +32,11 @@ def pessimistic_error(covers: Array, errors: Array) -> Array:
 
 
 def _prune(training: TrainingSet, rules: Rules) -> Rules:
-    counts, owners = rules.counts(len(training.labels)), rules.antecedents.owners
+    counts, owners = rules.counts(len(training.labels)), rules.antecedents.row_ids
     hits, covers = count_generalisations(rules, training.data.baskets, training.budget)
-    worse = pessimistic_error(counts.x, counts.b)[owners] > pessimistic_error(covers, covers - hits)
+    worse = pessimistic_error(counts.antecedent, counts.antecedent_only)[owners] > pessimistic_error(
+        covers, covers - hits
+    )
     return rules.take(np.flatnonzero((np.bincount(owners, worse, len(rules)) == 0) | (rules.antecedents.lengths == 1)))
 
 

@@ -16,7 +16,12 @@ class CccsOptions(NodeBudget):
 
 def score(counts: Counts) -> Array:
     """Confidence x class support / complement class support."""
-    return counts.a / counts.x * (counts.a / counts.y) / np.maximum(measure("ccs", counts), MIN_CCS)
+    return (
+        counts.both
+        / counts.antecedent
+        * (counts.both / counts.consequent)
+        / np.maximum(measure("ccs", counts), MIN_CCS)
+    )
 
 
 def train(training: TrainingSet, options: CccsOptions) -> FittedModel:

@@ -18,7 +18,9 @@ class CmarOptions(SupportConfidenceOptions):
 
 def vote(counts: Counts) -> Array:
     """Chi-square squared, over the most that chi-square could be with these margins."""
-    return measure("chi_square", counts) ** 2 / measure("chi_square", counts._replace(a=np.minimum(counts.x, counts.y)))
+    return measure("chi_square", counts) ** 2 / measure(
+        "chi_square", counts._replace(both=np.minimum(counts.antecedent, counts.consequent))
+    )
 
 
 def train(training: TrainingSet, options: CmarOptions) -> FittedModel:

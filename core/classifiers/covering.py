@@ -74,7 +74,7 @@ def _cover(
 def with_class_shares(training: TrainingSet, rules: Rules) -> tuple[Rules, Array]:
     """For `first_match`: the rules with each class's share of the rows that they match; and the rows that none does."""
     fired, n_classes = training.fired(rules), len(training.classes)
-    cells = fired.values.astype(np.int64) * n_classes + training.labels[fired.owners]
+    cells = fired.values.astype(np.int64) * n_classes + training.labels[fired.row_ids]
     counts = np.bincount(cells, minlength=len(rules) * n_classes).reshape(-1, n_classes)
     return rules.with_columns(class_shares=counts / counts.sum(axis=1, keepdims=True)), fired.lengths == 0
 

@@ -29,7 +29,10 @@ def train(training: TrainingSet, options: RcbtOptions) -> FittedModel:
     rules, details = found.by_lower_bounds(Rules.concat(tiers), options.max_lower_bounds)
 
     counts, classes = rules.counts(len(training.labels)), training.classes_of(rules)
-    scores, pools = counts.a / counts.x * counts.a / counts.y, rules.columns["tier"] * len(training.classes) + classes
+    scores, pools = (
+        counts.both / counts.antecedent * counts.both / counts.consequent,
+        rules.columns["tier"] * len(training.classes) + classes,
+    )
     rules = training.voting(rules, scores / np.bincount(pools, scores)[pools])
     default = training.default(training.fired(rules).lengths == 0)
     sizes = found.n_nodes, sum(len(np.unique(groups.lists[groups.lists >= 0])) for groups in found.by_class)

@@ -73,7 +73,7 @@ class ClassGroups:
     def _entropies(self) -> Array:
         """Of the classes, once it is known whether a row has the item."""
         rows, labels, k = self.training.data.baskets.items, self.training.labels, len(self.training.classes)
-        cells = rows.values.astype(np.int64) * k + labels[rows.owners]
+        cells = rows.values.astype(np.int64) * k + labels[rows.row_ids]
         inside = np.bincount(cells, minlength=len(self._holders) * k).reshape(-1, k)
         sides = np.stack([inside, np.bincount(labels) - inside])
         return (scipy.special.entr(sides).sum(axis=2) - scipy.special.entr(sides.sum(axis=2))).sum(axis=0).round(9)

@@ -17,7 +17,7 @@ from core.data.ragged import Ragged
 from core.kernels import Array
 from core.mining import significance
 from core.mining.significance import Combine
-from core.rules.decision import exact, softmax
+from core.rules.decision import quantise, softmax
 from core.rules.measures import Counts
 
 RULES_PER_ROW = 5
@@ -37,15 +37,15 @@ def strength(counts: Counts, p_values: Array, smoothing: int = 1) -> Array:
     >>> strength(Counts(np.array([6]), np.array([8]), np.array([8]), 20), np.array([0.0154402]), 0).round(4)
     array([3.3229])
     """
-    hit_rate = (counts.a + smoothing) / (counts.y + 2 * smoothing)
-    miss_rate = (counts.b + smoothing) / (counts.n - counts.y + 2 * smoothing)
-    return (1 - p_values) * counts.a / counts.x * hit_rate / miss_rate
+    hit_rate = (counts.both + smoothing) / (counts.consequent + 2 * smoothing)
+    miss_rate = (counts.antecedent_only + smoothing) / (counts.total - counts.consequent + 2 * smoothing)
+    return (1 - p_values) * counts.both / counts.antecedent * hit_rate / miss_rate
 
 
 def fit_votes(training: TrainingSet, fired: Ragged, classes: Array) -> tuple[Array, Array]:
     """A weight of zero or more for each rule's own class, and intercepts: logistic regression with an L2 penalty."""
     n_rules, n_classes, labels = len(classes), len(training.classes), training.labels
-    cells = fired.owners.astype(np.int64) * n_classes + classes[fired.values]
+    cells = fired.row_ids.astype(np.int64) * n_classes + classes[fired.values]
     votes = scipy.sparse.csr_array(
         (np.ones(len(cells)), (cells, fired.values)), shape=(len(labels) * n_classes, n_rules)
     )
@@ -65,7 +65,7 @@ def fit_votes(training: TrainingSet, fired: Ragged, classes: Array) -> tuple[Arr
     fitted = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 150, "ftol": 1e-6}
     ).x
-    return exact(fitted[:n_rules]), exact(fitted[n_rules:])
+    return quantise(fitted[:n_rules]), quantise(fitted[n_rules:])
 
 
 def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:

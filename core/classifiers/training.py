@@ -10,7 +10,7 @@ import numpy as np
 from core.budget import Budget
 from core.data.bins import Discretize
 from core.data.dataset import Dataset
-from core.data.itemise import Itemised, as_categories, encode_with, itemise, products_of
+from core.data.itemise import EncodedDataset, as_categories, encode_with, itemise, products_of
 from core.data.ragged import Ragged
 from core.data.table import Column, recode
 from core.data.vocabulary import Feature, Item
@@ -18,7 +18,7 @@ from core.kernels import Array
 from core.mining.association import AllowedItems
 from core.mining.counting import count_rules
 from core.model import InputModel
-from core.rules.decision import Objective, Procedure, choose, exact
+from core.rules.decision import Objective, Procedure, best_class, quantise
 from core.rules.matching import build_trie, match
 from core.rules.ruleset import Rules
 
@@ -38,7 +38,7 @@ class TrainingSet:
     missing_as_value: bool = False
     objective: Objective = "accuracy"
     seed: int = 0
-    itemised: Itemised | None = None
+    itemised: EncodedDataset | None = None
 
     @cached_property
     def _target(self) -> Column:
@@ -69,10 +69,10 @@ class TrainingSet:
     @cached_property
     def offsets(self) -> Array:
         """Added to log probabilities, these make each class count as the objective says."""
-        return exact(-np.log(self.priors) * (self.objective == "balanced"))
+        return quantise(-np.log(self.priors) * (self.objective == "balanced"))
 
     @cached_property
-    def data(self) -> Itemised:
+    def data(self) -> EncodedDataset:
         options: dict[str, Any] = {"ignore_columns": self.ignore_columns, "missing_as_value": self.missing_as_value}
         return self.itemised or itemise(self.dataset, self.discretize, target=self.target, **options)
 
@@ -116,14 +116,14 @@ class TrainingSet:
 
     def voting(self, rules: Rules, votes: Array) -> Rules:
         """With `weights` that give each rule's vote to its own class."""
-        return rules.with_columns(weights=exact(np.eye(len(self.classes))[self.classes_of(rules)] * votes[:, None]))
+        return rules.with_columns(weights=quantise(np.eye(len(self.classes))[self.classes_of(rules)] * votes[:, None]))
 
     def default(self, uncovered: Array | None = None) -> "Default":
         """From the rows that no rule covers, or from all if there are none."""
         if uncovered is None or not uncovered.any():
             return Default(int(self.preference[0]), self.priors, "the classes' shares of all training rows")
         shares = np.bincount(self.labels[uncovered], minlength=len(self.classes)) / uncovered.sum()
-        label = choose((shares / self.priors if self.objective == "balanced" else shares)[None], self.preference)[0]
+        label = best_class((shares / self.priors if self.objective == "balanced" else shares)[None], self.preference)[0]
         return Default(int(label), shares, "the classes' shares of the training rows that no rule covers")
 
 
@@ -138,7 +138,7 @@ class Default:
 class FittedModel:
     """`rules` are in rank order, and have the columns that the procedure reads."""
 
-    data: Itemised
+    data: EncodedDataset
     rules: Rules
     procedure: Procedure
     default: Default

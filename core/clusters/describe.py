@@ -68,7 +68,7 @@ class Describer:
             antecedent = self._best(baskets, AllowedItems(~is_mark, is_mark), min_count, not chosen, budget)
             if not antecedent:
                 break
-            holds = np.logical_and.reduce([rows.holds_any(np.arange(n_items) == item) for item in antecedent])
+            holds = np.logical_and.reduce([rows.contains_any(np.arange(n_items) == item) for item in antecedent])
             chosen.append((antecedent, holds & inside))
             left &= ~holds
         for entry in list(chosen):  # later rules may have made an earlier one needless
@@ -86,9 +86,12 @@ class Describer:
         self.n_candidates += sum(found.n_candidates for found in searches)
         rules = Rules.concat([found.rules for found in searches])
         counts = rules.counts(len(baskets))
-        merits = 1.25 * counts.a / (counts.x + 0.25 * counts.y) - CONDITION_COST * rules.antecedents.lengths
+        merits = (
+            1.25 * counts.both / (counts.antecedent + 0.25 * counts.consequent)
+            - CONDITION_COST * rules.antecedents.lengths
+        )
         # A further rule must not spoil the description: most of what it adds must be right.
-        fit = np.flatnonzero((counts.excess > 0) & (is_first | (3 * counts.a >= 2 * counts.x)))
+        fit = np.flatnonzero((counts.excess > 0) & (is_first | (3 * counts.both >= 2 * counts.antecedent)))
         return rules.antecedents.at(fit[merits[fit].argmax()]) if len(fit) else []
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.classifiers.training import FittedModel, TrainingSet
 from core.data.bins import shorten
-from core.data.notation import spell
+from core.data.notation import format_number
 from core.data.table import Column, Table
 from core.data.vocabulary import Item
 from core.model import OutputModel
@@ -39,7 +39,7 @@ class Cluster(OutputModel):
 def _number(cut: float, column: Column) -> str:
     """As few digits, from three on, as part the rows alike."""
     assert column.numbers is not None
-    return spell(cut, True) if column.type == "date" else spell(shorten(cut, column.numbers, 3))
+    return format_number(cut, True) if column.type == "date" else format_number(shorten(cut, column.numbers, 3))
 
 
 def _conditions(items: list[Item], table: Table) -> str:
@@ -72,19 +72,22 @@ def in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
     fired, classes, clusters = training.fired(model.rules), training.classes_of(model.rules), []
     counts = model.rules.counts(len(training.labels))
     for number, name in enumerate(training.classes):
-        inside, covered = training.labels == number, fired.holds_any(classes == number)
+        inside, covered = training.labels == number, fired.contains_any(classes == number)
         size, hits, others = int(inside.sum()), int((covered & inside).sum()), int((covered & ~inside).sum())
         rules, conditions = [], []
-        for rule in sorted(np.flatnonzero(classes == number).tolist(), key=lambda rule: -counts.a[rule]):
-            items, a = [model.data.vocabulary.items[i] for i in model.rules.antecedents.at(rule)], int(counts.a[rule])
+        for rule in sorted(np.flatnonzero(classes == number).tolist(), key=lambda rule: -counts.both[rule]):
+            items, a = (
+                [model.data.vocabulary.items[i] for i in model.rules.antecedents.at(rule)],
+                int(counts.both[rule]),
+            )
             conditions.append(_conditions(items, training.dataset.table))
             rules.append(
                 ClusterRule(
                     rank=rule + 1,
                     antecedent=[item.name for item in items],
-                    precision=a / counts.x[rule],
+                    precision=a / counts.antecedent[rule],
                     coverage=a / size,
-                    sentence=f"{conditions[-1]}: {_reach(a, int(counts.b[rule]), size)}",
+                    sentence=f"{conditions[-1]}: {_reach(a, int(counts.antecedent_only[rule]), size)}",
                 )
             )
         is_good = hits >= GOOD * max(size, hits + others)

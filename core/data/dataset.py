@@ -77,7 +77,7 @@ class Dataset:
         if not self.lines:
             return Dataset(self.layout, self.table.take(records), fold_case=self.fold_case)
         rows = Ragged.from_pairs(self.lines.baskets, np.arange(self.table.n_rows), self.n_records).take(records)
-        lines = replace(self.lines, baskets=rows.owners, items=self.lines.items[rows.values], n_baskets=len(records))
+        lines = replace(self.lines, baskets=rows.row_ids, items=self.lines.items[rows.values], n_baskets=len(records))
         return Dataset(self.layout, self.table.take(rows.values), lines, fold_case=self.fold_case)
 
     def keep_records(self, kept: Array) -> "Dataset":

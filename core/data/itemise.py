@@ -21,21 +21,21 @@ from core.kernels import Array
 
 
 @dataclass(frozen=True)
-class Itemised:
+class EncodedDataset:
     vocabulary: Vocabulary
     baskets: Baskets
     target: str | None = None
 
     @staticmethod
-    def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "Itemised":
+    def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "EncodedDataset":
         counts = zip(vocabulary.items, baskets.item_counts().tolist(), strict=True)
-        return Itemised(
+        return EncodedDataset(
             replace(vocabulary, items=[Item(*item[:-1], n_rows) for item, n_rows in counts]), baskets, target
         )
 
-    def applied_to(self, dataset: Dataset) -> "Itemised":
+    def applied_to(self, dataset: Dataset) -> "EncodedDataset":
         """The same items, in other records."""
-        return Itemised.counted(self.vocabulary, self.vocabulary.encode(dataset), self.target)
+        return EncodedDataset.counted(self.vocabulary, self.vocabulary.encode(dataset), self.target)
 
     @cached_property
     def is_class(self) -> Array:
@@ -50,7 +50,7 @@ def itemise(
     target: str | None = None,
     ignore_columns: Sequence[str] = (),
     missing_as_value: bool = False,
-) -> Itemised:
+) -> EncodedDataset:
     """Fit a vocabulary to the data set, and encode the data set with it. A target's values are never binned."""
     classes = dataset.record_column(target, "target") if target else None
     described = [as_categories(classes, dataset.weights)] if classes else []
@@ -74,11 +74,11 @@ def products_of(dataset: Dataset) -> list[Item]:
 
 def encode_with(
     dataset: Dataset, products: list[Item], described: list[tuple[Feature, list[Item]]], target: str | None
-) -> Itemised:
+) -> EncodedDataset:
     items = sorted([*products, *(item for _, items in described for item in items)], key=lambda item: item.name)
     vocabulary = Vocabulary(items, [feature for feature, _ in described], dataset.fold_case)
     baskets = dataset.baskets if products and not described else vocabulary.encode(dataset)
-    return Itemised.counted(vocabulary, baskets, target)
+    return EncodedDataset.counted(vocabulary, baskets, target)
 
 
 def as_categories(column: Column, weights: Array | None) -> tuple[Feature, list[Item]]:

@@ -109,10 +109,10 @@ def read_date(text: str, order: str) -> float | None:
     return known.pop() if len(known) == 1 else None
 
 
-def spell(number: float, is_date: bool = False) -> str:
+def format_number(number: float, is_date: bool = False) -> str:
     """A number or date for a label, exactly.
 
-    >>> spell(25.0), spell(86400.0, is_date=True)
+    >>> format_number(25.0), format_number(86400.0, is_date=True)
     ('25', '1970-01-02')
     """
     if is_date and math.isfinite(number):

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from core.data.dataset import Dataset
-from core.data.notation import spell
+from core.data.notation import format_number
 from core.data.options import Layout
-from core.data.table import Column, ColumnType, Names
+from core.data.table import Column, ColumnType, NameIndex
 from core.model import Notice, OutputModel
 
 PREVIEW_ROWS = 10
@@ -43,8 +43,8 @@ class Profile(OutputModel):
     warnings: list[Notice]
 
     @property
-    def names(self) -> Names:
-        return Names(column.name for column in self.columns)
+    def names(self) -> NameIndex:
+        return NameIndex(column.name for column in self.columns)
 
     def column(self, name: str, option: str) -> ColumnProfile:
         return self.columns[self.names.find(name, option)]
@@ -71,7 +71,7 @@ def profile_of(dataset: Dataset, warnings: list[Notice]) -> Profile:
 def _as_read(column: Column) -> list[str | None]:
     if column.numbers is None:
         return column.texts().to_list()
-    return [None if np.isnan(number) else spell(number, column.type == "date") for number in column.floats()]
+    return [None if np.isnan(number) else format_number(number, column.type == "date") for number in column.floats()]
 
 
 def _column_profile(dataset: Dataset, column: Column) -> ColumnProfile:
@@ -87,7 +87,7 @@ def _column_profile(dataset: Dataset, column: Column) -> ColumnProfile:
     )
     if column.numbers is not None and len(column.numbers):
         ends = column.numbers[[0, -1]].tolist()
-        profile.min, profile.max = [spell(end, is_date=True) for end in ends] if column.type == "date" else ends
+        profile.min, profile.max = [format_number(end, is_date=True) for end in ends] if column.type == "date" else ends
         profile.whole_numbers = bool((column.numbers == np.floor(column.numbers)).all())
     return profile
 

@@ -66,7 +66,7 @@ class Ragged(NamedTuple):
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
-    def owners(self) -> Array:
+    def row_ids(self) -> Array:
         """For each value, the list that it is in."""
         return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
@@ -87,7 +87,7 @@ class Ragged(NamedTuple):
     def to_series(self, names: pl.Series | None = None) -> pl.Series:
         """A polars column of lists: of the values, or of their `names`."""
         values = pl.Series(self.values) if names is None else names.gather(self.values)
-        pairs = pl.DataFrame({"owner": self.owners, "value": values}).set_sorted("owner")
+        pairs = pl.DataFrame({"owner": self.row_ids, "value": values}).set_sorted("owner")
         lists = pairs.group_by("owner", maintain_order=True).agg("value")["value"]
         if len(lists) == self.size:
             return lists
@@ -101,15 +101,17 @@ class Ragged(NamedTuple):
     def renumber(self, new_values: Array) -> "Ragged":
         """Map each value through an array, leaving out those that map to -1. Lists come out as sorted sets."""
         values = new_values[self.values]
-        return Ragged.from_pairs(self.owners[values >= 0], values[values >= 0], self.size)
+        return Ragged.from_pairs(self.row_ids[values >= 0], values[values >= 0], self.size)
 
     def union(self, other: "Ragged") -> "Ragged":
         """List by list."""
-        return Ragged.from_pairs(np.append(self.owners, other.owners), np.append(self.values, other.values), self.size)
+        return Ragged.from_pairs(
+            np.append(self.row_ids, other.row_ids), np.append(self.values, other.values), self.size
+        )
 
-    def holds_any(self, wanted: Array) -> Array:
+    def contains_any(self, wanted: Array) -> Array:
         """For each list, whether it has a value of the mask."""
-        return _holds_any(self.offsets, self.values, wanted)
+        return _contains_any(self.offsets, self.values, wanted)
 
 
 @kernel
@@ -127,7 +129,7 @@ def _take(offsets: Array, values: Array, positions: Array) -> tuple[Array, Array
 
 
 @kernel
-def _holds_any(offsets: Array, values: Array, wanted: Array) -> Array:
+def _contains_any(offsets: Array, values: Array, wanted: Array) -> Array:
     found = np.zeros(len(offsets) - 1, np.bool_)
     owner = 0
     for entry in range(len(values)):

@@ -17,17 +17,17 @@ BINS = "bins"  # the notation of categories that are the labels of bins
 BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 
-def clean(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Text as items are kept: trimmed, and in NFC."""
     return unicodedata.normalize("NFC", text.strip(BLANKS))
 
 
 def name_key(name: str) -> str:
     """What a column's name is matched by."""
-    return clean(name).casefold()
+    return normalise_text(name).casefold()
 
 
-class Names:
+class NameIndex:
     """Finds a column by its exact name, or else regardless of case and outer spaces."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -88,8 +88,8 @@ class Table:
     n_rows: int
 
     @property
-    def names(self) -> Names:
-        return Names(column.name for column in self.columns)
+    def names(self) -> NameIndex:
+        return NameIndex(column.name for column in self.columns)
 
     def column(self, name: str, option: str) -> Column:
         return self.columns[self.names.find(name, option)]

@@ -14,9 +14,9 @@ import polars as pl
 from core.budget import split_range
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
-from core.data.notation import NO_NUMBER, read_date, read_number, spell
+from core.data.notation import NO_NUMBER, format_number, read_date, read_number
 from core.data.ragged import Ragged
-from core.data.table import Column, ColumnType, clean
+from core.data.table import Column, ColumnType, normalise_text
 from core.data.where import Value, as_text
 from core.errors import quote
 from core.kernels import Array
@@ -59,13 +59,13 @@ def value_item(column: Column, code: int, negated: bool = False) -> Item:
 
 
 def bin_item(column: Column, low: float, high: float) -> Item:
-    ends = ", ".join(spell(end, column.type == "date") for end in (low, high))
+    ends = ", ".join(format_number(end, column.type == "date") for end in (low, high))
     return Item(f"{column.name}=({ends}{')' if high == math.inf else ']'}", "in", column.name, low=low, high=high)
 
 
 def sides_of_cut(column: Column, cut: float) -> tuple[Item, Item]:
     """The conditions x <= cut and x > cut."""
-    spelled = spell(cut, column.type == "date")
+    spelled = format_number(cut, column.type == "date")
     return (
         Item(f"{column.name}<={spelled}", "in", column.name, low=-math.inf, high=cut),
         Item(f"{column.name}>{spelled}", "in", column.name, low=cut, high=math.inf),
@@ -79,7 +79,7 @@ def missing_item(column: Column) -> Item:
 MISSING, UNREADABLE, UNSEEN = range(3)
 
 
-class Coder:
+class ColumnEncoder:
     """Maps one column's values to states. All values in a state meet the same conditions."""
 
     def __init__(self, feature: Feature, items: dict[int, Item], fold_case: bool) -> None:
@@ -189,18 +189,18 @@ class Vocabulary:
         return sorted(ids, key=lambda item_id: -self.items[item_id].n_rows)
 
     @cached_property
-    def coders(self) -> list[Coder]:
+    def encoders(self) -> list[ColumnEncoder]:
         by_column: dict[str | None, dict[int, Item]] = defaultdict(dict)
         for item_id, item in enumerate(self.items):
             by_column[item.column][item_id] = item
-        return [Coder(feature, by_column[feature.name], self.fold_case) for feature in self.features]
+        return [ColumnEncoder(feature, by_column[feature.name], self.fold_case) for feature in self.features]
 
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {name.lower() if self.fold_case else name: item_id for item_id, name in enumerate(self.names)}
 
     def find(self, name: str) -> int | None:
-        name = name if name in self._ids else clean(name)
+        name = name if name in self._ids else normalise_text(name)
         return self._ids.get(name.lower() if self.fold_case else name)
 
     @cached_property
@@ -214,29 +214,29 @@ class Vocabulary:
                 meanings[item.label.casefold()].append(item_id)
         return dict(meanings)
 
-    def meant_by(self, text: str) -> list[int]:
+    def resolve(self, text: str) -> list[int]:
         """The item of that name, or else those with that label, or all of the column of that name."""
         if (item_id := self.find(text)) is not None:
             return [item_id]
-        column, equals, value = clean(text).partition("=")
+        column, equals, value = normalise_text(text).partition("=")
         loosely = column.strip().casefold() + equals + value.strip()
-        return self._meanings.get(clean(text).casefold()) or self._meanings.get(loosely, [])
+        return self._meanings.get(normalise_text(text).casefold()) or self._meanings.get(loosely, [])
 
-    def _columns(self, dataset: Dataset) -> Iterator[tuple[Coder, Column]]:
+    def _columns(self, dataset: Dataset) -> Iterator[tuple[ColumnEncoder, Column]]:
         """The data set's columns that items are made from. They are matched by name, so any data set will do."""
         names = dataset.table.names
-        for coder in self.coders:
-            position = names.get(coder.feature.name)
+        for encoder in self.encoders:
+            position = names.get(encoder.feature.name)
             if (
-                any(coder.items)
+                any(encoder.items)
                 and position is not None
                 and (column := dataset.by_record(dataset.table.columns[position]))
             ):
-                yield coder, column
+                yield encoder, column
 
     def encoder(self, dataset: Dataset) -> Callable[[Array], Ragged]:
         """A function from records' positions to their items."""
-        tables = [(coder.matrix, coder.states(column), column.codes) for coder, column in self._columns(dataset)]
+        tables = [(encoder.matrix, encoder.states(column), column.codes) for encoder, column in self._columns(dataset)]
         products = None
         if dataset.lines:
             found = [self.find(name) for name in dataset.baskets.names]
@@ -257,8 +257,8 @@ class Vocabulary:
         return Baskets.of(Ragged.concat([encode(np.arange(*run)) for run in runs]), self.names, dataset.weights)
 
     def warn_of_unknown(self, dataset: Dataset, notices: Notices) -> None:
-        for coder, column in self._columns(dataset):
-            counts = column.counts() * ~np.array(coder.known)[coder.states(column)[:-1]]
+        for encoder, column in self._columns(dataset):
+            counts = column.counts() * ~np.array(encoder.known)[encoder.states(column)[:-1]]
             detail = f"In column {quote(column.name)}, these values were never seen or could not be read."
             notices.add("unknown_values", detail, counts.sum(), column.values.filter(counts > 0))
         if dataset.lines:

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import StrictBool, StrictInt, model_validator
 
 from core.data.dataset import Dataset
-from core.data.notation import read_date, read_number, spell
-from core.data.table import Column, ColumnType, clean, recode
+from core.data.notation import format_number, read_date, read_number
+from core.data.table import Column, ColumnType, normalise_text, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import InputModel
@@ -37,8 +37,8 @@ Where = dict[str, Condition]
 def as_text(value: Value) -> str:
     """A JSON value as a file would spell it."""
     if isinstance(value, str):
-        return clean(value)
-    return spell(value) if isinstance(value, float) else str(value).lower()
+        return normalise_text(value)
+    return format_number(value) if isinstance(value, float) else str(value).lower()
 
 
 def intervals(name: str, column_type: ColumnType, condition: Condition) -> list[tuple[float, float]] | None:

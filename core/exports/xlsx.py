@@ -12,7 +12,7 @@ from core.errors import cannot_export
 from core.exports.selection import Selection
 from core.exports.tables import blocks_of, flatten
 from core.rules.ruleset import RuleSet
-from core.rules.views import strict
+from core.rules.views import json_number
 
 MAX_RULES = (1 << 20) - 1  # a sheet's rows, less the header
 _LONGEST_CELL = 32_767
@@ -49,7 +49,7 @@ def _sides_as_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_row(sheet: Any, number: int, row: tuple[Any, ...]) -> None:
-    for position, value in enumerate(map(strict, row)):
+    for position, value in enumerate(map(json_number, row)):
         if isinstance(value, str):
             if len(value) > _LONGEST_CELL:
                 raise cannot_export("xlsx", f"takes {_LONGEST_CELL:,} characters a cell, and a rule has more", "csv")

@@ -60,10 +60,10 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
 def _evaluate(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evaluation:
     vocabulary, target = predictor.ruleset.vocabulary, predictor.ruleset.info.target or ""
     column, classes = dataset.record_column(target, "target"), list(predictor.classes)
-    coder = next(coder for coder in vocabulary.coders if coder.feature.name == target)
+    encoder = next(encoder for encoder in vocabulary.encoders if encoder.feature.name == target)
     numbers = np.zeros(len(column.values), np.int64)
     for code in np.flatnonzero(column.counts()).tolist():
-        known = coder.items[coder.state(column.values[code])]
+        known = encoder.items[encoder.state(column.values[code])]
         # A class that training never saw is one more class, which is never predicted.
         classes += [] if known else [column.values[code]]
         numbers[code] = classes.index(vocabulary.items[known[0]].value or "") if known else len(classes) - 1

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import model_validator
 
-from core.data.itemise import Itemised
+from core.data.itemise import EncodedDataset
 from core.data.ragged import Ragged
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.scope import Scoped, check_scope, itemised, selected, with_default_bins
@@ -62,7 +62,7 @@ def run(params: ItemsetsParams, context: Context) -> Outcome:
     return Outcome(result, output=_frames(levels, data))
 
 
-def _frames(levels: list[Level], data: Itemised) -> Iterator[pl.DataFrame]:
+def _frames(levels: list[Level], data: EncodedDataset) -> Iterator[pl.DataFrame]:
     """The commonest first, then the shortest, then by the items' text."""
     itemsets = Ragged.concat([Ragged.from_matrix(level.items) for level in levels])
     counts = np.concatenate([np.empty(0, np.int32), *(level.counts for level in levels)])

@@ -9,7 +9,7 @@ from pydantic import Field
 from core.data.baskets import Baskets
 from core.data.bins import Discretize, Method
 from core.data.dataset import Dataset
-from core.data.itemise import Itemised, itemise, read_cuts
+from core.data.itemise import EncodedDataset, itemise, read_cuts
 from core.data.profile import Profile
 from core.data.vocabulary import Item, Vocabulary
 from core.data.where import Where, intervals, select
@@ -122,7 +122,7 @@ def _check_items(params: Constrained, metadata: DatasetMetadata) -> None:
                 nominal = is_table and profile.columns[position].type == "nominal"
                 if not (nominal and equals) or value == "(missing)" or profile.names.get(name) is not None:
                     continue
-            if not known.meant_by(name):
+            if not known.resolve(name):
                 raise _unknown_item(option, name)
 
 
@@ -145,7 +145,7 @@ def selected(dataset: Dataset, params: Selected, notices: Notices) -> Dataset:
     return dataset
 
 
-def itemised(dataset: Dataset, params: Scoped) -> Itemised:
+def itemised(dataset: Dataset, params: Scoped) -> EncodedDataset:
     return itemise(
         dataset,
         params.discretize,
@@ -155,13 +155,13 @@ def itemised(dataset: Dataset, params: Scoped) -> Itemised:
     )
 
 
-def sides_for(data: Itemised, params: Constrained, notices: Notices) -> AllowedItems:
+def sides_for(data: EncodedDataset, params: Constrained, notices: Notices) -> AllowedItems:
     def mask(option: str, default: bool) -> Array:
         names = getattr(params, option)
         chosen = np.full(len(data.vocabulary.items), default and names is None)
         absent = []
         for name in names or ():
-            chosen[ids := data.vocabulary.meant_by(name)] = True
+            chosen[ids := data.vocabulary.resolve(name)] = True
             absent += [name] * (not ids)
         if absent and not (params.where or params.ignore_columns or params.target) and option != "exclude_items":
             raise _unknown_item(option, absent[0])
@@ -183,7 +183,7 @@ class Source:
 
     kind: str
     params: InputModel
-    data: Itemised
+    data: EncodedDataset
 
     @property
     def baskets(self) -> Baskets:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from core.data.itemise import Itemised
+from core.data.itemise import EncodedDataset
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.scope import (
     Constrained,
@@ -72,7 +72,7 @@ class _Study:
         if params.correction == "holdout":
             dataset = dataset.expanded()
             first_half = np.random.default_rng(params.seed).permutation(dataset.n_records) % 2 == 0
-            self.explored: Itemised = itemised(dataset.keep_records(first_half), params)
+            self.explored: EncodedDataset = itemised(dataset.keep_records(first_half), params)
             self.reported = self.explored.applied_to(dataset.keep_records(~first_half))
         else:
             self.explored = self.reported = itemised(dataset, params)

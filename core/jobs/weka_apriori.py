@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from core.data.dataset import Dataset
-from core.data.itemise import Itemised
-from core.data.table import Names
+from core.data.itemise import EncodedDataset
+from core.data.table import NameIndex
 from core.errors import InvalidInput
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.scope import Scoped, Source, check_is_table, check_scope, itemised, selected, with_default_bins
@@ -34,7 +34,7 @@ class WekaAprioriResult(RulesResult, Run):
 
 def _class_column(params: WekaAprioriParams, profile_columns: list[tuple[str, bool]]) -> str:
     """Columns come with whether they are empty. As after Weka's Remove filter, -c does not count ignored ones."""
-    options, names = parse(params.options), Names(name for name, _ in profile_columns)
+    options, names = parse(params.options), NameIndex(name for name, _ in profile_columns)
     ignored = names.find_all(params.ignore_columns, "ignore_columns")
     kept = [
         name
@@ -59,7 +59,7 @@ def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriPa
     return params
 
 
-def _sides(data: Itemised, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
+def _sides(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
     items = data.vocabulary.items
     if options.class_rules:
         target = _class_column(params, [(column.name, not column.counts().any()) for column in dataset.table.columns])

@@ -52,13 +52,13 @@ def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
 
 def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tuple[Array, Array]:
     """For each item of each antecedent, the count and the antecedent's count of the rule without it."""
-    owners = rules.antecedents.owners
+    owners = rules.antecedents.row_ids
     copies = rules.antecedents.take(owners)
     shorter = Ragged.from_lengths(
-        copies.lengths - 1, copies.values[copies.values != rules.antecedents.values[copies.owners]]
+        copies.lengths - 1, copies.values[copies.values != rules.antecedents.values[copies.row_ids]]
     )
     counted = count_rules(Rules(shorter, rules.consequents.take(owners), {}), baskets, budget).counts(len(baskets))
-    return counted.a, counted.x
+    return counted.both, counted.antecedent
 
 
 @kernel

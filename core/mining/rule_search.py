@@ -101,7 +101,7 @@ def _bitsets_for(baskets: Baskets, sides: AllowedItems, ids: Array, nodes: Nodes
         # With each class's rows together, its hits are counted in a fraction of the words.
         classes = np.zeros(rows.size, np.int32)
         is_class = sides.consequent[rows.values]
-        classes[rows.owners[is_class]] = rows.values[is_class]
+        classes[rows.row_ids[is_class]] = rows.values[is_class]
         rows = rows.take(np.argsort(classes, kind="stable"))
     bitsets = make_bitsets(rows, wanted)
     return bitsets._replace(starts=bitsets.starts[ids])

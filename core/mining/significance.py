@@ -86,12 +86,12 @@ def holm(log_p: Array) -> Array:
 def retest(rules: Rules, baskets: Baskets, combine: Combine, budget: Budget) -> Rules:
     """The same rules with their counts in other data, and ln p there as `value`."""
     rules = count_rules(rules, baskets, budget)
-    counts, owners = rules.counts(len(baskets)), rules.antecedents.owners
+    counts, owners = rules.counts(len(baskets)), rules.antecedents.row_ids
     hits, covers = count_generalisations(rules, baskets, budget)
-    a, b = counts.a[owners], counts.b[owners]
+    a, b = counts.both[owners], counts.antecedent_only[owners]
     by_item = log_fishers(a, b, hits - a, covers - hits - b)
     if combine == "max":
-        log_p = log_fishers(counts.a, counts.b, counts.c, counts.d)
+        log_p = log_fishers(counts.both, counts.antecedent_only, counts.consequent_only, counts.neither)
         np.maximum.at(log_p, owners, by_item)
     else:
         log_p = np.zeros(len(rules))

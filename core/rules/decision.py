@@ -59,12 +59,12 @@ class Inputs(NamedTuple):
     preference: Array  # the classes in the order that wins a tie
 
 
-def exact(weights: Array) -> Array:
+def quantise(weights: Array) -> Array:
     """Weights on a binary grid add up to the same in any order, so that SQL agrees with the service even on ties."""
     return np.round(np.asarray(weights, float) * GRID) / GRID + 0.0
 
 
-def choose(merits: Array, preference: Array) -> Array:
+def best_class(merits: Array, preference: Array) -> Array:
     return preference[merits.take(preference, axis=1).argmax(axis=1)]
 
 
@@ -107,18 +107,18 @@ def _first_match(inputs: Inputs, fired: Ragged) -> Decisions:
 def _sum(inputs: Inputs, fired: Ragged) -> Decisions:
     classifier = inputs.classifier
     sums = add_up(fired, inputs.columns["weights"]) + (classifier.intercepts or 0.0)
-    labels = choose(sums + (classifier.offsets or 0.0), inputs.preference)
+    labels = best_class(sums + (classifier.offsets or 0.0), inputs.preference)
     scores = softmax(sums) if classifier.probabilities else sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
     return Decisions(labels, scores, fired)
 
 
 def _only(fired: Ragged, kept: Array) -> Ragged:
-    return Ragged.from_lengths(np.bincount(fired.owners[kept], minlength=fired.size), fired.values[kept])
+    return Ragged.from_lengths(np.bincount(fired.row_ids[kept], minlength=fired.size), fired.values[kept])
 
 
 def _beside_first(fired: Ragged, values: Array) -> tuple[Array, Array]:
     """For each rule that fired: its value, and that of its basket's first."""
-    return values[fired.values], values[fired.values[fired.offsets[fired.owners]]]
+    return values[fired.values], values[fired.values[fired.offsets[fired.row_ids]]]
 
 
 def _stand_by(inputs: Inputs, fired: Ragged) -> Decisions:
@@ -128,13 +128,13 @@ def _stand_by(inputs: Inputs, fired: Ragged) -> Decisions:
 def _mean(inputs: Inputs, matched: Ragged) -> Decisions:
     weights = inputs.columns["weights"]
     applies = np.tile(inputs.columns["antecedent_negated"], (matched.size, 1))
-    applies[matched.owners, matched.values] ^= True
+    applies[matched.row_ids, matched.values] ^= True
     fired = Ragged.from_lengths(applies.sum(axis=1), applies.nonzero()[1])
     confidence, best = _beside_first(fired, np.abs(weights).max(axis=1))
     fired = _only(fired, confidence >= best - (inputs.classifier.margin or 0.0) - 2**-23)  # weights are rounded
     means = add_up(fired, weights) / np.maximum(add_up(fired, (weights != 0).astype(float)), 1)
     scores = 1 + means + 1e-9
-    return Decisions(choose(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
+    return Decisions(best_class(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
 
 
 # Each is given the rules whose items are all there, by rank. What it answers where none did is replaced by the default.

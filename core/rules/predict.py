@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.data.ragged import Ragged
-from core.data.table import Names
+from core.data.table import NameIndex
 from core.data.vocabulary import MISSING
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote_list
@@ -70,8 +70,8 @@ class Predictor:
         return self.classes.index(self.classifier.positive_class)
 
     @cached_property
-    def _columns(self) -> Names:
-        return Names(feature.name for feature in self.ruleset.vocabulary.features)
+    def _columns(self) -> NameIndex:
+        return NameIndex(feature.name for feature in self.ruleset.vocabulary.features)
 
     @cached_property
     def _rule_objects(self) -> list[dict[str, Any]]:
@@ -83,19 +83,19 @@ class Predictor:
             raise InvalidInput(
                 "invalid_parameter", "This classifier was trained on baskets. Send `baskets`, not `rows`."
             )
-        encoded, remarks, find, coders = [], [], self._columns.get, vocabulary.coders
+        encoded, remarks, find, encoders = [], [], self._columns.get, vocabulary.encoders
         for row in rows:
             states, unknown = {}, []
             for name, value in row.items():
                 position = find(name)
-                if position is not None and (coder := coders[position]).feature.name not in states:
-                    states[coder.feature.name] = coder.items[state := coder.state(value)]
-                    if coder.known[state] or coder.feature.name == self.ruleset.info.target:
+                if position is not None and (encoder := encoders[position]).feature.name not in states:
+                    states[encoder.feature.name] = encoder.items[state := encoder.state(value)]
+                    if encoder.known[state] or encoder.feature.name == self.ruleset.info.target:
                         continue
                 unknown.append({"column": name, "value": None if value is None else as_text(value)})
             missing = [name for name in needed if name not in states]
             for name in missing:
-                states[name] = coders[self._columns.find(name, "")].items[MISSING]
+                states[name] = encoders[self._columns.find(name, "")].items[MISSING]
             encoded.append(sorted(chain.from_iterable(states.values())))
             remarks.append({"unknown": unknown, "missing": missing})
         return self._explain(self.decide(Ragged.from_lists(encoded), threshold), remarks)

@@ -15,7 +15,7 @@ from core.rules.ruleset import CHUNK_RULES, Rules, RuleSet
 
 @dataclass(frozen=True)
 class Filter:
-    """All of its conditions must hold. An item is named as `Vocabulary.meant_by` takes it."""
+    """All of its conditions must hold. An item is named as `Vocabulary.resolve` takes it."""
 
     items: Sequence[str] = ()
     antecedent: Sequence[str] = ()
@@ -41,8 +41,8 @@ class Filter:
         for names, lists in sides:
             for name in names:
                 wanted = np.zeros(len(ruleset.vocabulary.items), bool)
-                wanted[ruleset.vocabulary.meant_by(name)] = True
-                kept &= np.logical_or.reduce([side.holds_any(wanted) for side in lists])
+                wanted[ruleset.vocabulary.resolve(name)] = True
+                kept &= np.logical_or.reduce([side.contains_any(wanted) for side in lists])
         for name, bound in self.least.items():
             kept &= ruleset.values(rules, name) >= bound
         for name, bound in self.most.items():

@@ -12,7 +12,7 @@ from core.data.where import Value, as_text
 from core.model import InputModel
 from core.rules.picking import pick
 from core.rules.ruleset import RuleSet
-from core.rules.views import as_object, strict
+from core.rules.views import as_object, json_number
 
 
 class Recommending(InputModel):
@@ -48,13 +48,13 @@ class _ShownRules:
 def recommend(ruleset: RuleSet, baskets: list[list[Value]], options: Recommending) -> list[dict[str, Any]]:
     vocabulary = ruleset.vocabulary
     encoded, unknown = encode_baskets(vocabulary, baskets)
-    excluded = {item for name in options.exclude for item in vocabulary.meant_by(as_text(name))}
+    excluded = {item for name in options.exclude for item in vocabulary.resolve(as_text(name))}
     picks = pick(ruleset, encoded, options.limit, options.by, excluded)
 
     def entry(item: int, score: float, rule: dict[str, Any] | None) -> dict[str, Any]:
         label = {"label": vocabulary.items[item].label or vocabulary.names[item]} if vocabulary.has_labels else {}
         source = "rule" if rule else "popular"
-        return {"item": vocabulary.names[item], **label, "score": strict(score), "source": source, "rule": rule}
+        return {"item": vocabulary.names[item], **label, "score": json_number(score), "source": source, "rule": rule}
 
     picked, offsets = picks.items.tolist(), picks.offsets.tolist()
     shown = ruleset.cache.get((ruleset.id, "shown"), lambda: _ShownRules(ruleset))

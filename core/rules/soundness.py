@@ -38,7 +38,9 @@ def _check_vocabulary(ruleset: RuleSet) -> None:
     columns = {feature.name for feature in vocabulary.features}
     _require(len(vocabulary.items) == ruleset.info.n_items, "items are missing")
     _require(all(feature.type in get_args(ColumnType) for feature in vocabulary.features), "a column has no type")
-    _require(columns.issuperset(ruleset.info.columns) and len(vocabulary.coders) == len(columns), "a column is missing")
+    _require(
+        columns.issuperset(ruleset.info.columns) and len(vocabulary.encoders) == len(columns), "a column is missing"
+    )
     for item in vocabulary.items:
         _require(item.operator in operators and "\0" not in item.name and item.n_rows >= 0, "an item is malformed")
         _require(item.column is None if item.operator == "has" else item.column in columns, "an item has no column")
@@ -48,14 +50,21 @@ def _check_rules(ruleset: RuleSet, rules: Rules) -> None:
     for side in (rules.antecedents, rules.consequents):
         _require(side.offsets[-1] == len(side.values), "a rule has a gap")
         _require(((side.values >= 0) & (side.values < ruleset.info.n_items)).all(), "a rule has an unknown item")
-        _require((np.diff(side.owners.astype(np.int64) << 32 | side.values) > 0).all(), "items are out of order")
+        _require((np.diff(side.row_ids.astype(np.int64) << 32 | side.values) > 0).all(), "items are out of order")
     for column in rules.columns.values():
         by_class = column.shape[1:] == (len(ruleset.info.classes or ()),)
         _require(not len(rules) or column.dtype.kind in "biuf", "a column holds no numbers")
         _require(column.ndim == 1 or (by_class and np.isfinite(column).all()), "weights do not suit the classes")
     counts = ruleset.counts(rules)
     _require(all(rules.columns[name].dtype.kind == "i" for name in COUNTS), "a count is no integer")
-    _require(min(cell.min(initial=0) for cell in (counts.a, counts.b, counts.c, counts.d)) == 0, "counts conflict")
+    _require(
+        min(
+            cell.min(initial=0)
+            for cell in (counts.both, counts.antecedent_only, counts.consequent_only, counts.neither)
+        )
+        == 0,
+        "counts conflict",
+    )
 
 
 def _check_classifier(predictor: Predictor) -> None:

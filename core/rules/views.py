@@ -26,7 +26,7 @@ def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
     return list(dict.fromkeys([*DEFAULT_MEASURES, *names]))
 
 
-def strict(number: Any) -> Any:
+def json_number(number: Any) -> Any:
     """JSON has neither infinity nor NaN."""
     if not isinstance(number, float) or math.isfinite(number):
         return number
@@ -43,7 +43,7 @@ def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEF
     a, x, y = np.array([[rule[name] for rule in objects] for name in COUNTS], np.int64)
     columns = [measure(name, Counts(a, x, y, ruleset.info.n_rows, ruleset.n_classes)).tolist() for name in measures]
     for rule, values in zip(objects, zip(*columns, strict=True), strict=True):
-        rule["measures"] = dict(zip(measures, map(strict, values), strict=True))
+        rule["measures"] = dict(zip(measures, map(json_number, values), strict=True))
     return objects
 
 
@@ -53,7 +53,7 @@ def as_object(ruleset: RuleSet, position: int) -> dict[str, Any]:
     a, x, y = (np.int64(rule[name]) for name in COUNTS)
     counts = Counts(a, x, y, ruleset.info.n_rows)  # type: ignore[arg-type]
     with np.errstate(divide="ignore", invalid="ignore"):
-        rule["measures"] = {name: strict(float(MEASURES[name](counts))) for name in DEFAULT_MEASURES}
+        rule["measures"] = {name: json_number(float(MEASURES[name](counts))) for name in DEFAULT_MEASURES}
     return rule
 
 
@@ -72,7 +72,7 @@ def _stored_fields(ruleset: RuleSet, position: int) -> dict[str, Any]:
         if column.ndim == 2:
             rule[name] = dict(zip(ruleset.info.classes or (), column[row].tolist(), strict=True))
         else:
-            rule[name] = strict(value) if type(value := column.item(row)) is float else value
+            rule[name] = json_number(value) if type(value := column.item(row)) is float else value
     for name, log in P_VALUES.items():
         if log in rule:
             rule[name] = (10 ** rules.columns[log][row : row + 1]).item()

@@ -7,7 +7,7 @@ import scipy
 
 from core.budget import Budget
 from core.data.baskets import Baskets
-from core.data.itemise import Itemised
+from core.data.itemise import EncodedDataset
 from core.kernels import Array
 from core.mining.association import AllowedItems, Criteria, Splits, frequent_lattice, split_itemsets
 from core.model import MAX_COUNT, OutputModel
@@ -30,7 +30,7 @@ class Run(OutputModel):
     """With -A, by the size of the antecedent."""
 
 
-def search(data: Itemised, sides: AllowedItems, options: Options, budget: Budget) -> tuple[Rules, Run, int]:
+def search(data: EncodedDataset, sides: AllowedItems, options: Options, budget: Budget) -> tuple[Rules, Run, int]:
     """The rules, how the loop ended, and the rules examined. Supports drift as Weka's do: by repeated subtraction."""
     # With items numbered in Weka's order, the lattice's order is the one in which Weka makes its itemsets.
     order, n = item_order(data.vocabulary), len(data.baskets)
@@ -51,7 +51,7 @@ def search(data: Itemised, sides: AllowedItems, options: Options, budget: Budget
             break
     rules = _best(splits, passed, merits, options)
     itemsets = splits.lattice.itemsets
-    sizes = itemsets.lengths[itemsets.holds_any(sides.consequent)] - options.class_rules
+    sizes = itemsets.lengths[itemsets.contains_any(sides.consequent)] - options.class_rules
     run = Run(
         min_support=round(level, 12),
         min_count=min_count,
@@ -83,7 +83,7 @@ def _passing(splits: Splits, options: Options) -> tuple[Array, Array]:
     """The positions of the rules that pass, and their metrics."""
     counts = splits.counts()
     merits = metrics(counts)[options.metric]
-    kept = (merits >= options.min_metric) & (counts.a <= int(options.upper_support * counts.n + 0.5))
+    kept = (merits >= options.min_metric) & (counts.both <= int(options.upper_support * counts.total + 0.5))
     if options.significance >= 0 and not options.class_rules:
         kept &= scipy.special.chdtrc(1, np.nan_to_num(measure("chi_square", counts))) <= options.significance
     return np.flatnonzero(kept), merits[kept]

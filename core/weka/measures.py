@@ -11,12 +11,12 @@ from core.weka.options import Metric
 
 
 def metrics(t: Counts) -> dict[Metric, Array]:
-    confidence = t.a / t.x
+    confidence = t.both / t.antecedent
     return {
         "confidence": confidence,
-        "lift": confidence / (t.y / t.n),
-        "leverage": t.a / t.n - (t.x / t.n) * (t.y / t.n),
-        "conviction": (t.x * (t.n - t.y) / t.n) / (t.b + 1),
+        "lift": confidence / (t.consequent / t.total),
+        "leverage": t.both / t.total - (t.antecedent / t.total) * (t.consequent / t.total),
+        "conviction": (t.antecedent * (t.total - t.consequent) / t.total) / (t.antecedent_only + 1),
     }
 
 

@@ -80,6 +80,7 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
         lines, measured = [], metrics(counts)
         for row, pair in enumerate(zip(*sides, strict=True)):
             left, right = (" ".join(labels[item] for item in side) for side in pair)
-            shown = _measures({name: float(values[row]) for name, values in measured.items()}, counts.n, options)
-            lines.append(f"{start + row + 1:{width}}. {left} {counts.x[row]} ==> {right} {counts.a[row]}    {shown}\n")
+            shown = _measures({name: float(values[row]) for name, values in measured.items()}, counts.total, options)
+            rule = f"{left} {counts.antecedent[row]} ==> {right} {counts.both[row]}"
+            lines.append(f"{start + row + 1:{width}}. {rule}    {shown}\n")
         yield "".join(lines).encode()

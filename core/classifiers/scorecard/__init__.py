@@ -13,7 +13,7 @@ from core.classifiers.scorecard.logistic import by_class, chances
 from core.classifiers.training import Default, FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.model import InputModel
-from core.rules.decision import choose, exact, softmax
+from core.rules.decision import best_class, quantise, softmax
 
 # The committee pays on small tables only, and its cost grows faster with their width than that of the rules.
 COMMITTEE_ROWS, COMMITTEE_COLUMNS, COMMITTEE_CLASSES = range(20, 12_000), 100, 30
@@ -102,12 +102,12 @@ def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
     rules = training.rules_of(antecedents, weights.argmax(axis=1))
     if len(training.classes) == 2:  # only the difference counts, so it is shown on the side that the rule speaks for
         weights = weights - weights.min(axis=1, keepdims=True)
-    intercepts = exact(intercepts)
-    label = choose((intercepts + training.offsets)[None], training.preference)[0]
+    intercepts = quantise(intercepts)
+    label = best_class((intercepts + training.offsets)[None], training.preference)[0]
     default = Default(int(label), softmax(intercepts[None])[0], "the probabilities from the intercepts alone")
     return FittedModel(
         training.data,
-        rules.with_columns(weights=exact(weights)),
+        rules.with_columns(weights=quantise(weights)),
         "sum",
         default,
         card.n_candidates,

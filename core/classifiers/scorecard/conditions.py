@@ -134,7 +134,7 @@ def _values(column: Column) -> Axis:
 def _products(training: TrainingSet) -> list[Axis]:
     """Those that go most with the classes, by chi-square."""
     baskets, n_classes = training.dataset.baskets, len(training.classes)
-    owners, products = baskets.items.owners, baskets.items.values
+    owners, products = baskets.items.row_ids, baskets.items.values
     cells = products.astype(np.int64) * n_classes + training.labels[owners]
     table = np.bincount(cells, minlength=len(baskets.names) * n_classes).reshape(-1, n_classes)
     expected = table.sum(axis=1, keepdims=True) * training.priors

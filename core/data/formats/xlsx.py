@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from core.data.formats.sheets import Grid
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import Names
+from core.data.table import NameIndex
 from core.errors import InvalidInput, TooLarge, quote, quote_list
 from core.model import Notices
 
@@ -57,7 +57,7 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Not
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet:
         names = [sheet.name for sheet in sheets]
-        position = Names(names).get(options.sheet)
+        position = NameIndex(names).get(options.sheet)
         if position is None and options.sheet.isdecimal() and 0 < int(options.sheet) <= len(names):
             position = int(options.sheet) - 1
         if position is None:
@@ -85,7 +85,7 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Not
 def _holds_data(sheet: CalamineSheet, options: ReadOptions) -> bool:
     """As opposed to a cover or a few notes."""
     if options.item_column:
-        return any(Names(map(_text, row)).get(options.item_column) is not None for row in sheet.to_python(nrows=30))
+        return any(NameIndex(map(_text, row)).get(options.item_column) is not None for row in sheet.to_python(nrows=30))
     return sheet.width > 2 or (sheet.width == 2 and sheet.height > 10)
 
 

@@ -28,7 +28,7 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
         lengths.append(len(cells))
     dictionary = Dictionary(pl.Series(list(ids), dtype=pl.String), options, limits)
     rows = Ragged.from_lengths(np.asarray(lengths), dictionary.codes[np.asarray(codes)])
-    owners, filled = rows.owners, rows.values >= 0
+    owners, filled = rows.row_ids, rows.values >= 0
     rows = Ragged.from_lengths(np.bincount(owners[filled], minlength=rows.size), rows.values[filled])
 
     n_titles = 0 if grid.exact or options.skip_rows is not None else _count_titles(rows, dictionary.texts, skip)
@@ -42,13 +42,13 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     items = settle_case(dictionary.nominal("", rows.values), options.fold_case, notices)
     if grid.delimiter:
         _check_delimiter(items.values, items.counts(), rows, grid.delimiter, notices)
-    return Dataset("baskets", Table([], len(items.codes)), Lines(rows.owners, items.codes, items.values, rows.size))
+    return Dataset("baskets", Table([], len(items.codes)), Lines(rows.row_ids, items.codes, items.values, rows.size))
 
 
 def _count_titles(rows: Ragged, texts: pl.Series, skip: int) -> int:
     """A title is one cell that occurs nowhere else. So is a basket of one rare item, so more is needed to tell."""
     unique = np.bincount(rows.values, minlength=len(texts)) == 1
-    all_unique = np.bincount(rows.owners, ~unique[rows.values], rows.size) == 0
+    all_unique = np.bincount(rows.row_ids, ~unique[rows.values], rows.size) == 0
     n_titles = 0
     suspects: list[tuple[int, str]] = []
     for row in range(min(MAX_TITLES, rows.size - 1)):

@@ -10,7 +10,7 @@ import polars as pl
 from core.data.formats.sheets import Records
 from core.data.notation import NO_NUMBER, read_numbers
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import BLANKS, Column, Names, clean, name_key, recode
+from core.data.table import BLANKS, Column, NameIndex, name_key, normalise_text, recode
 from core.errors import InvalidInput, TooLarge, quote
 from core.kernels import Array
 from core.model import Notices
@@ -30,7 +30,7 @@ class Dictionary:
         if raw.str.contains("\0", literal=True).any():
             raise InvalidInput("wrong_encoding", "A cell holds a NUL character. Remove it, or give `encoding`.")
         texts = raw.str.strip_chars(BLANKS).str.normalize("NFC")
-        markers = {"", *(clean(part) for marker in options.missing for part in (marker, *marker.split(",")))}
+        markers = {"", *(normalise_text(part) for marker in options.missing for part in (marker, *marker.split(",")))}
         texts = texts.set(texts.is_in(list(markers)), None)
         self.codes: Array = (texts.rank("dense").fill_null(0).cast(pl.Int32) - 1).to_numpy()  # of each raw text
         positions = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
@@ -63,7 +63,7 @@ class Dictionary:
 class Cells:
     """Named columns of codes into a dictionary."""
 
-    names: Names
+    names: NameIndex
     columns: list[Array]
     dictionary: Dictionary
     row_numbers: Array  # as the file's user counts them
@@ -90,7 +90,9 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
     dictionary = Dictionary(categories.to_series().fill_null(""), options, limits)
     lookup = np.append(dictionary.codes, -1).astype(np.int32)
     physical = coded.select(pl.all().to_physical().fill_null(len(lookup) - 1))
-    named = [(clean(name), lookup[codes.to_numpy()]) for name, codes in zip(records.names, physical, strict=True)]
+    named = [
+        (normalise_text(name), lookup[codes.to_numpy()]) for name, codes in zip(records.names, physical, strict=True)
+    ]
     named = [(name, codes) for name, codes in named if name or (codes >= 0).any()]
     filled = np.zeros(records.frame.height, bool)
     for _, codes in named:
@@ -101,7 +103,7 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
         raise InvalidInput(
             "empty_file", "The file has a header but no rows under it. If its one row is a basket, give layout=baskets."
         )
-    names = Names(_distinct_names([name for name, _ in named], notices))
+    names = NameIndex(_distinct_names([name for name, _ in named], notices))
     return Cells(names, [codes for _, codes in named], dictionary, row_numbers, records).keep(filled)
 
 

@@ -9,7 +9,7 @@ from core.data.formats.sheets import Declared
 from core.data.notation import LOOKS_LIKE_DATE, read_dates
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
-from core.data.table import Column, ColumnType, clean, recode
+from core.data.table import Column, ColumnType, normalise_text, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -52,7 +52,7 @@ class ColumnTyper:
                 self.notices.add(error.code, f"{error.detail} The column was kept as text.")
         values = self.cells.dictionary.texts.gather(distinct)
         if position in self.declared and self.declared[position].values and position not in self.text_columns:
-            ordered = pl.Series(list(dict.fromkeys(map(clean, self.declared[position].values))))
+            ordered = pl.Series(list(dict.fromkeys(map(normalise_text, self.declared[position].values))))
             places = values.replace_strict(ordered, np.arange(len(ordered)), return_dtype=pl.Int32)
             return Column(name, "nominal", recode(codes, places.to_numpy()), ordered)
         return Column(name, "nominal", codes, values)

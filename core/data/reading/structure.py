@@ -8,7 +8,7 @@ from itertools import islice
 
 from core.data.formats.sheets import Grid, Records, frame_of
 from core.data.options import Layout, ReadLimits, ReadOptions
-from core.data.table import Names, clean
+from core.data.table import NameIndex, normalise_text
 from core.errors import InvalidInput, quote, quote_list
 from core.model import Notices
 
@@ -40,7 +40,7 @@ def read_head(grid: Grid, options: ReadOptions) -> list[Row]:
     head: list[Row] = []
     n_cells = 0
     for position, cells in islice(enumerate(grid.rows()), max(options.skip_rows or 0, grid.preamble), None):
-        row = Row(position, [clean(cell) for cell in cells])
+        row = Row(position, [normalise_text(cell) for cell in cells])
         if row.filled:
             head.append(row)
             n_cells += len(cells)
@@ -59,7 +59,7 @@ def count_titles(head: list[Row], grid: Grid, options: ReadOptions) -> int:
         return 0
     if options.basket_column and options.item_column:
         for n_titles, row in enumerate(head[:MAX_TITLES]):
-            names = Names(row.cells)
+            names = NameIndex(row.cells)
             if names.get(options.basket_column) is not None and names.get(options.item_column) is not None:
                 return n_titles
     used = {position for row in head[len(head) // 2 :] for position, cell in enumerate(row.cells) if cell}
@@ -133,14 +133,14 @@ def read_records(grid: Grid, header: Row, limits: ReadLimits, notices: Notices) 
 
     def checked_rows() -> Iterator[list[str]]:
         for number, cells in islice(enumerate(grid.rows(), 1), skip, None):
-            if len(cells) > width and any(map(clean, cells[width:])):
+            if len(cells) > width and any(map(normalise_text, cells[width:])):
                 raise InvalidInput(
                     "ragged_rows",
                     f"Row {number} has {len(cells)} cells, but the header in row {skip} has {width}: "
                     f"{quote((grid.delimiter or ',').join(cells))}. Put quotation marks around a cell that holds the "
                     "separator, or give `delimiter` or `skip_rows`; for a basket a row, give layout=baskets.",
                 )
-            if len(cells) < extent and any(map(clean, cells)):
+            if len(cells) < extent and any(map(normalise_text, cells)):
                 short.append(number)
             yield cells if len(cells) == width else (cells + [""] * width)[:width]
 
