@@ -6,13 +6,13 @@ from itertools import chain, product
 from typing import Annotated, Any, Self
 
 import orjson
-from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from core.errors import TooLarge
+from core.jobs.requests import JobRequest, JobRequestBase, parse_request
 from core.model import InputModel
 from core.store.jobs import Job
-from service.job_models import JOB_REQUEST, JobRequest, JobRequestBase, view
+from service.job_models import view
 
 _FIGURES = ("ruleset_id", "n_rows", "n_rules", "n_itemsets", "n_candidates", "k", "misassigned")
 _SCORES = ("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "brier_score")
@@ -51,10 +51,7 @@ class BatchRequest(InputModel):
                 inner[step] = dict(inner[step]) if isinstance(inner.get(step), dict) else {}
                 inner = inner[step]
             inner[last] = value
-        try:
-            return JOB_REQUEST.validate_python(job)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from error
+        return parse_request(job)
 
 
 def _flat(params: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

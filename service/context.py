@@ -14,6 +14,7 @@ from core.settings import Settings
 from core.store import rulesets
 from core.store.cache import LruCache
 from core.store.database import Database
+from core.store.submission import JobQueue
 from service.access import Access
 from service.metrics import Metrics
 from worker.broker import Broker
@@ -26,6 +27,7 @@ class Service:
         self.settings = settings
         self.db = Database(settings.url)
         self.broker = Broker(settings)
+        self.queue = JobQueue(self.db, settings, self.broker.send)
         self.cache = LruCache(settings.cache_mb << 20)
         self.access = Access(self.db, settings.max_requests_per_second)
         self.metrics = Metrics(self.db, self.cache)

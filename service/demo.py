@@ -3,11 +3,10 @@
 import time
 
 from core.jobs.examples import FILES
+from core.jobs.requests import parse_request
 from core.store import datasets, jobs, keys, rulesets
 from core.store.blobs import Draft
 from service.context import Service
-from service.job_models import JOB_REQUEST
-from service.submission import submit, submit_upload
 
 NAME = "demo orders"
 
@@ -40,8 +39,6 @@ def _mine(service: Service) -> str:
     text, options = FILES["orders"]
     upload = Draft.create(service.db, "up")
     upload.write_file("upload", text().encode())
-    dataset_id = finished(submit_upload(upload, NAME, options, service))
-    request = JOB_REQUEST.validate_python(
-        {"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}}
-    )
-    return (jobs.get(service.db, finished(submit([request], service))).result or {})["ruleset_id"]
+    dataset_id = finished(service.queue.submit_upload(upload, NAME, options))
+    request = parse_request({"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}})
+    return (jobs.get(service.db, finished(service.queue.submit_job(request))).result or {})["ruleset_id"]

@@ -1,24 +1,18 @@
-"""A job's request and answer, with a pair of models for each kind, made from the kind's own."""
+"""A job as the API shows it, with a model for each kind, made from the kind's own."""
 
 import operator
 from datetime import datetime
 from functools import reduce
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
+from pydantic import Field
 
 from core.jobs import KINDS
-from core.jobs.kind import Kind
-from core.model import InputModel, OutputModel
-from core.store.jobs import Job, Limits, Progress, State
+from core.jobs.limits import Limits
+from core.jobs.requests import model_for_kind
+from core.model import OutputModel
+from core.store.jobs import Job, Progress, State
 from service.problems import Problem
-
-
-class JobRequestBase(InputModel):
-    kind: str
-    dataset_id: str = Field(pattern=r"^[ -~]{1,100}$")
-    params: Any
-    limits: Limits = Limits()
 
 
 class Timings(OutputModel):
@@ -45,29 +39,15 @@ class JobBase(OutputModel):
     error: Problem | None
 
 
-def _model(base: type[BaseModel], suffix: str, kind: Kind[Any], **fields: Any) -> Any:
-    fields["kind"] = Literal[kind.name]
-    # These have no source, and pydantic would spend a second on looking for it.
-    config = ConfigDict(use_attribute_docstrings=False)
-    return create_model(kind.name.title().replace("_", "") + suffix, __base__=base, __config__=config, **fields)
-
-
-_REQUESTS = [
-    _model(JobRequestBase, "JobRequest", kind, params=(kind.params, Field(default_factory=dict, validate_default=True)))
-    for kind in KINDS.values()
-]
 _ANSWERS = {
-    name: _model(JobBase, "Job", kind, params=kind.params, result=kind.result | None) for name, kind in KINDS.items()
+    name: model_for_kind(kind, JobBase, "Job", params=kind.params, result=kind.result | None)
+    for name, kind in KINDS.items()
 }
 
 if TYPE_CHECKING:
-    JobRequest = JobRequestBase
     JobView = JobBase
 else:
-    JobRequest = Annotated[reduce(operator.or_, _REQUESTS), Field(discriminator="kind")]
     JobView = Annotated[reduce(operator.or_, _ANSWERS.values()), Field(discriminator="kind")]
-
-JOB_REQUEST: TypeAdapter[JobRequest] = TypeAdapter(JobRequest)
 
 EXAMPLES: dict[str, Any] = {
     f"{kind.name}-{number}": {

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from core.errors import RulemineError, quote
 from core.model import OutputModel
 from core.store.jobs import Failure
+from core.validation import invalid_parameters
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -49,19 +49,6 @@ class Problem(OutputModel):
         return Response(self.model_dump_json(), self.status, retry | dict(headers or {}), MEDIA_TYPE)
 
 
-def _explain(error: dict[str, Any]) -> str:
-    path = [str(part) for part in error["loc"] if part not in ("body", "query", "path") and "[" not in str(part)]
-    where = ".".join(part[:80] for part in path) or "the request"
-    message = error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
-        return f"{where} is not a known parameter; see /docs for those that are"
-    if error["type"] == "missing":
-        return f"{where} is required"
-    if isinstance(error.get("input"), dict | list):
-        return f"{where}: {message}"
-    return f"{where} is {quote(error.get('input'))}: {message}"
-
-
 def install(app: FastAPI) -> None:
     @app.exception_handler(RulemineError)
     async def known(request: Request, error: RulemineError) -> Response:
@@ -69,8 +56,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        reasons = list(dict.fromkeys(_explain(each) for each in error.errors()[:5]))
-        return Problem.of(422, "invalid_parameter", ". ".join(reasons) + ".").response()
+        return await known(request, invalid_parameters(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:

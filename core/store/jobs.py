@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
-from pydantic import Field
 
 from core.errors import Conflict, RulemineError
-from core.model import InputModel, OutputModel
+from core.jobs.limits import Limits
+from core.model import OutputModel
 from core.store import blobs
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
 from core.store.tables import jobs
@@ -19,14 +19,6 @@ State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Lane = Literal["uploads", "jobs", "parts", "batches"]
 READ = "read"  # the kind of the jobs that read uploads, which users see as their data sets' state
 IMPORT = "import"  # and of those that check and store a rule set's file, while its request waits
-
-
-class Limits(InputModel):
-    max_results: int | None = Field(None, ge=1)
-    """Most rules or itemsets."""
-    max_seconds: float | None = Field(None, gt=0)
-    max_memory_mb: int | None = Field(None, ge=1)
-    """Memory beyond what an idle runner holds."""
 
 
 COMPILING = "compiling"  # the one stage that comes before a job's own work

@@ -14,7 +14,6 @@ from service.batch_models import BatchRequest, summary_rows
 from service.context import Service, Shared
 from service.job_models import JobView, view
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, make_router
-from service.submission import submit
 from service.transfers import download, file_answers
 
 router = make_router("/v1/batches", "batches")
@@ -55,7 +54,7 @@ async def create_batch(
         idempotency_record(request, idempotency_key, await request.json()),
         service.settings.max_batch_jobs,
     )
-    batch_id = await run_in_threadpool(lambda: submit(batch.expand(most), service, idempotency, as_batch=True))
+    batch_id = await run_in_threadpool(lambda: service.queue.submit_batch(batch.expand(most), idempotency))
     response.headers["Location"] = f"/v1/batches/{batch_id}"
     return await get_batch(batch_id, service, wait)
 

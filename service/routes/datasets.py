@@ -16,7 +16,6 @@ from core.store.datasets import StoredDataset
 from service.context import Shared
 from service.problems import Problem
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
-from service.submission import submit_upload
 from service.transfers import FILE_BODY, Upload, store_upload
 
 router = make_router("/v1/datasets", "datasets")
@@ -88,7 +87,7 @@ async def create_dataset(
     )
     options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
     dataset_id = await run_in_threadpool(
-        submit_upload, draft, query.name or upload.filename, options, service, idempotency
+        service.queue.submit_upload, draft, query.name or upload.filename, options, idempotency
     )
     dataset = await get_dataset(dataset_id, service, query.wait)
     if dataset.error and query.wait:

@@ -7,13 +7,13 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from core.exports.tables import TABLE_FORMATS
+from core.jobs.requests import JobRequest
 from core.model import OutputModel
 from core.store import jobs
 from core.store.jobs import State
 from service.context import Shared
-from service.job_models import EXAMPLES, JobRequest, JobView, view
+from service.job_models import EXAMPLES, JobView, view
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
-from service.submission import submit
 from service.transfers import download, file_answers
 
 router = make_router("/v1/jobs", "jobs")
@@ -42,7 +42,7 @@ async def create_job(
 ) -> JobView:
     """Queue a job. Once it is accepted it will end, whatever fails meanwhile."""
     idempotency = idempotency_record(request, idempotency_key, await request.json())
-    job_id = await run_in_threadpool(submit, [job], service, idempotency)
+    job_id = await run_in_threadpool(service.queue.submit_job, job, idempotency)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
     return await get_job(job_id, service, wait)
 

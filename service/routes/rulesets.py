@@ -20,7 +20,6 @@ from service.context import Shared
 from service.problems import Problem
 from service.requests import Paging, json_response, make_router
 from service.rule_models import ExportQuery, RulePage, RuleQuery
-from service.submission import submit_import
 from service.transfers import FILE_BODY, Upload, download, file_answers, store_upload
 
 router = make_router("/v1/rulesets", "rulesets")
@@ -48,7 +47,7 @@ def _view(stored: StoredRuleSet) -> RuleSet:
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=RuleSet)
 async def import_ruleset(request: Request, response: Response, service: Shared) -> Any:
     """Store a file that `export?format=rulemine` gave, under a new id. A worker checks it first."""
-    job_id = await run_in_threadpool(submit_import, await store_upload(Upload(request, service), service), service)
+    job_id = await run_in_threadpool(service.queue.submit_import, await store_upload(Upload(request, service), service))
     await service.wait_until(lambda: jobs.has_ended(service.db, job_id), IMPORT_SECONDS)
     job = await run_in_threadpool(jobs.withdraw, service.db, job_id)
     if job.error:

@@ -8,6 +8,7 @@ from alembic.runtime.migration import MigrationContext
 
 import migrations
 from core.errors import RulemineError
+from core.jobs.limits import Limits
 from core.store import blobs, jobs, leases, shards, tables
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
@@ -25,7 +26,7 @@ def db(database_url):
 
 def queue(db, n_parts=0):
     with db.write() as connection:
-        jobs.insert(connection, [job := jobs.NewJob(new_id("job"), "apriori", "ds", {}, jobs.Limits(), n_parts)])
+        jobs.insert(connection, [job := jobs.NewJob(new_id("job"), "apriori", "ds", {}, Limits(), n_parts)])
     return job.id
 
 

@@ -1,0 +1,36 @@
+"""What a job may use: the user's own limits, under the operator's ceilings."""
+
+from pydantic import Field
+
+from core.budget import DEFAULT_MAX_RESULTS
+from core.errors import InvalidInput
+from core.model import InputModel
+from core.settings import Settings
+
+
+class Limits(InputModel):
+    max_results: int | None = Field(None, ge=1)
+    """Most rules or itemsets."""
+    max_seconds: float | None = Field(None, gt=0)
+    max_memory_mb: int | None = Field(None, ge=1)
+    """Memory beyond what an idle runner holds."""
+
+
+def limits_in_force(asked: Limits, settings: Settings) -> Limits:
+    """The limits with their defaults filled in. Refuses one that is above its ceiling."""
+    _check_ceiling("max_results", asked.max_results, settings.max_results)
+    _check_ceiling("max_seconds", asked.max_seconds, settings.max_seconds)
+    _check_ceiling("max_memory_mb", asked.max_memory_mb, settings.max_memory_mb)
+    return Limits(
+        max_results=asked.max_results or min(settings.max_results, DEFAULT_MAX_RESULTS),
+        max_seconds=asked.max_seconds or settings.max_seconds,
+        max_memory_mb=asked.max_memory_mb or settings.max_memory_mb,
+    )
+
+
+def _check_ceiling(name: str, value: float | None, ceiling: float) -> None:
+    if value is not None and value > ceiling:
+        raise InvalidInput(
+            "invalid_parameter",
+            f"limits.{name} is {value:,}, above this server's ceiling of {ceiling:,} (RULEMINE_{name.upper()}).",
+        )

@@ -1,0 +1,71 @@
+"""A request for a job, and the checks that it must pass. The API and the library both come through here."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+
+from core.jobs import KINDS
+from core.jobs.kind import DatasetMetadata, Kind
+from core.jobs.limits import Limits, limits_in_force
+from core.model import InputModel
+from core.settings import Settings
+from core.validation import invalid_parameters
+
+
+class JobRequestBase(InputModel):
+    kind: str
+    dataset_id: str = Field(pattern=r"^[ -~]{1,100}$")
+    params: Any
+    limits: Limits = Limits()
+
+
+def model_for_kind(kind: Kind[Any], base: type[BaseModel], suffix: str, **fields: Any) -> Any:
+    """A subclass of `base` for one kind of job, with a name such as TopRulesJobRequest."""
+    name = kind.name.title().replace("_", "") + suffix
+    fields["kind"] = Literal[kind.name]
+    # These have no source, and pydantic would spend a second on looking for it.
+    config = ConfigDict(use_attribute_docstrings=False)
+    return create_model(name, __base__=base, __config__=config, **fields)
+
+
+def _request_model(kind: Kind[Any]) -> Any:
+    params = (kind.params, Field(default_factory=dict, validate_default=True))
+    return model_for_kind(kind, JobRequestBase, "JobRequest", params=params)
+
+
+if TYPE_CHECKING:
+    JobRequest = JobRequestBase
+else:
+    _ANY_REQUEST = reduce(operator.or_, map(_request_model, KINDS.values()))
+    JobRequest = Annotated[_ANY_REQUEST, Field(discriminator="kind")]
+
+_JOB_REQUEST: TypeAdapter[JobRequest] = TypeAdapter(JobRequest)
+
+
+def parse_request(request: Mapping[str, Any]) -> JobRequest:
+    """Validate the body of POST /v1/jobs, as far as that is possible without its data set."""
+    try:
+        return _JOB_REQUEST.validate_python(request)
+    except ValidationError as error:
+        raise invalid_parameters(error.errors()) from None
+
+
+@dataclass(frozen=True)
+class CheckedJob:
+    """A job that can run, with every default filled in."""
+
+    kind: Kind[Any]
+    params: Any
+    limits: Limits
+
+
+def check_request(request: JobRequest, metadata_of: Callable[[str], DatasetMetadata], settings: Settings) -> CheckedJob:
+    """Whatever can be refused is refused here, and not by a worker later. `metadata_of` takes a data set's id."""
+    limits = limits_in_force(request.limits, settings)
+    kind = KINDS[request.kind]
+    params = kind.check(request.params, metadata_of(request.dataset_id))
+    return CheckedJob(kind, params, limits)

@@ -1,0 +1,36 @@
+"""Pydantic's complaints about a user's parameters, as one of our errors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from core.errors import InvalidInput, quote
+
+MAX_REASONS = 5
+_REQUEST_SECTIONS = ("body", "query", "path")
+
+
+def invalid_parameters(complaints: Sequence[Mapping[str, Any]]) -> InvalidInput:
+    """`complaints` are what `ValidationError.errors()` gives."""
+    reasons = [_explain(complaint) for complaint in complaints[:MAX_REASONS]]
+    distinct_reasons = dict.fromkeys(reasons)
+    return InvalidInput("invalid_parameter", ". ".join(distinct_reasons) + ".")
+
+
+def _explain(complaint: Mapping[str, Any]) -> str:
+    parameter = _parameter_name(complaint["loc"])
+    message = complaint["msg"].removeprefix("Value error, ")
+    given = complaint.get("input")
+    if complaint["type"] == "extra_forbidden":
+        return f"{parameter} is not a known parameter; see /docs for those that are"
+    if complaint["type"] == "missing":
+        return f"{parameter} is required"
+    if isinstance(given, dict | list):
+        return f"{parameter}: {message}"
+    return f"{parameter} is {quote(given)}: {message}"
+
+
+def _parameter_name(location: Sequence[str | int]) -> str:
+    steps = [str(step) for step in location if step not in _REQUEST_SECTIONS]
+    # A step with a bracket is pydantic's name for a member of a union, such as list[str].
+    names = [step[:80] for step in steps if "[" not in step]
+    return ".".join(names) or "the request"
