@@ -5,6 +5,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY core core
 COPY migrations migrations
+COPY rulemine rulemine
 COPY service service
 COPY worker worker
 RUN pip install --no-cache-dir -c constraints.txt .

@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 .PHONY: install run test lint bench
 
 install: .venv/installed
-	$(BIN)/python -m compileall -q core service worker migrations
+	$(BIN)/python -m compileall -q rulemine core service worker migrations
 	$(BIN)/rulemine compile
 
 run: install

@@ -1,8 +1,28 @@
-"""Rule mining without a server. The names exported here are the public Python interface."""
+"""The engine. The names exported here are public; the package `rulemine` offers them too, with much more.
 
-from core.data.baskets import Baskets
-from core.errors import RulemineError
-from core.mining.itemsets import Itemsets, frequent_itemsets
-from core.rules.loaded import LoadedRuleSet, load_ruleset
+They are imported on first use, so that a program which needs only `core.errors` does not wait for Numba.
+"""
+
+from typing import TYPE_CHECKING
+
+from core.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from core.data.baskets import Baskets
+    from core.errors import RulemineError
+    from core.mining.itemsets import Itemsets, frequent_itemsets
+    from core.rules.loaded import LoadedRuleSet, load_ruleset
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "Baskets": "core.data.baskets",
+            "Itemsets": "core.mining.itemsets",
+            "LoadedRuleSet": "core.rules.loaded",
+            "RulemineError": "core.errors",
+            "frequent_itemsets": "core.mining.itemsets",
+            "load_ruleset": "core.rules.loaded",
+        },
+    )
 
 __all__ = ["Baskets", "Itemsets", "LoadedRuleSet", "RulemineError", "frequent_itemsets", "load_ruleset"]
