@@ -1,5 +1,13 @@
 """How kernels are compiled, and the kernels that other files' kernels call.
 
+A kernel is a function over NumPy arrays that Numba compiles to machine code. It checks no index, so its caller
+validates what it is given. Two habits of the kernels need a word:
+
+- An index is often cast to an unsigned type, as in `values[np.uint64(i)]`. Numba then leaves out its test for a
+  negative index, which is a large part of a tight loop.
+- A comparison is often added to a counter, as in `n_kept += value >= 0`, after the value has been written whether it
+  is wanted or not. That replaces a branch which the processor could not predict.
+
 Numba's cache notices an edit to a kernel's own file only. So a kernel that is called from another file lives in this
 package, and the cache's folder is named after the package's contents.
 """
@@ -16,9 +24,11 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_HERE = Path(__file__).parent
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))).hexdigest()[:12]
-_CACHE = str(Path(numba.config.CACHE_DIR or _HERE / "__pycache__") / f"rulemine-{_DIGEST}")
+_PACKAGE_FOLDER = Path(__file__).parent
+_SOURCES = b"".join(path.read_bytes() for path in sorted(_PACKAGE_FOLDER.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_CACHE_ROOT = Path(numba.config.CACHE_DIR or _PACKAGE_FOLDER / "__pycache__")
+_CACHE_FOLDER = str(_CACHE_ROOT / f"rulemine-{_DIGEST}")
 
 # A cast inside a kernel. To the type checker, every integer there is an int.
 int64: Callable[[Any], int] = cast(Any, np.int64)
@@ -27,9 +37,10 @@ int64: Callable[[Any], int] = cast(Any, np.int64)
 def kernel(function: Function) -> Function:
     """Compile a serial function over arrays that runs without the GIL. Its caller validates what it is given."""
     # The setting is global, and belongs to the program that imported us.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    original_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _CACHE_FOLDER
     try:
         compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
     finally:
-        numba.config.CACHE_DIR = theirs
+        numba.config.CACHE_DIR = original_folder
     return cast(Function, compiled)

@@ -1,4 +1,4 @@
-"""Room for results whose number is not known beforehand."""
+"""Growing an array for results whose number is not known beforehand."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from core.kernels import Array, kernel
 
 @kernel
 def doubled(rows: Array) -> Array:
-    """The same rows, with as many again after them. A loop compiles ten times as fast as a slice assignment."""
-    larger = np.empty((2 * len(rows) + 1,) + rows.shape[1:], rows.dtype)  # noqa: RUF005 (Numba has no unpacking here)
-    source, target = rows.reshape(-1), larger.reshape(-1)
+    """Return a copy of a contiguous array of any shape and dtype, with as many unset rows again, and one more."""
+    shape = (2 * len(rows) + 1,) + rows.shape[1:]  # noqa: RUF005 (Numba has no unpacking here)
+    larger = np.empty(shape, rows.dtype)
+    source = rows.reshape(-1)
+    target = larger.reshape(-1)
+    # A loop compiles ten times as fast as a slice assignment.
     for i in range(len(source)):
         target[i] = source[i]
     return larger

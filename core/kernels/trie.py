@@ -1,23 +1,38 @@
-"""Prefix trees whose siblings are neighbours, in the order of their items."""
+"""Searching a prefix tree (a trie) of itemsets that is held in two integer arrays.
+
+Nodes are numbered so that siblings are neighbours, in the order of their items.
+
+- `items` (n_nodes) holds the item that each node adds to its parent's itemset.
+- `first_child` (n_nodes + 1) says that the children of a node are first_child[node]:first_child[node + 1].
+"""
 
 from core.kernels import Array, int64, kernel
+
+# The columns of the stack of a walk.
+_NODE = 0
+_NEXT_ENTRY = 1  # the position in the basket from which the node's children may match
 
 
 @kernel
 def find_child(node: int, item: int, first_child: Array, items: Array) -> int:
-    """The node's first child with this item or a later one; the end of its children if there is none."""
-    low, size = first_child[node] + 0, first_child[node + 1] - first_child[node]
+    """Return the node's first child with this item or a later one, or the end of its children if there is none."""
+    # A binary search without a branch in it.
+    low = int64(first_child[node])
+    size = first_child[node + 1] - first_child[node]
     while size > 0:
         half = size >> 1
-        later = items[low + half] < item
-        low += (half + 1) * later
-        size = size - half - 1 if later else half
+        is_in_upper_half = items[low + half] < item
+        low += (half + 1) * is_in_upper_half
+        size = size - half - 1 if is_in_upper_half else half
     return low
 
 
 @kernel
 def stack_size(offsets: Array, n_nodes: int) -> int:
-    """Room for a walk of any of these baskets: a node comes on the stack once, and at each depth an entry does."""
+    """Return how many rows of stack suffice to walk the tree with any of the baskets that `offsets` (int64) bounds.
+
+    A node comes on the stack at most once. So does each of a basket's remaining items, at each depth.
+    """
     longest = 0
     for basket in range(len(offsets) - 1):
         longest = max(longest, offsets[basket + 1] - offsets[basket])
@@ -28,16 +43,26 @@ def stack_size(offsets: Array, n_nodes: int) -> int:
 def push_children(
     node: int, items: Array, first_child: Array, values: Array, entry: int, end: int, stack: Array, top: int
 ) -> int:
-    """Stack the children whose item is in values[entry:end], each with the entry after it. Returns the new top."""
-    child, stop = int64(first_child[node]), int64(first_child[node + 1])
-    while child < stop and entry < end:
+    """Push the node's children whose item is in the rest of a basket, and return the new top of the stack.
+
+    The rest of the basket is values[entry:end] (int32, ascending). This writes rows of `stack` (int64, stack_size x 2)
+    from `top` on. Each holds a child and the entry that follows the child's item.
+    """
+    child = int64(first_child[node])
+    children_end = int64(first_child[node + 1])
+    while child < children_end and entry < end:
         if values[entry] < items[child]:
             entry += 1
         elif values[entry] == items[child]:
-            stack[top, 0], stack[top, 1] = child, entry + 1
-            top, child, entry = top + 1, child + 1, entry + 1
+            stack[top, _NODE] = child
+            stack[top, _NEXT_ENTRY] = entry + 1
+            top += 1
+            child += 1
+            entry += 1
         else:
-            child, high = child + 1, stop
+            # A node may have far more children than a basket has items, so skip ahead by binary search.
+            child += 1
+            high = children_end
             while child < high:
                 middle = (child + high) >> 1
                 if items[middle] < values[entry]:
