@@ -11,9 +11,9 @@ from core.budget import Budget
 from core.data.bins import Discretize
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, as_categories, encode_with, itemise, products_of
+from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.table import Column, recode
-from core.data.vocabulary import Feature, Item
 from core.kernels import Array
 from core.mining.association import AllowedItems
 from core.mining.counting import count_rules
@@ -83,7 +83,7 @@ class TrainingSet:
     def class_items(self) -> Array:
         """The item of each class."""
         items = enumerate(self.data.vocabulary.items)
-        ids = {item.value: item_id for item_id, item in items if item.column == self._target.name}
+        ids = {item.class_name: item_id for item_id, item in items if item.column == self._target.name}
         return np.array([ids[name] for name in self.classes], np.int32)
 
     def classes_of(self, rules: Rules) -> Array:
@@ -93,7 +93,7 @@ class TrainingSet:
 
     def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "TrainingSet":
         """For a method that chooses its own conditions: with just those for items, besides products and classes."""
-        used = {item.name: item for antecedent in antecedents for item in antecedent}.values()
+        used = {item.condition: item for antecedent in antecedents for item in antecedent}.values()
         described = [(feature, [item for item in used if item.column == feature.name]) for feature in features]
         described.insert(0, as_categories(self._target, None))
         return replace(
@@ -102,8 +102,8 @@ class TrainingSet:
 
     def rules_of(self, antecedents: list[list[Item]], classes: Array) -> Rules:
         """With their counts."""
-        ids = {name: item_id for item_id, name in enumerate(self.data.vocabulary.names)}
-        lists = Ragged.from_lists(sorted({ids[item.name] for item in antecedent}) for antecedent in antecedents)
+        ids = {item.condition: item_id for item_id, item in enumerate(self.data.vocabulary.items)}
+        lists = Ragged.from_lists(sorted({ids[item.condition] for item in antecedent}) for antecedent in antecedents)
         return self.counted(lists, classes)
 
     def counted(self, antecedents: Ragged, classes: Array) -> Rules:

@@ -12,9 +12,9 @@ from core.data.baskets import Baskets
 from core.data.bins import midpoints, shorten
 from core.data.dataset import Dataset
 from core.data.itemise import as_bins, as_categories, encode_with
+from core.data.items import Feature, Item, bin_item, missing_item, sides_of_cut, value_item
 from core.data.ragged import Ragged
 from core.data.table import Column
-from core.data.vocabulary import Feature, Item, bin_item, missing_item, sides_of_cut, value_item
 from core.kernels import Array
 from core.mining.association import AllowedItems
 from core.mining.top import top_rules

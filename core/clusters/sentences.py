@@ -7,9 +7,10 @@ import numpy as np
 
 from core.classifiers.training import FittedModel, TrainingSet
 from core.data.bins import shorten
+from core.data.conditions import Equals, InInterval, IsMissing, NotEquals
+from core.data.items import Item
 from core.data.notation import format_number
 from core.data.table import Column, Table
-from core.data.vocabulary import Item
 from core.model import OutputModel
 
 GOOD = 0.7  # the precision and the coverage of a description that can be trusted
@@ -45,12 +46,13 @@ def _number(cut: float, column: Column) -> str:
 def _conditions(items: list[Item], table: Table) -> str:
     phrases = []
     for name in dict.fromkeys(item.column or "" for item in items):
-        own, column = [item for item in items if item.column == name], table.column(name, "")
-        parts = [item.value or "" for item in own if item.operator == "="]
-        parts += [f"not {item.value}" for item in own if item.operator == "!="]
-        parts += ["missing" for item in own if item.operator == "missing"]
-        low = max((item.low for item in own if item.low is not None), default=-math.inf)
-        high = min((item.high for item in own if item.high is not None), default=math.inf)
+        own, column = [item.condition for item in items if item.column == name], table.column(name, "")
+        parts = [condition.text for condition in own if isinstance(condition, Equals)]
+        parts += [f"not {condition.text}" for condition in own if isinstance(condition, NotEquals)]
+        parts += ["missing" for condition in own if isinstance(condition, IsMissing)]
+        intervals = [condition for condition in own if isinstance(condition, InInterval)]
+        low = max((interval.low for interval in intervals), default=-math.inf)
+        high = min((interval.high for interval in intervals), default=math.inf)
         parts += [
             f"{word} {_number(end, column)}" for word, end in (("over", low), ("at most", high)) if math.isfinite(end)
         ]

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from core.data.profile import MAX_BINS
 from core.data.table import Column
 from core.kernels import Array, int64, kernel
 from core.model import InputModel
+
+MAX_BINS = 100
 
 Method = Literal["equal_width", "equal_frequency", "mdl"]
 

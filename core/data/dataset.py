@@ -1,107 +1,101 @@
-"""A data set as it was read: a table, or baskets whose lines may have columns too."""
+"""What every data set can do. `TableDataset` and `BasketDataset` are its two types."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from core.data.baskets import Baskets
 from core.data.options import Layout
-from core.data.ragged import Ragged
 from core.data.table import Column, Table
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
-    """An entry for each item of each basket."""
+class Dataset(ABC):
+    """A list of records. A record is a table's row, or a basket.
 
-    baskets: Array  # int32
-    items: Array  # int32
-    names: pl.Series  # of the items, sorted
-    n_baskets: int
-    labels: pl.Series | None = None
+    Items come from a data set's products and from its feature columns. A table has no products, and baskets have no
+    feature columns, so code that takes both in turn need not ask which type it has.
+    """
 
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """A record is a basket or a table's row. `table` has a row a record, or with `lines` a row a line."""
-
+    table: Table  # a row for each record of a table, or for each line of a basket
+    _: KW_ONLY
     layout: Layout
-    table: Table
-    lines: Lines | None = None
-    weights: Array | None = None  # int32: how many each record stands for
+    weights: Array | None = None  # int32, (n_records,): how many equal records each stands for
     fold_case: bool = False
-    origins: Array | None = None  # each record's position before some were left out
+    origins: Array | None = None  # (n_records,): each record's position before some were left out
 
     @property
-    def n_records(self) -> int:
-        return self.lines.n_baskets if self.lines else self.table.n_rows
+    @abstractmethod
+    def n_records(self) -> int: ...
 
     @property
     def n_rows(self) -> int:
-        """The n of every measure."""
+        """The records with their weights: the total that every measure is out of."""
         return self.n_records if self.weights is None else int(self.weights.sum(dtype=np.int64))
 
-    @cached_property
+    @property
+    @abstractmethod
     def baskets(self) -> Baskets:
-        assert self.lines
-        items = Ragged.from_pairs(self.lines.baskets, self.lines.items, self.lines.n_baskets)
-        return Baskets.of(items, self.lines.names.to_list(), self.weights)
+        """The products in each record."""
 
+    @property
+    @abstractmethod
+    def product_labels(self) -> Sequence[str | None]:
+        """The description of each of `baskets.names`."""
+
+    @abstractmethod
+    def feature_columns(self, ignore_columns: Sequence[str] = ()) -> list[Column]:
+        """The columns whose values become items."""
+
+    @abstractmethod
     def by_record(self, column: Column) -> Column | None:
-        """A column with one value a record, or None if it varies within a basket. Blank lines go along."""
-        if not self.lines:
-            return column
-        known = column.codes >= 0
-        codes = np.full(self.n_records, -1, np.int32)
-        codes[self.lines.baskets[known]] = column.codes[known]
-        return None if (known & (codes[self.lines.baskets] != column.codes)).any() else replace(column, codes=codes)
+        """A column of `table` with one value for each record, or None if it varies within a record."""
 
     def record_column(self, name: str, option: str) -> Column:
+        """Like `by_record`, for a column that the user named in `option`."""
         column = self.by_record(self.table.column(name, option))
         if column is None:
             raise varies_within_baskets(name, option)
         return column
 
     def positions(self, records: Array) -> Array:
+        """Where these records stood in the data set as it was read."""
         return records if self.origins is None else self.origins[records]
 
-    def expanded(self) -> "Dataset":
-        """Each record as often as its weight says."""
+    def expanded(self) -> Self:
+        """The data set without weights, in which each record is repeated as often as its weight says."""
         if self.weights is None:
             return self
-        records = np.repeat(np.arange(self.n_records), self.weights)
-        if not self.lines:
-            return Dataset(self.layout, self.table.take(records), fold_case=self.fold_case)
-        rows = Ragged.from_pairs(self.lines.baskets, np.arange(self.table.n_rows), self.n_records).take(records)
-        lines = replace(self.lines, baskets=rows.row_ids, items=self.lines.items[rows.values], n_baskets=len(records))
-        return Dataset(self.layout, self.table.take(rows.values), lines, fold_case=self.fold_case)
+        return self._repeat(np.repeat(np.arange(self.n_records), self.weights))
 
-    def keep_records(self, kept: Array) -> "Dataset":
+    @abstractmethod
+    def _repeat(self, records: Array) -> Self:
+        """The records at these positions, without weights."""
+
+    @abstractmethod
+    def keep_records(self, kept: Array) -> Self:
         """The records of a mask."""
-        if kept.all():
-            return self
-        return self._keep(np.flatnonzero(kept[self.lines.baskets] if self.lines else kept), kept)
 
-    def keep_table_rows(self, kept: Array) -> "Dataset":
-        """The rows of a mask over `table`. A basket goes with its last line."""
-        if not self.lines:
-            return self.keep_records(kept)
-        return self._keep(np.flatnonzero(kept), np.bincount(self.lines.baskets[kept], minlength=self.n_records) > 0)
+    @abstractmethod
+    def keep_table_rows(self, kept: Array) -> Self:
+        """The rows of a mask over `table`. A record is left out if none of its rows is kept."""
 
-    def _keep(self, rows: Array, records: Array) -> "Dataset":
-        lines = self.lines
-        if lines:
-            new_ids = records.cumsum(dtype=np.int32) - 1
-            lines = replace(
-                lines, baskets=new_ids[lines.baskets[rows]], items=lines.items[rows], n_baskets=int(records.sum())
-            )
-        weights = None if self.weights is None else self.weights[records]
-        origins = self.positions(np.flatnonzero(records))
-        return replace(self, table=self.table.take(rows), lines=lines, weights=weights, origins=origins)
+    def _weights_of(self, kept: Array) -> Array | None:
+        return None if self.weights is None else self.weights[kept]
+
+    @abstractmethod
+    def preview(self, n_records: int, max_width: int) -> list[list[str | None]]:
+        """The first records as they were read: a basket's products, or a row's values."""
+
+    @abstractmethod
+    def item_counts(self) -> pl.DataFrame:
+        """The columns `item`, `label` and `count`, for the items that are known before a job chooses its bins."""
 
 
 def varies_within_baskets(name: str, option: str) -> InvalidInput:

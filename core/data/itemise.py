@@ -11,27 +11,36 @@ import polars as pl
 
 from core.data.baskets import Baskets
 from core.data.bins import Discretize, find_cuts, mdl_cuts
+from core.data.condition_text import format_interval
 from core.data.dataset import Dataset
+from core.data.items import Feature, Item, bin_item, missing_item, product_item, value_item
 from core.data.notation import read_date, read_number
 from core.data.table import BINS, Column, ColumnType, recode
-from core.data.vocabulary import Feature, Item, Vocabulary, bin_item, missing_item, value_item
+from core.data.vocabulary import Vocabulary
 from core.data.where import as_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 
+FeatureItems = tuple[Feature, list[Item]]  # a column, and the items that are made from it
+
 
 @dataclass(frozen=True)
 class EncodedDataset:
+    """A data set as baskets of item ids, with the vocabulary that gives the ids their meaning."""
+
     vocabulary: Vocabulary
     baskets: Baskets
     target: str | None = None
 
     @staticmethod
     def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "EncodedDataset":
-        counts = zip(vocabulary.items, baskets.item_counts().tolist(), strict=True)
-        return EncodedDataset(
-            replace(vocabulary, items=[Item(*item[:-1], n_rows) for item, n_rows in counts]), baskets, target
-        )
+        """With each item's `n_rows` set to its count in these baskets."""
+        counts = baskets.item_counts().tolist()
+        items = [
+            Item(item.name, item.condition, item.label, count)
+            for item, count in zip(vocabulary.items, counts, strict=True)
+        ]
+        return EncodedDataset(replace(vocabulary, items=items), baskets, target)
 
     def applied_to(self, dataset: Dataset) -> "EncodedDataset":
         """The same items, in other records."""
@@ -53,46 +62,57 @@ def itemise(
 ) -> EncodedDataset:
     """Fit a vocabulary to the data set, and encode the data set with it. A target's values are never binned."""
     classes = dataset.record_column(target, "target") if target else None
-    described = [as_categories(classes, dataset.weights)] if classes else []
-    if not dataset.lines:
-        discretize = discretize or Discretize()
-        for column, cuts in cut_columns(dataset, discretize, ignore_columns, classes):
-            feature, items = as_categories(column, dataset.weights) if cuts is None else as_bins(column, cuts)
-            if missing_as_value and (column.codes < 0).any():
-                items.append(missing_item(column))
-            described.append((feature, items))
-    return encode_with(dataset, products_of(dataset), described, classes.name if classes else None)
+    features = [as_categories(classes, dataset.weights)] if classes else []
+    for column, cuts in cut_columns(dataset, discretize or Discretize(), ignore_columns, classes):
+        feature, items = as_categories(column, dataset.weights) if cuts is None else as_bins(column, cuts)
+        if missing_as_value and (column.codes < 0).any():
+            items.append(missing_item(column))
+        features.append((feature, items))
+    return encode_with(dataset, products_of(dataset), features, classes.name if classes else None)
 
 
 def products_of(dataset: Dataset) -> list[Item]:
-    if not dataset.lines:
-        return []
-    names = dataset.baskets.names
-    labels = [None] * len(names) if dataset.lines.labels is None else dataset.lines.labels.to_list()
-    return [Item(name, label=label) for name, label in zip(names, labels, strict=True)]
+    pairs = zip(dataset.baskets.names, dataset.product_labels, strict=True)
+    return [product_item(name, label) for name, label in pairs]
 
 
 def encode_with(
-    dataset: Dataset, products: list[Item], described: list[tuple[Feature, list[Item]]], target: str | None
+    dataset: Dataset, products: list[Item], features: list[FeatureItems], target: str | None
 ) -> EncodedDataset:
-    items = sorted([*products, *(item for _, items in described for item in items)], key=lambda item: item.name)
-    vocabulary = Vocabulary(items, [feature for feature, _ in described], dataset.fold_case)
-    baskets = dataset.baskets if products and not described else vocabulary.encode(dataset)
-    return EncodedDataset.counted(vocabulary, baskets, target)
+    """Encode the data set with just these items."""
+    items = list(products)
+    for _, feature_items in features:
+        items += feature_items
+    items.sort(key=lambda item: item.name)
+    vocabulary = Vocabulary(items, [feature for feature, _ in features], dataset.fold_case)
+    if products and not features:  # a data set's products are sorted by name too, so they have these ids already
+        return EncodedDataset.counted(vocabulary, dataset.baskets, target)
+    return EncodedDataset.counted(vocabulary, vocabulary.encode(dataset), target)
 
 
-def as_categories(column: Column, weights: Array | None) -> tuple[Feature, list[Item]]:
+def as_categories(column: Column, weights: Array | None) -> FeatureItems:
     """An item for each value that occurs."""
-    items = [value_item(column, code) for code in np.flatnonzero(column.counts(weights)).tolist()]
-    feature = Feature(column.name, column.type, column.notation)
+    codes = np.flatnonzero(column.counts(weights))
+    items = [value_item(column, code) for code in codes.tolist()]
     if column.numbers is None:
-        return feature._replace(values=[item.value or "" for item in items]), items
-    return feature._replace(numbers=[item.number or 0.0 for item in items]), items
+        return Feature(column.name, column.type, column.notation, values=column.values.gather(codes).to_list()), items
+    return Feature(column.name, column.type, column.notation, numbers=column.numbers[codes].tolist()), items
+
+
+def as_bins(column: Column, cuts: list[float]) -> FeatureItems:
+    """An item for each bin. With no cuts there is no item, since one bin would tell nothing."""
+    items = [bin_item(column, low, high) for low, high in _bin_ends(cuts)]
+    return Feature(column.name, column.type, column.notation), items
+
+
+def _bin_ends(cuts: list[float]) -> list[tuple[float, float]]:
+    return list(pairwise([-math.inf, *cuts, math.inf])) if cuts else []
 
 
 def read_cuts(name: str, column_type: ColumnType, cuts: Sequence[float | str]) -> list[float]:
     """The user's own cuts, in order."""
-    numbers = [read_date(as_text(cut), "") if column_type == "date" else read_number(as_text(cut)) for cut in cuts]
+    texts = [as_text(cut) for cut in cuts]
+    numbers = [read_date(text, order="") if column_type == "date" else read_number(text) for text in texts]
     if column_type == "nominal" or None in numbers:
         raise InvalidInput(
             "invalid_parameter",
@@ -102,35 +122,38 @@ def read_cuts(name: str, column_type: ColumnType, cuts: Sequence[float | str]) -
     return sorted({number for number in numbers if number is not None})
 
 
-def as_bins(column: Column, cuts: list[float]) -> tuple[Feature, list[Item]]:
-    items = [bin_item(column, low, high) for low, high in pairwise([-math.inf, *cuts, math.inf])] if cuts else []
-    return Feature(column.name, column.type, column.notation), items
-
-
 def cut_columns(
     dataset: Dataset, discretize: Discretize, ignore_columns: Sequence[str], classes: Column | None = None
 ) -> Iterator[tuple[Column, list[float] | None]]:
     """The columns that give items, each with its cuts, or with None if its values are categories."""
-    names = dataset.table.names
-    own_cuts = {names.find(name, "discretize.cuts"): cuts for name, cuts in discretize.cuts.items()}
-    ignored = names.find_all(ignore_columns, "ignore_columns")
-    for position, column in enumerate(dataset.table.columns):
-        if position in ignored or (classes and column.name == classes.name):
+    table = dataset.table
+    given_cuts = {table.column(name, "discretize.cuts").name: cuts for name, cuts in discretize.cuts.items()}
+    for column in dataset.feature_columns(ignore_columns):
+        if classes and column.name == classes.name:
             continue
-        counts = column.counts(dataset.weights)
-        if position in own_cuts:
-            yield column, read_cuts(column.name, column.type, own_cuts[position])
-        elif column.numbers is None or np.count_nonzero(counts) <= discretize.bins:
-            yield column, None
-        elif discretize.method == "mdl" and classes:
-            yield column, mdl_cuts(column, classes, dataset.weights)
+        if column.name in given_cuts:
+            yield column, read_cuts(column.name, column.type, given_cuts[column.name])
         else:
-            yield column, find_cuts(column.numbers[counts > 0], counts[counts > 0], discretize.method, discretize.bins)
+            yield column, _choose_cuts(column, discretize, classes, dataset.weights)
+
+
+def _choose_cuts(
+    column: Column, discretize: Discretize, classes: Column | None, weights: Array | None
+) -> list[float] | None:
+    if column.numbers is None:
+        return None
+    counts = column.counts(weights)
+    occurs = counts > 0
+    if occurs.sum() <= discretize.bins:
+        return None
+    if discretize.method == "mdl" and classes:
+        return mdl_cuts(column, classes, weights)
+    return find_cuts(column.numbers[occurs], counts[occurs], discretize.method, discretize.bins)
 
 
 def binned(column: Column, cuts: list[float]) -> Column:
     """The column with its bins' labels for values."""
     assert column.numbers is not None
-    labels = pl.Series([item.name[len(column.name) + 1 :] for item in as_bins(column, cuts)[1]])
-    codes = recode(column.codes, np.searchsorted(cuts, column.numbers))
-    return Column(column.name, "nominal", codes, labels, notation=BINS)
+    labels = pl.Series([format_interval(low, high, column.type == "date") for low, high in _bin_ends(cuts)])
+    bin_of_value = np.searchsorted(cuts, column.numbers)
+    return Column(column.name, "nominal", recode(column.codes, bin_of_value), labels, notation=BINS)

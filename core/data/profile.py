@@ -11,7 +11,8 @@ from core.model import Notice, OutputModel
 
 PREVIEW_ROWS = 10
 PREVIEW_WIDTH = 100
-MAX_BINS = 100
+N_COMMONEST = 5
+MAX_TEXT_LENGTH = 200
 
 
 class ValueCount(OutputModel):
@@ -51,56 +52,42 @@ class Profile(OutputModel):
 
 
 def profile_of(dataset: Dataset, warnings: list[Notice]) -> Profile:
-    first = np.arange(min(PREVIEW_ROWS, dataset.n_records))
-    if dataset.lines:
-        names, baskets = dataset.baskets.names, dataset.baskets.items.take(first).to_lists()
-        preview = [[names[item] for item in basket[:PREVIEW_WIDTH]] for basket in baskets]
-    else:
-        columns = [_as_read(column.take(first)) for column in dataset.table.columns[:PREVIEW_WIDTH]]
-        preview = [list(row) for row in zip(*columns, strict=True)]
+    preview = dataset.preview(min(PREVIEW_ROWS, dataset.n_records), PREVIEW_WIDTH)
     return Profile(
         layout=dataset.layout,
         n_rows=dataset.n_rows,
-        n_items=len(dataset.lines.names) if dataset.lines else None,
+        n_items=len(dataset.baskets.names) or None,
         columns=[_column_profile(dataset, column) for column in dataset.table.columns],
-        preview=[[cell and cell[:200] for cell in row] for row in preview],
+        preview=[[cell and cell[:MAX_TEXT_LENGTH] for cell in row] for row in preview],
         warnings=warnings,
     )
 
 
-def _as_read(column: Column) -> list[str | None]:
-    if column.numbers is None:
-        return column.texts().to_list()
-    return [None if np.isnan(number) else format_number(number, column.type == "date") for number in column.floats()]
-
-
 def _column_profile(dataset: Dataset, column: Column) -> ColumnProfile:
     counts = column.counts()
-    commonest = np.argsort(-counts, kind="stable")[:5].tolist()
+    commonest_codes = np.argsort(-counts, kind="stable")[:N_COMMONEST].tolist()
     profile = ColumnProfile(
         name=column.name,
         type=column.type,
         n_missing=len(column.codes) - counts.sum(),
         n_distinct=np.count_nonzero(counts),
-        commonest=[ValueCount(value=column.values[code][:200], count=counts[code]) for code in commonest],
+        commonest=[
+            ValueCount(value=column.values[code][:MAX_TEXT_LENGTH], count=counts[code]) for code in commonest_codes
+        ],
         per_record=dataset.by_record(column) is not None,
     )
     if column.numbers is not None and len(column.numbers):
-        ends = column.numbers[[0, -1]].tolist()
-        profile.min, profile.max = [format_number(end, is_date=True) for end in ends] if column.type == "date" else ends
+        profile.min = _shown(column.numbers[0], column.type)
+        profile.max = _shown(column.numbers[-1], column.type)
         profile.whole_numbers = bool((column.numbers == np.floor(column.numbers)).all())
     return profile
 
 
+def _shown(number: float, column_type: ColumnType) -> float | str:
+    return format_number(number, is_date=True) if column_type == "date" else float(number)
+
+
 def item_counts(dataset: Dataset) -> pl.DataFrame:
-    """The items, commonest first. A table's are its `column=value` pairs, but for columns that are always binned."""
-    if dataset.lines:
-        items = pl.DataFrame({"item": dataset.lines.names, "count": dataset.baskets.item_counts()})
-        items = items.with_columns(label=dataset.lines.labels)
-    else:
-        columns = [c for c in dataset.table.columns if c.numbers is None or len(c.numbers) <= MAX_BINS]
-        names = [f"{column.name}={value}" for column in columns for value in column.values.to_list()]
-        counts = np.concatenate([np.empty(0, np.int64), *(column.counts(dataset.weights) for column in columns)])
-        items = pl.DataFrame({"item": pl.Series(names, dtype=pl.String), "count": counts}).with_columns(label=None)
-    items = items.select("item", pl.col("label").cast(pl.String), pl.col("count").cast(pl.Int64))
-    return items.filter((pl.col("count") > 0) | bool(dataset.lines)).sort("count", "item", descending=[True, False])
+    """The data set's items with their labels and counts, commonest first."""
+    items = dataset.item_counts().select("item", pl.col("label").cast(pl.String), pl.col("count").cast(pl.Int64))
+    return items.sort("count", "item", descending=[True, False])

@@ -1,18 +1,28 @@
-"""A data set as named runs of Parquet chunks: the stored format. docs/storage.md describes it."""
+"""The stored format of a data set: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from core.data.dataset import Dataset, Lines
-from core.data.options import Layout
+from core.data.basket_dataset import BasketDataset, Lines
+from core.data.dataset import Dataset
 from core.data.table import Column, Table
+from core.data.table_dataset import TableDataset
 from core.errors import Conflict
+from core.kernels import Array
 
 FORMAT_VERSION = 1
 _CHUNK_CELLS = 1 << 22
+_CHUNK_TEXTS = 1 << 18
+
+
+class Chunk(NamedTuple):
+    section: str
+    number: int
+    data: bytes
 
 
 def to_parquet(frame: pl.DataFrame) -> bytes:
@@ -21,10 +31,12 @@ def to_parquet(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def chunks_of(part: str, frame: pl.DataFrame, rows: int | None = None) -> Iterator[tuple[str, int, bytes]]:
-    rows = rows or max(1, _CHUNK_CELLS // max(1, frame.width))
-    for number, start in enumerate(range(0, max(1, frame.height), rows)):
-        yield part, number, to_parquet(frame.slice(start, rows))
+def chunks_of(section: str, frame: pl.DataFrame, chunk_rows: int | None = None) -> Iterator[Chunk]:
+    """There is at least one chunk, so that an empty frame keeps its columns."""
+    chunk_rows = chunk_rows or max(1, _CHUNK_CELLS // max(1, frame.width))
+    starts = range(0, max(1, frame.height), chunk_rows)
+    for number, start in enumerate(starts):
+        yield Chunk(section, number, to_parquet(frame.slice(start, chunk_rows)))
 
 
 def check_version(found: int, newest: int) -> None:
@@ -35,62 +47,86 @@ def check_version(found: int, newest: int) -> None:
         )
 
 
-def dataset_chunks(dataset: Dataset) -> Iterator[tuple[str, int, bytes]]:
-    """Each chunk's part, number and bytes."""
-    columns, lines = dataset.table.columns, dataset.lines
-    header = {
+def dataset_chunks(dataset: Dataset) -> Iterator[Chunk]:
+    columns = dataset.table.columns
+    yield from chunks_of("header", pl.DataFrame([_header(dataset)]))
+    codes = {str(position): column.codes for position, column in enumerate(columns)}
+    if isinstance(dataset, BasketDataset):
+        codes |= {"basket": dataset.lines.baskets, "item": dataset.lines.items}
+        yield from chunks_of("names", _product_names(dataset.lines), _CHUNK_TEXTS)
+    yield from chunks_of("codes", pl.DataFrame(codes))
+    if columns:
+        yield from chunks_of("values", _distinct_values(columns), _CHUNK_TEXTS)
+    if dataset.weights is not None:
+        yield from chunks_of("weights", pl.DataFrame({"weight": dataset.weights}))
+
+
+def _header(dataset: Dataset) -> dict[str, Any]:
+    return {
         "format_version": FORMAT_VERSION,
         "layout": dataset.layout,
         "fold_case": dataset.fold_case,
         "n_records": dataset.n_records,
         "weighted": dataset.weights is not None,
         "columns": [
-            {"name": c.name, "type": c.type, "notation": c.notation, "n_values": len(c.values)} for c in columns
+            {"name": column.name, "type": column.type, "notation": column.notation, "n_values": len(column.values)}
+            for column in dataset.table.columns
         ],
     }
-    yield from chunks_of("header", pl.DataFrame([header]))
-    codes = {str(position): column.codes for position, column in enumerate(columns)}
-    yield from chunks_of(
-        "codes", pl.DataFrame(codes | ({"basket": lines.baskets, "item": lines.items} if lines else {}))
-    )
-    if columns:
-        numbers = [np.full(len(c.values), np.nan) if c.numbers is None else c.numbers for c in columns]
-        values = {"value": pl.concat([column.values for column in columns]), "number": np.concatenate(numbers)}
-        yield from chunks_of("values", pl.DataFrame(values), 1 << 18)
-    if lines:
-        labels = {} if lines.labels is None else {"label": lines.labels}
-        yield from chunks_of("names", pl.DataFrame({"name": lines.names, **labels}), 1 << 18)
-    if dataset.weights is not None:
-        yield from chunks_of("weights", pl.DataFrame({"weight": dataset.weights}))
 
 
-def open_dataset(read: Callable[[str], Iterable[bytes]]) -> Dataset:
-    """`read(part)` gives a part's chunks."""
+def _product_names(lines: Lines) -> pl.DataFrame:
+    names = pl.DataFrame({"name": lines.names})
+    return names if lines.labels is None else names.with_columns(label=lines.labels)
 
-    def frame(part: str) -> pl.DataFrame:
-        return pl.concat([pl.read_parquet(chunk) for chunk in read(part)])
 
-    header = frame("header").row(0, named=True)
+def _distinct_values(columns: Sequence[Column]) -> pl.DataFrame:
+    """Those of every column, one column after another."""
+    texts = [column.values for column in columns]
+    numbers = [np.full(len(column.values), np.nan) if column.numbers is None else column.numbers for column in columns]
+    return pl.DataFrame({"value": pl.concat(texts), "number": np.concatenate(numbers)})
+
+
+def open_dataset(read_chunks: Callable[[str], Iterable[bytes]]) -> Dataset:
+    """`read_chunks` gives the chunks of the section with that name."""
+
+    def read_section(name: str) -> pl.DataFrame:
+        return pl.concat([pl.read_parquet(chunk) for chunk in read_chunks(name)])
+
+    header = read_section("header").row(0, named=True)
     check_version(header["format_version"], FORMAT_VERSION)
-    coded = frame("codes")
-    codes = {column.name: column.to_numpy(writable=True) for column in coded}
-    columns, start = [], 0
-    if header["columns"]:
-        values = frame("values").rechunk()
-        texts, all_numbers = values["value"], values["number"].to_numpy(writable=True)
-    for position, entry in enumerate(header["columns"]):
-        span = slice(start, start := start + entry["n_values"])
-        numbers = None if entry["type"] == "nominal" else all_numbers[span]
-        columns.append(
-            Column(entry["name"], entry["type"], codes[str(position)], texts[span], numbers, entry["notation"])
+    codes = {column.name: column.to_numpy(writable=True) for column in read_section("codes")}
+    columns = _open_columns(header["columns"], codes, read_section("values")) if header["columns"] else []
+    weights = read_section("weights")["weight"].to_numpy(writable=True) if header["weighted"] else None
+    if header["layout"] == "table":
+        return TableDataset(Table(columns, header["n_records"]), weights=weights, fold_case=header["fold_case"])
+    products = read_section("names")
+    lines = Lines(
+        baskets=codes["basket"],
+        items=codes["item"],
+        names=products["name"],
+        n_baskets=header["n_records"],
+        labels=products.get_column("label", default=None),
+    )
+    table = Table(columns, n_rows=len(lines.items))
+    return BasketDataset(table, lines, layout=header["layout"], weights=weights, fold_case=header["fold_case"])
+
+
+def _open_columns(headers: list[dict[str, Any]], codes: dict[str, Array], values: pl.DataFrame) -> list[Column]:
+    all_texts = values["value"].rechunk()
+    all_numbers = values["number"].to_numpy(writable=True)
+    columns = []
+    start = 0
+    for position, header in enumerate(headers):
+        stop = start + header["n_values"]
+        column = Column(
+            name=header["name"],
+            type=header["type"],
+            codes=codes[str(position)],
+            values=all_texts[start:stop],
+            numbers=None if header["type"] == "nominal" else all_numbers[start:stop],
+            notation=header["notation"],
         )
-    layout: Layout = header["layout"]
-    lines = None
-    if layout != "table":
-        names = frame("names")
-        lines = Lines(
-            codes["basket"], codes["item"], names["name"], header["n_records"], names.get_column("label", default=None)
-        )
-    weights = frame("weights")["weight"].to_numpy(writable=True) if header["weighted"] else None
-    table = Table(columns, coded.height if lines else header["n_records"])
-    return Dataset(layout, table, lines, weights, header["fold_case"])
+        columns.append(column)
+        start = stop
+    return columns

@@ -9,8 +9,9 @@ from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
+from core.data.conditions import Equals, InInterval, NotEquals
+from core.data.items import Item
 from core.data.notation import NO_NUMBER
-from core.data.vocabulary import Item
 from core.errors import cannot_export, quote
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
@@ -136,9 +137,12 @@ def _rule_set_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
 
 def _predicates(item: Item) -> list[str]:
     tests: list[tuple[str, object]] = [("isMissing", None)]
-    if item.operator == "in":
-        ends = ("greaterThan", item.low), ("lessOrEqual", item.high)
-        tests = [(operator, end) for operator, end in ends if end is not None and math.isfinite(end)]
-    elif item.operator != "missing":
-        tests = [("equal" if item.operator == "=" else "notEqual", item.value if item.number is None else item.number)]
+    match item.condition:
+        case InInterval(low=low, high=high):
+            ends = [("greaterThan", low), ("lessOrEqual", high)]
+            tests = [(operator, end) for operator, end in ends if math.isfinite(end)]
+        case Equals(text=text, number=number):
+            tests = [("equal", text if number is None else number)]
+        case NotEquals(text=text, number=number):
+            tests = [("notEqual", text if number is None else number)]
     return [_element("SimplePredicate", field=item.column, operator=operator, value=value) for operator, value in tests]

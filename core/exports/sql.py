@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from core.data.conditions import Equals, HasProduct, InInterval, IsMissing
+from core.data.items import Feature, Item
 from core.data.notation import CURRENCIES, NO_NUMBER, THOUSANDS
-from core.data.vocabulary import Feature, Item
 from core.errors import cannot_export
 from core.exports.selection import Selection
 from core.kernels import Array
@@ -116,16 +117,18 @@ class _Query:
     def _condition(self, item: Item) -> str:
         number = self.numbers[item.column or ""]
         feature, value = self.features[number], f"v{number}"
-        if item.operator == "missing":
+        condition = item.condition
+        assert not isinstance(condition, HasProduct)
+        if isinstance(condition, IsMissing):
             markers = [""] if feature.type == "nominal" else ["", *NO_NUMBER]
             return f"COALESCE(lower(t{number}), '') IN ({', '.join(map(_literal, markers))})"
-        if item.operator == "in":
-            ends = [(sign, end) for sign, end in ((">", item.low), ("<=", item.high)) if end is not None]
+        if isinstance(condition, InInterval):
+            ends = [(">", condition.low), ("<=", condition.high)]
             bounds = [f"{value} {sign} {_constant(feature, end)}" for sign, end in ends if math.isfinite(end)]
             return " AND ".join(bounds) or f"{value} IS NOT NULL"
-        sign, text = "=" if item.operator == "=" else "<>", item.value or ""
-        if item.number is not None:
-            return f"{value} {sign} {_constant(feature, item.number)}"
+        sign, text = "=" if isinstance(condition, Equals) else "<>", condition.text
+        if condition.number is not None:
+            return f"{value} {sign} {_constant(feature, condition.number)}"
         if _is_boolean(feature):
             return f"lower({value}) {'NOT ' * (sign != '=')}IN ('{text.lower()}', '{_TRUTH[text.lower()]}')"
         if self.predictor.ruleset.vocabulary.fold_case:

@@ -66,7 +66,7 @@ def _evaluate(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evalu
         known = encoder.items[encoder.state(column.values[code])]
         # A class that training never saw is one more class, which is never predicted.
         classes += [] if known else [column.values[code]]
-        numbers[code] = classes.index(vocabulary.items[known[0]].value or "") if known else len(classes) - 1
+        numbers[code] = classes.index(vocabulary.items[known[0]].class_name) if known else len(classes) - 1
     decided = predictor.decide(baskets.items)
     scores = np.pad(decided.scores, ((0, 0), (0, len(classes) - len(predictor.classes))))
     positive, uncovered = predictor.classifier.positive_class, decided.rules.lengths == 0

@@ -8,10 +8,13 @@ from pydantic import Field
 
 from core.data.baskets import Baskets
 from core.data.bins import Discretize, Method
+from core.data.condition_text import parse_condition
+from core.data.conditions import HasProduct
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, itemise, read_cuts
+from core.data.items import Item
 from core.data.profile import Profile
-from core.data.vocabulary import Item, Vocabulary
+from core.data.vocabulary import Vocabulary
 from core.data.where import Where, intervals, select
 from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
@@ -112,7 +115,7 @@ def _check_items(params: Constrained, metadata: DatasetMetadata) -> None:
         return
     profile, rows = metadata.profile, metadata.items().select("item", "label").iter_rows()
     is_table = profile.layout == "table"
-    items = [Item(name, column=name.partition("=")[0] if is_table else None, label=label) for name, label in rows]
+    items = [Item(name, next(parse_condition(name)) if is_table else HasProduct(name), label) for name, label in rows]
     known = Vocabulary(items, fold_case=metadata.options.fold_case)
     for option, names in asked.items():
         for name in names or ():

@@ -68,10 +68,8 @@ def check_expandable(profile: Profile) -> None:
 
 def warn_of_suspect_columns(dataset: Dataset, target: str, ignored: Sequence[str], notices: Notices) -> None:
     """Of columns that would make rules look better than they will prove."""
-    if dataset.lines:
-        return
-    classes, left_out = dataset.table.column(target, "target"), dataset.table.names.find_all(ignored, "ignore_columns")
-    columns = [c for position, c in enumerate(dataset.table.columns) if position not in left_out and c is not classes]
+    classes = dataset.record_column(target, "target")
+    columns = [column for column in dataset.feature_columns(ignored) if column.name != classes.name]
     warn_of_ids(columns, notices)
     copies = [column.name for column in columns if _copies(column, classes)]
     detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."

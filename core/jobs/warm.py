@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from core.budget import Budget
+from core.data.items import product_item
 from core.data.ragged import Ragged
-from core.data.vocabulary import Item, Vocabulary
+from core.data.vocabulary import Vocabulary
 from core.jobs import KINDS
 from core.jobs.examples import FILES, example_dataset, run_in_memory
 from core.jobs.kind import Kind
@@ -37,7 +38,7 @@ def warm_serving() -> None:
     """What the API runs itself. It needs no search, so the rule is written out."""
     rule = Rules(Ragged.from_lists([[0]]), Ragged.from_lists([[1]]), {name: np.ones(1, np.int32) for name in COUNTS})
     info = RuleSetInfo(kind="apriori", params={}, n_rows=2, n_rules=1, n_items=2)
-    ruleset = RuleSet(info, Vocabulary([Item("a"), Item("b")]), lambda _: read_rules(rules_chunk(rule)))
+    ruleset = RuleSet(info, Vocabulary([product_item("a"), product_item("b")]), lambda _: read_rules(rules_chunk(rule)))
     find_page(ruleset, Filter(items=["a"]), "fisher_p", 1, None)
     recommend(ruleset, [["a"]], Recommending())
     softmax(add_up(match(build_trie(rule.antecedents), rule.antecedents), np.ones((1, 2))))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from pydantic import Field, field_validator
 
+from core.data.conditions import Condition, Equals, InInterval
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
 from core.data.table import NameIndex
@@ -59,6 +60,12 @@ def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriPa
     return params
 
 
+def _is_first_value(condition: Condition, first_values: set[tuple[str, str]]) -> bool:
+    if isinstance(condition, Equals):
+        return (condition.column, condition.text) in first_values
+    return isinstance(condition, InInterval) and condition.low == -math.inf
+
+
 def _sides(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
     items = data.vocabulary.items
     if options.class_rules:
@@ -66,7 +73,7 @@ def _sides(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, op
         is_class = np.array([item.column == target for item in items], bool)
         return AllowedItems(~is_class, is_class)
     firsts = {(column.name, column.values[0]) for column in dataset.table.columns if len(column.values)}
-    is_zero = np.array([(item.column, item.value) in firsts or item.low == -math.inf for item in items], bool)
+    is_zero = np.array([_is_first_value(item.condition, firsts) for item in items], bool)
     allowed = ~(is_zero & options.zero_is_missing)
     return AllowedItems(allowed, allowed)
 
@@ -77,7 +84,9 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
     if not dataset.n_rows:
         raise InvalidInput("no_rows", "No row is left to mine. Check `where`.")
     source = Source("weka_apriori", params, itemised(dataset, params))
-    binned = dict.fromkeys(item.column for item in source.data.vocabulary.items if item.operator == "in")
+    binned = dict.fromkeys(
+        item.column for item in source.data.vocabulary.items if isinstance(item.condition, InInterval)
+    )
     notices.add("binned_columns", "Weka refuses numbers. These were binned as `discretize` says.", len(binned), binned)
     rules, ended, n_candidates = search(
         source.data, _sides(source.data, dataset, params, options), options, context.budget

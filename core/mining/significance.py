@@ -9,7 +9,7 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.baskets import Baskets
-from core.data.vocabulary import Item
+from core.data.items import Item
 from core.kernels import Array
 from core.kernels.fisher import log_fishers
 from core.mining.association import AllowedItems

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from core.data.column_encoder import MISSING
 from core.data.ragged import Ragged
 from core.data.table import NameIndex
-from core.data.vocabulary import MISSING
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote_list
 from core.rules.decision import PROCEDURES, Decisions, Inputs
@@ -34,7 +34,7 @@ class Predictor:
         numbers = {name: number for number, name in enumerate(self.classes)}
         items = ruleset.vocabulary.items
         self.rule_classes = np.array(
-            [numbers[items[i].value or ""] for i in self.rules.consequents.values.tolist()], int
+            [numbers[items[i].class_name] for i in self.rules.consequents.values.tolist()], int
         )
         self.preference = np.argsort(-np.array(self.classifier.priors), kind="stable")
         self._inputs = Inputs(self.classifier, self.rules.columns, self.rule_classes, self.preference)

@@ -105,7 +105,7 @@ class RuleSetInfo(OutputModel):
         return RuleSetInfo(
             n_items=len(vocabulary.items),
             target=target,
-            classes=[item.value or "" for item in vocabulary.items if item.column == target] if target else None,
+            classes=[item.class_name for item in vocabulary.items if item.column == target] if target else None,
             fold_case=vocabulary.fold_case,
             takes_baskets=vocabulary.has_products,
             columns=[feature.name for feature in vocabulary.features if feature.name in used],

@@ -1,12 +1,12 @@
 """What must hold of a rule set that comes from a file. The kernels check no bounds, so this comes first."""
 
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import numpy as np
 
+from core.data.conditions import HasProduct
 from core.data.ragged import Ragged
 from core.data.table import ColumnType
-from core.data.vocabulary import Item
 from core.model import MAX_COUNT
 from core.rules.predict import Predictor
 from core.rules.ruleset import COUNTS, Rules, RuleSet, chunk_rows
@@ -34,7 +34,7 @@ def check_sound(ruleset: RuleSet) -> None:
 
 
 def _check_vocabulary(ruleset: RuleSet) -> None:
-    vocabulary, operators = ruleset.vocabulary, get_args(get_type_hints(Item)["operator"])
+    vocabulary = ruleset.vocabulary
     columns = {feature.name for feature in vocabulary.features}
     _require(len(vocabulary.items) == ruleset.info.n_items, "items are missing")
     _require(all(feature.type in get_args(ColumnType) for feature in vocabulary.features), "a column has no type")
@@ -42,8 +42,8 @@ def _check_vocabulary(ruleset: RuleSet) -> None:
         columns.issuperset(ruleset.info.columns) and len(vocabulary.encoders) == len(columns), "a column is missing"
     )
     for item in vocabulary.items:
-        _require(item.operator in operators and "\0" not in item.name and item.n_rows >= 0, "an item is malformed")
-        _require(item.column is None if item.operator == "has" else item.column in columns, "an item has no column")
+        _require("\0" not in item.name and item.n_rows >= 0, "an item is malformed")
+        _require(isinstance(item.condition, HasProduct) or item.column in columns, "an item has no column")
 
 
 def _check_rules(ruleset: RuleSet, rules: Rules) -> None:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from core.data.conditions import Equals, InInterval
 from core.data.vocabulary import Vocabulary
 from core.kernels import Array
 from core.rules.measures import Counts
@@ -26,8 +27,13 @@ def item_order(vocabulary: Vocabulary) -> Array:
     places = {(f.name, value): place for f in vocabulary.features for place, value in enumerate(f.values or ())}
 
     def key(item_id: int) -> tuple[int, float]:
-        item = vocabulary.items[item_id]
-        known = (places.get((item.column or "", item.value or "")), item.number, item.low)
-        return columns.get(item.column or "", 0), next((place for place in known if place is not None), math.inf)
+        condition = vocabulary.items[item_id].condition
+        position = columns.get(condition.column or "", 0)
+        match condition:
+            case Equals(column, text, number):
+                return position, places[column, text] if number is None else number
+            case InInterval(low=low):
+                return position, low
+        return position, math.inf
 
     return np.array(sorted(range(len(vocabulary.items)), key=key), np.int32)

@@ -1,21 +1,20 @@
 """Weka's text report."""
 
 import math
-import re
 from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 import numpy as np
 
+from core.data.condition_text import parse_interval
+from core.data.conditions import Equals, InInterval
+from core.data.items import Item
 from core.data.table import BINS
-from core.data.vocabulary import Item
 from core.errors import cannot_export
 from core.rules.ruleset import RuleSet
 from core.weka.loop import Run
 from core.weka.measures import item_order, metrics
 from core.weka.options import Metric, Options, parse
-
-_BIN = re.compile(r"\((-inf|-?[\d.e+-]+), (inf|-?[\d.e+-]+)[\])]")
 
 
 def _rounded(number: float, decimals: int = 2) -> str:
@@ -30,10 +29,19 @@ def _rounded(number: float, decimals: int = 2) -> str:
 
 
 def _label(item: Item, is_binned: bool) -> str:
-    ends = _BIN.fullmatch(item.name[len(item.column or "") + 1 :]) if is_binned or item.operator == "in" else None
-    if not ends:
+    """`is_binned` says that the column's categories are the labels of bins, which a data set holds as text."""
+    match item.condition:
+        case InInterval(low=low, high=high):
+            ends: tuple[float, float] | None = (low, high)
+        case Equals(text=text) if is_binned:
+            ends = parse_interval(text, dates=False)
+        case _:
+            ends = None
+    if ends is None:
         return item.name
-    return f"{item.column}='({_rounded(float(ends[1]), 6)}-{_rounded(float(ends[2]), 6)}{item.name[-1]}'"
+    low, high = ends
+    closing_bracket = ")" if high == math.inf else "]"
+    return f"{item.column}='({_rounded(low, 6)}-{_rounded(high, 6)}{closing_bracket}'"
 
 
 def _measures(values: dict[Metric, float], n_rows: int, options: Options) -> str:
@@ -73,7 +81,9 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
     yield _header(run, options, info.n_rows).encode()
     order, width = item_order(vocabulary), int(math.log(options.n_rules) / math.log(10) + 1)
     binned = {feature.name for feature in vocabulary.features if feature.notation == BINS}
-    labels = [_label(item, item.column in binned) for item in map(vocabulary.items.__getitem__, order.tolist())]
+    dates = {feature.name for feature in vocabulary.features if feature.type == "date"}
+    items = [vocabulary.items[item_id] for item_id in order.tolist()]
+    labels = [item.name if item.column in dates else _label(item, item.column in binned) for item in items]
     for start, rules in ruleset.scan():
         counts = ruleset.counts(rules)
         sides = [side.renumber(np.argsort(order)).to_lists() for side in (rules.antecedents, rules.consequents)]

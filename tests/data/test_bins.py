@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from core.data.bins import Discretize, find_cuts
+from core.data.conditions import InInterval
 from core.data.itemise import itemise
 from tests.support import read
 
@@ -9,8 +10,8 @@ from tests.support import read
 def cuts_by_column(dataset, target=None, **options):
     cuts = {}
     for item in itemise(dataset, Discretize(**options), target=target).vocabulary.items:
-        if item.high not in (None, np.inf):
-            cuts[item.column] = sorted([*cuts.get(item.column, []), item.high])
+        if isinstance(item.condition, InInterval) and item.condition.high != np.inf:
+            cuts[item.column] = sorted([*cuts.get(item.column, []), item.condition.high])
     return cuts
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize, find_cuts, midpoints, shorten
 from core.data.itemise import as_bins, as_categories, cut_columns
+from core.data.items import Feature, Item, missing_item, product_item, sides_of_cut, value_item
 from core.data.table import Column, recode
-from core.data.vocabulary import Feature, Item, missing_item, sides_of_cut, value_item
 from core.kernels import Array
 
 AT_MOST, OVER, IS, IS_NOT = range(4)
@@ -63,12 +63,10 @@ class Coded(NamedTuple):
 
 def axes_of(training: TrainingSet) -> list[Axis]:
     dataset, discretize = training.dataset, training.discretize or Discretize(method="mdl")
-    if dataset.lines:
-        return _products(training)
     fixed = dataset.table.names.find_all(discretize.cuts, "discretize.cuts")
     fixed_names = {dataset.table.columns[position].name for position in fixed}
-    axes = []
-    classes = dataset.table.column(training.target, "target")
+    axes = _products(training)
+    classes = dataset.record_column(training.target, "target")
     for column, cuts in cut_columns(dataset, discretize, training.ignore_columns, classes):
         if cuts is not None and discretize.method == "mdl" and column.name not in fixed_names:
             cuts = _finer(column, cuts)
@@ -142,5 +140,5 @@ def _products(training: TrainingSet) -> list[Axis]:
     for product in np.argsort(-((table - expected) ** 2 / (expected + 1)).sum(axis=1), kind="stable")[:MAX_PRODUCTS]:
         codes = np.ones(baskets.items.size, np.uint8)
         codes[owners[products == product]] = 2
-        axes.append(Axis(None, codes, {(IS, 2): Item(baskets.names[product])}))
+        axes.append(Axis(None, codes, {(IS, 2): product_item(baskets.names[product])}))
     return axes

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.formats import open_file
 from core.data.formats.sheets import Grid, Records
@@ -31,7 +32,7 @@ def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dat
     dataset = replace(dataset, fold_case=options.fold_case)
     if not 0 < dataset.n_rows <= MAX_COUNT:
         raise InvalidInput("invalid_weight", f"The weights add up to {dataset.n_rows:,}, not to 1 to {MAX_COUNT:,}.")
-    if dataset.lines:
+    if isinstance(dataset, BasketDataset):
         _check_baskets(dataset, limits, notices)
     return dataset, notices
 

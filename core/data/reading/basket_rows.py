@@ -7,7 +7,8 @@ from itertools import count, islice
 import numpy as np
 import polars as pl
 
-from core.data.dataset import Dataset, Lines
+from core.data.basket_dataset import BasketDataset, Lines
+from core.data.dataset import Dataset
 from core.data.formats.sheets import Grid
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
@@ -42,7 +43,9 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     items = settle_case(dictionary.nominal("", rows.values), options.fold_case, notices)
     if grid.delimiter:
         _check_delimiter(items.values, items.counts(), rows, grid.delimiter, notices)
-    return Dataset("baskets", Table([], len(items.codes)), Lines(rows.row_ids, items.codes, items.values, rows.size))
+    return BasketDataset(
+        Table([], len(items.codes)), Lines(rows.row_ids, items.codes, items.values, rows.size), layout="baskets"
+    )
 
 
 def _count_titles(rows: Ragged, texts: pl.Series, skip: int) -> int:

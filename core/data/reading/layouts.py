@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from core.data.dataset import Dataset, Lines
+from core.data.basket_dataset import BasketDataset, Lines
+from core.data.dataset import Dataset
 from core.data.options import Layout, ReadOptions
 from core.data.reading.cells import Cells, settle_case
 from core.data.reading.columns import ColumnTyper
 from core.data.table import Column, Table
+from core.data.table_dataset import TableDataset
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import MAX_COUNT, Notices
@@ -47,7 +49,7 @@ def read_table(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
     notices.add("empty_columns", "These columns have no value, so they give no item.", len(empty), empty)
     constant = [column.name for column in columns if len(column.values) == 1]
     notices.add("constant_columns", "These columns have one value, so they tell little.", len(constant), constant)
-    return Dataset("table", Table(columns, len(cells.row_numbers)), None, _weights(typer, weight))
+    return TableDataset(Table(columns, len(cells.row_numbers)), weights=_weights(typer, weight))
 
 
 def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
@@ -69,7 +71,7 @@ def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Datase
     items = np.repeat(np.arange(len(positions), dtype=np.int32), [len(rows) for rows in holders[1:]])
     lines = Lines(baskets, items, pl.Series([names[p] for p in positions], dtype=pl.String), len(cells.row_numbers))
     ids = [] if basket is None else [cells.dictionary.nominal(names[basket], cells.columns[basket]).take(baskets)]
-    return Dataset("one_hot", Table(ids, len(items)), lines, _weights(typer, weight))
+    return BasketDataset(Table(ids, len(items)), lines, layout="one_hot", weights=_weights(typer, weight))
 
 
 def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
@@ -104,7 +106,7 @@ def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Da
     if len(first_lines) == len(baskets) > 1:
         detail = "Every basket has one line, so there can be no rule. Check basket_column, and the items' separator."
         notices.add("single_item_baskets", detail, len(baskets), columns[item].values)
-    return Dataset("order_lines", Table(columns, len(baskets)), lines, weights)
+    return BasketDataset(Table(columns, len(baskets)), lines, layout="order_lines", weights=weights)
 
 
 def _purchases(

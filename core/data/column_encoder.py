@@ -1,0 +1,157 @@
+"""From one column's raw values to the items that they hold.
+
+Values that meet the same conditions share a state, so each condition is tested once for a state and not for each row.
+With the items age<=30 and age>30 there are five states: missing, unreadable, under 30, exactly 30, and over 30.
+"""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
+from core.data.items import Feature
+from core.data.notation import NO_NUMBER, read_date, read_number
+from core.data.ragged import Ragged
+from core.data.table import Column
+from core.data.where import Value, as_text
+from core.kernels import Array
+
+# The states that every column has. Those of its values follow.
+MISSING = 0
+UNREADABLE = 1  # such as text in a column of numbers
+FIRST_VALUE = 2
+
+_MAX_EXACT_DIGITS = 15  # of a whole number in a float
+_MAX_NUMBER = 1e308  # JSON can hold an integer that no float can
+
+
+class ColumnEncoder:
+    """`conditions` are those on this column, by item id."""
+
+    def __init__(self, feature: Feature, conditions: dict[int, ColumnCondition]) -> None:
+        self.feature = feature
+        self._equal_to: dict[str | float, list[int]] = defaultdict(list)
+        self._others: dict[int, ColumnCondition] = {}
+        for item_id, condition in conditions.items():
+            if isinstance(condition, Equals):  # there may be thousands, so these are looked up and not tested
+                value = condition.text if condition.number is None else condition.number
+                self._equal_to[value].append(item_id)
+            else:
+                self._others[item_id] = condition
+        if_missing = [item_id for item_id, condition in conditions.items() if isinstance(condition, IsMissing)]
+        self.items: list[list[int]] = [if_missing, []]  # by state
+        self.known = [True, False]  # by state: whether the mined data had such a value
+
+    def _add_state(self, example: str | float, known: bool) -> int:
+        """Add the state of the values that meet the same conditions as `example`, and return it."""
+        others = [item_id for item_id, condition in self._others.items() if condition.holds_for(example)]
+        self.items.append(self._equal_to.get(example, []) + others)
+        self.known.append(known)
+        return len(self.items) - 1
+
+    def state(self, value: Value | None) -> int:
+        raise NotImplementedError
+
+    def states(self, column: Column) -> Array:
+        """The state of each of a column's codes. That of a missing value comes last, where the code -1 finds it."""
+        return np.append(self._states_of_values(column), MISSING).astype(np.int32)
+
+    def _states_of_values(self, column: Column) -> Array:
+        return np.array([self.state(value) for value in column.values.to_list()], np.int64)
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The items of each state, a row a state, padded with -1."""
+        return Ragged.from_lists(self.items).to_matrix()
+
+
+class CategoryEncoder(ColumnEncoder):
+    """Has a state for each category that was seen, and one for all others."""
+
+    def __init__(self, feature: Feature, conditions: dict[int, ColumnCondition], fold_case: bool) -> None:
+        super().__init__(feature, conditions)
+        self._fold_case = fold_case
+        self._unseen = self._add_state("", known=False)  # no category is empty
+        self._states: dict[str, int] = {}
+        for category in feature.values or ():
+            self._states[self._key(category)] = self._add_state(category, known=True)
+
+    def _key(self, text: str) -> str:
+        return text.lower() if self._fold_case else text
+
+    def state(self, value: Value | None) -> int:
+        if value is None:
+            return MISSING
+        if isinstance(value, str) and value in self._states:
+            return self._states[value]
+        text = as_text(value)
+        if not text:
+            return MISSING
+        spellings = [text, text.title(), text.upper()] if isinstance(value, bool) else [self._key(text)]
+        for spelling in spellings:
+            if spelling in self._states:
+                return self._states[spelling]
+        return self._unseen
+
+
+class NumberEncoder(ColumnEncoder):
+    """For numbers and dates. Has a state for each number that a condition names, and for each gap between those."""
+
+    def __init__(self, feature: Feature, conditions: dict[int, ColumnCondition]) -> None:
+        super().__init__(feature, conditions)
+        named = {number for condition in conditions.values() for number in _numbers_in(condition)}
+        seen = set(feature.numbers or ())
+        self._points = sorted({number for number in named if math.isfinite(number)} | seen)
+        examples = []
+        for point in self._points:
+            examples += [math.nextafter(point, -math.inf), point]
+        examples.append(math.nextafter(self._points[-1], math.inf) if self._points else 0.0)
+        for example in examples:
+            # Only a column whose few numbers stand for categories has numbers that it has never seen.
+            self._add_state(example, known=not seen or example in seen)
+
+    def state(self, value: Value | None) -> int:
+        if value is None:
+            return MISSING
+        if self.feature.type == "numeric":
+            if not isinstance(value, str):
+                return self._state_of_number(float(value)) if abs(value) < _MAX_NUMBER else UNREADABLE
+            if value.isdecimal() and len(value) <= _MAX_EXACT_DIGITS:  # the usual text, which needs no parsing
+                return self._state_of_number(float(value))
+        text = as_text(value)
+        if not text:
+            return MISSING
+        read = read_date if self.feature.type == "date" else read_number
+        number = read(text, self.feature.notation)
+        if number is None:
+            return MISSING if text.lower() in NO_NUMBER else UNREADABLE
+        return self._state_of_number(number)
+
+    def _state_of_number(self, number: float) -> int:
+        n_below = bisect_left(self._points, number)
+        is_a_point = n_below < len(self._points) and self._points[n_below] == number
+        return FIRST_VALUE + 2 * n_below + is_a_point
+
+    def _states_of_values(self, column: Column) -> Array:
+        if column.numbers is None or column.type != self.feature.type:
+            return super()._states_of_values(column)
+        n_below = np.searchsorted(self._points, column.numbers, "left")
+        n_at_most = np.searchsorted(self._points, column.numbers, "right")
+        return FIRST_VALUE + n_below + n_at_most
+
+
+def _numbers_in(condition: ColumnCondition) -> list[float]:
+    if isinstance(condition, InInterval):
+        return [condition.low, condition.high]
+    if isinstance(condition, Equals | NotEquals) and condition.number is not None:
+        return [condition.number]
+    return []
+
+
+def make_encoder(feature: Feature, conditions: dict[int, ColumnCondition], fold_case: bool) -> ColumnEncoder:
+    if feature.type == "nominal":
+        return CategoryEncoder(feature, conditions, fold_case)
+    return NumberEncoder(feature, conditions)
