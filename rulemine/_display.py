@@ -1,0 +1,148 @@
+"""Results as tables for a terminal or a notebook. An item's name is always shown as text, never obeyed."""
+
+import html
+import sys
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+Json = dict[str, Any]
+Alignment = Literal["left", "right"]
+
+UNWRAPPED_WIDTH = 1000  # In a log or a pipe, each row should stay on one line.
+SHOWN_MEASURES = ("support", "confidence", "lift")
+SHOWN_IF_PRESENT = ("adjusted_p_value", "weights")
+
+
+def printable(text: str) -> str:
+    r"""The text with its control characters escaped, so that it cannot send commands to a terminal.
+
+    >>> print(printable("tea\x1b[2J"))
+    tea\x1b[2J
+    """
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    return character.encode("unicode_escape").decode("ascii")
+
+
+def cell_text(value: Any) -> str:
+    """A value as a table shows it. A float gets three significant digits, or no decimals if it is large.
+
+    >>> cell_text({"lift": 2.34567, "items": ["tea", "jam"], "amount": 1234.5678})
+    'lift: 2.35, items: tea, jam, amount: 1,235'
+    """
+    if value is None:
+        return ""
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {cell_text(entry)}" for name, entry in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(cell_text, value))
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+def rule_row(rule: Json) -> Json:
+    """The row that a table shows for a rule, which is given as the API's JSON."""
+    row = {
+        "if": _side_text(rule, "antecedent"),
+        "then": _side_text(rule, "consequent"),
+        "count": rule["count"],
+    }
+    for name in SHOWN_MEASURES:
+        row[name] = rule["measures"][name]
+    for name in SHOWN_IF_PRESENT:
+        if name in rule:
+            row[name] = rule[name]
+    return row
+
+
+def _side_text(rule: Json, side: str) -> str:
+    """The antecedent or the consequent, by its items' labels if they have any."""
+    items = rule.get(f"{side}_labels") or rule[side]
+    text = ", ".join(items)
+    if rule.get(f"{side}_negated"):
+        return f"not {text}"
+    return text
+
+
+def warning_text(warning: Json) -> str:
+    """A warning of a data set or a job, as one printable line with no prefix.
+
+    >>> warning_text({"detail": "Some lines are returns.", "count": 1200, "examples": ["C1", "C2"]})
+    'Some lines are returns. (1,200: C1, C2)'
+    """
+    text = warning["detail"]
+    if warning["examples"]:
+        examples = ", ".join(warning["examples"])
+        text += f" ({warning['count']:,}: {examples})"
+    return printable(text)
+
+
+def text_table(rows: Sequence[Json], caption: str, *, styled: bool = False) -> str:
+    """The rows as a table that fits the terminal, with the caption below it and no final newline.
+
+    Every row has the keys of the first, which are the columns. `styled` makes the header bold on a terminal.
+    """
+    if not rows:
+        return printable(caption)
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, alignment in _alignments(rows).items():
+        # Rich reads a plain string as markup, and a Text as it is.
+        table.add_column(Text(printable(name)), justify=alignment, overflow="fold")
+    for row in rows:
+        cells = [Text(printable(cell_text(value))) for value in row.values()]
+        table.add_row(*cells)
+
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    console = Console(
+        width=None if is_terminal else UNWRAPPED_WIDTH,
+        color_system="auto" if styled else None,
+        force_jupyter=False,
+    )
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get() + printable(caption)
+
+
+def html_table(rows: Sequence[Json], caption: str) -> str:
+    """The same table as `text_table`, as HTML for a notebook."""
+    caption_html = f"<p>{_html_text(caption)}</p>"
+    if not rows:
+        return _without_mathjax(caption_html)
+
+    alignments = _alignments(rows)
+    header = [_html_cell("th", name, alignment) for name, alignment in alignments.items()]
+    lines = ["<table>", f"<thead><tr>{''.join(header)}</tr></thead>", "<tbody>"]
+    for row in rows:
+        cells = [_html_cell("td", row.get(name), alignment) for name, alignment in alignments.items()]
+        lines.append(f"<tr>{''.join(cells)}</tr>")
+    lines += ["</tbody>", "</table>", caption_html]
+    return _without_mathjax("\n".join(lines))
+
+
+def _alignments(rows: Sequence[Json]) -> dict[str, Alignment]:
+    """Each column's name and alignment. Numbers are aligned to the right."""
+    return {name: "right" if isinstance(value, int | float) else "left" for name, value in rows[0].items()}
+
+
+def _html_cell(tag: str, value: Any, alignment: Alignment) -> str:
+    return f'<{tag} style="text-align: {alignment}">{_html_text(cell_text(value))}</{tag}>'
+
+
+def _html_text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _without_mathjax(markup: str) -> str:
+    """A notebook would otherwise typeset what lies between two dollar signs, as in "$5 to $10", as a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">\n{markup}\n</div>'
