@@ -39,7 +39,7 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records
         return Grid(lambda: iter(cells), layout="baskets", exact=True, decimal=".")
     if not all(isinstance(row, dict) for row in rows):
         raise InvalidInput("unreadable_file", f"The JSON holds neither baskets nor rows. {_SHAPES}")
-    return _records([_flatten(row) for row in rows], limits)
+    return _records([flatten_object(row) for row in rows], limits)
 
 
 def _documents(text: str) -> list[Any]:
@@ -70,7 +70,7 @@ def _rows(documents: list[Any]) -> list[Any]:
     return documents
 
 
-def _flatten(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten_object(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Name an inner object's fields outer.inner."""
     if dict not in map(type, row.values()) and not prefix:
         return row
@@ -78,7 +78,7 @@ def _flatten(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         raise InvalidInput("too_deep", f"The JSON nests objects more than 20 deep. {_SHAPES}")
     flat = {}
     for key, value in row.items():
-        flat.update(_flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
+        flat.update(flatten_object(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
     return flat
 
 

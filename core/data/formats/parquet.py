@@ -21,7 +21,7 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
         scan = pl.scan_parquet(path, glob=False).drop("__index_level_0__", strict=False)  # pandas' row numbers
         limits.check_columns(width := len(scan.collect_schema()))
         limits.check_cells(scan.select(pl.len()).collect().item(), width)
-        columns = [part for column in scan.collect() for part in _flatten(column)]
+        columns = [part for column in scan.collect() for part in flatten_structs(column)]
         frame = pl.DataFrame({str(position): _plain(column) for position, column in enumerate(columns)})
         return Records.of_values([column.name for column in columns], frame)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -30,12 +30,12 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
         ) from error
 
 
-def _flatten(column: pl.Series) -> Iterator[pl.Series]:
+def flatten_structs(column: pl.Series) -> Iterator[pl.Series]:
     if column.dtype != pl.Struct:
         yield column
         return
     for field in column.struct.unnest():
-        yield from _flatten(field.alias(f"{column.name}.{field.name}"))
+        yield from flatten_structs(field.alias(f"{column.name}.{field.name}"))
 
 
 def _plain(column: pl.Series) -> pl.Series:

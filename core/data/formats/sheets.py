@@ -1,74 +1,185 @@
-"""What a file format hands on: rows with no known meaning, or named columns. Every cell is text."""
+"""The forms in which a format hands on its contents: rows with no known meaning, or named columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
+from itertools import count, islice
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from core.data.options import Layout, ReadLimits
 from core.data.table import ColumnType, name_key
 from core.errors import InvalidInput, quote_list
+from core.kernels import Array
 from core.model import Notices
+
+MAX_EXACT_INTEGER = 2**53  # a float holds every whole number below this
+_CELLS_PER_BATCH = 1_000_000
+
+
+class Declared(NamedTuple):
+    """What a file or a frame says about the type of a column."""
+
+    # "text" is a frame's column of strings: categories, unless an option says otherwise. None leaves it to the values.
+    type: ColumnType | Literal["text"] | None = None
+    values: Sequence[str] = ()  # a nominal column's values in their order, whether they occur or not
+    date_order: str = ""
+    decimal: str | None = None  # the column's decimal mark, if no option can change it
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedColumn:
+    """A column as codes into the spellings of its distinct values."""
+
+    codes: Array  # int32, (n_rows,): a position in `texts`, or -1 for a missing value
+    texts: pl.Series  # a null is a missing value too
+    declared: Declared = field(default_factory=Declared)
+
+
+def encode_values(values: Iterable[Hashable]) -> tuple[Array, list[Any]]:
+    """Return an int32 code for each value, and the distinct values in order of first appearance."""
+    code_of: dict[Hashable, int] = defaultdict(count().__next__)  # a new value takes the next code
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32)
+    return codes, list(code_of)
+
+
+class EncodedRows(NamedTuple):
+    """Rows of any length, with their cells end to end in one column."""
+
+    lengths: Array  # int64, (n_rows,)
+    cells: EncodedColumn
+
+
+def _no_fast_reader(n_skipped: int, width: int) -> None:
+    return None
 
 
 @dataclass
 class Grid:
-    """Rows of any length, blank ones included, so that a row's position is its number in the file."""
+    """Rows of text of any length. Blank rows are included, so a row's position gives its number in the file."""
 
-    rows: Callable[[], Iterator[list[str]]]
-    # frame(skip, width) is a quick way to the same cells, or None where it cannot vouch for them.
-    frame: Callable[[int, int], pl.DataFrame | None] = lambda skip, width: None
-    layout: Layout | None = None  # what the format means unless the user says otherwise
-    exact: bool = False  # written by a program: no row is a title, and an empty row is an empty basket
-    preamble: int = 0  # leading rows that are known to be no data
+    rows: Callable[[], Iterator[list[str]]]  # each call starts again at the first row
+    # Given the rows to skip and the width, this returns the same cells faster, or None if it might read them otherwise.
+    frame: Callable[[int, int], pl.DataFrame | None] = _no_fast_reader
+    layout: Layout | None = None  # what the format means, unless the user says otherwise
+    exact: bool = False  # a program wrote the rows, so none is a title, and an empty row is an empty basket
+    preamble: int = 0  # the number of leading rows that are known to be no data
     delimiter: str | None = None
-    decimal: str | None = None
+    decimal: str | None = None  # the decimal mark of the format's own numbers
     notices: Notices = field(default_factory=Notices)
+    encoded: EncodedRows | None = None  # the same rows, if they are encoded already
 
+    @staticmethod
+    def of_encoded(lengths: Array, cells: EncodedColumn) -> "Grid":
+        """Baskets that come from a program."""
 
-class Declared(NamedTuple):
-    """What a file says of a column."""
+        def rows() -> Iterator[list[str]]:
+            texts = [*cells.texts.fill_null(""), ""]  # the code -1 takes the last
+            for codes in np.split(cells.codes, np.cumsum(lengths)[:-1]):
+                yield [texts[code] for code in codes]
 
-    type: ColumnType
-    values: Sequence[str] = ()  # in their order, whether they occur or not
-    date_order: str = ""
+        return Grid(rows, layout="baskets", exact=True, decimal=".", encoded=EncodedRows(lengths, cells))
 
 
 @dataclass
 class Records:
+    """Named columns of one length."""
+
     names: list[str]
-    frame: pl.DataFrame
-    first_row: int = 1  # the number that the file's user would give to the frame's first row
+    columns: pl.DataFrame | Sequence[EncodedColumn]  # a file gives a frame of text
+    first_row: int = 1  # the number by which the user knows the first row
     delimiter: str | None = None
-    decimal: str | None = None
-    # Where each record held a list of items, it is now a row an item; these name the basket's and the item's column.
+    decimal: str | None = None  # the decimal mark of the format's own numbers
+    # If each record held a list of items, there is a row for each item. These name the basket's and the item's column.
     lines: tuple[str, str] | None = None
     notices: Notices = field(default_factory=Notices)
-    declared: Sequence[Declared] = ()
+    declared: Sequence[Declared] = ()  # for each column, or empty if the format declares nothing
+
+    def as_baskets(self) -> Grid:
+        """The rows as baskets, in which each cell is an item. The names of the columns play no part."""
+        if isinstance(self.columns, pl.DataFrame):
+            frame = self.columns.fill_null("")
+            return Grid(lambda: map(list, frame.iter_rows()), exact=True)
+        shifted_columns = []
+        n_texts = 0
+        for column in self.columns:
+            shifted_columns.append(np.where(column.codes < 0, -1, column.codes + n_texts))
+            n_texts += len(column.texts)
+        codes = np.column_stack(shifted_columns)  # (n_rows, n_columns)
+        texts = pl.concat([column.texts for column in self.columns])
+        return Grid.of_encoded(np.full(len(codes), len(self.columns)), EncodedColumn(codes.ravel(), texts))
+
+    @staticmethod
+    def of_encoded(names: list[str], columns: Sequence[EncodedColumn], first_row: int) -> "Records":
+        return Records(names, columns, first_row, declared=[column.declared for column in columns])
 
     @staticmethod
     def of_values(names: list[str], frame: pl.DataFrame) -> "Records":
-        """From a format that has types of its own, and in which one column may hold lists of items."""
-        nested = [position for position, dtype in enumerate(frame.dtypes) if dtype.is_nested()]
+        """Records from a format that has types of its own, and in which one column may hold lists of items."""
+        nested_positions = [position for position, dtype in enumerate(frame.dtypes) if dtype.is_nested()]
         lines = None
-        if len(nested) == 1 and frame.dtypes[nested[0]] == pl.List:
-            row = "_" * max(map(len, names)) + "row" if "row" in map(name_key, names) else "row"
-            frame = frame.with_row_index(row, 1).explode(frame.columns[nested[0]])
-            lines, names = (row, names[nested[0]]), [row, *names]
-        if odd := [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.is_nested()]:
-            raise InvalidInput(
-                "too_deep", f"The columns {quote_list(odd)} are nested. Only one column may hold lists, of plain items."
-            )
+        if len(nested_positions) == 1 and frame.dtypes[nested_positions[0]] == pl.List:
+            list_position = nested_positions[0]
+            basket_name = row_number_name(names)
+            lines = (basket_name, names[list_position])
+            frame = frame.with_row_index(basket_name, offset=1).explode(frame.columns[list_position])
+            names = [basket_name, *names]
+        still_nested = [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.is_nested()]
+        if still_nested:
+            raise nested_columns_error(still_nested)
         return Records(names, frame.cast(pl.String), decimal=".", lines=lines)
 
 
+def row_number_name(names: Sequence[str]) -> str:
+    """A name for an added column of row numbers, which differs from all of `names`."""
+    if "row" not in map(name_key, names):
+        return "row"
+    return "_" * max(map(len, names)) + "row"
+
+
+def nested_columns_error(names: Sequence[str]) -> InvalidInput:
+    return InvalidInput(
+        "too_deep", f"The columns {quote_list(names)} are nested. Only one column may hold lists, of plain items."
+    )
+
+
+class SparseColumns(NamedTuple):
+    """Amounts in compressed sparse column form: column i has the entries from offsets[i] to offsets[i + 1]."""
+
+    offsets: Array  # (n_columns + 1,)
+    rows: Array  # (n_entries,), ascending within a column
+    amounts: Array  # float64, (n_entries,); NaN is missing
+    n_rows: int
+
+    @staticmethod
+    def of_entries(entries: Sequence[tuple[Array, Array]], n_rows: int) -> "SparseColumns":
+        """Join the rows and the amounts of each column."""
+        offsets = np.cumsum([0, *(len(rows) for rows, _ in entries)])
+        all_rows = np.concatenate([np.empty(0, np.int32), *(rows for rows, _ in entries)])
+        all_amounts = np.concatenate([np.empty(0), *(amounts for _, amounts in entries)])
+        return SparseColumns(offsets, all_rows, all_amounts, n_rows)
+
+
+@dataclass
+class SparseRecords:
+    """A one-hot table of which only the entries other than zero are held."""
+
+    names: list[str]
+    entries: SparseColumns  # a column for each name
+    others: Records  # the columns of ids and weights, if any, in full
+    other_positions: list[int]  # where those stand among `names`
+
+
 def frame_of(rows: Iterator[list[str]], width: int, limits: ReadLimits) -> pl.DataFrame:
-    """Rows of one width, a batch at a time, since Python's strings take many times the room."""
+    """Collect rows of one width. This goes a batch at a time, since Python's strings take many times the memory."""
     schema = {str(position): pl.String for position in range(width)}
-    frames, n_rows = [pl.DataFrame(schema=schema)], 0
-    while batch := list(islice(rows, max(1, 1_000_000 // width))):
-        limits.check_cells(n_rows := n_rows + len(batch), width)
+    batch_size = max(1, _CELLS_PER_BATCH // width)
+    frames = [pl.DataFrame(schema=schema)]
+    n_rows = 0
+    while batch := list(islice(rows, batch_size)):
+        n_rows += len(batch)
+        limits.check_cells(n_rows, width)
         frames.append(pl.DataFrame(batch, schema, orient="row"))
     return pl.concat(frames)

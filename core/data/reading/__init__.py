@@ -3,32 +3,54 @@
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.formats import open_file
-from core.data.formats.sheets import Grid, Records
+from core.data.formats.in_memory import open_in_memory
+from core.data.formats.sheets import Grid, Records, SparseRecords
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import structure
 from core.data.reading.basket_rows import read_baskets
 from core.data.reading.cells import encode_cells, without_totals
 from core.data.reading.layouts import LAYOUTS
+from core.data.reading.one_hot import read_one_hot, read_sparse_one_hot
 from core.errors import InvalidInput, TooLarge
 from core.model import MAX_COUNT, Notices
 
 
 def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
-    notices = Notices()
     with TemporaryDirectory(dir=path.parent) as scratch:
         try:
-            sheet = open_file(path, Path(scratch), options, limits)
-            notices.extend(sheet.notices)
-            read = _read_grid if isinstance(sheet, Grid) else _read_records
-            dataset = read(sheet, options, limits, notices)  # type: ignore[arg-type]
+            return _read(open_file(path, Path(scratch), options, limits), options, limits)
         except UnicodeEncodeError as error:
             raise InvalidInput("wrong_encoding", f"The file holds half of a character ({error.reason}).") from error
+
+
+def read_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
+    """Read a polars or pandas frame, lists of items, a list of dicts, a SciPy sparse matrix or a 2-d NumPy array.
+
+    The result is that of the same data in a CSV file, except that a column keeps its type: text is not searched for
+    numbers or dates unless `numeric` or `date_order` asks for it. The data is never changed.
+    """
+    try:
+        return _read(open_in_memory(data, options, limits), options, limits)
+    except UnicodeError as error:
+        raise InvalidInput("wrong_encoding", f"The data holds a value that is not valid text ({error}).") from error
+
+
+def _read(source: Grid | Records | SparseRecords, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
+    notices = Notices()
+    if isinstance(source, SparseRecords):
+        dataset = read_sparse_one_hot(source, options, limits, notices)
+    elif isinstance(source, Grid):
+        notices.extend(source.notices)
+        dataset = _read_grid(source, options, limits, notices)
+    else:
+        dataset = _read_records(source, options, limits, notices)
     dataset = replace(dataset, fold_case=options.fold_case)
     if not 0 < dataset.n_rows <= MAX_COUNT:
         raise InvalidInput("invalid_weight", f"The weights add up to {dataset.n_rows:,}, not to 1 to {MAX_COUNT:,}.")
@@ -56,9 +78,10 @@ def _read_records(records: Records, options: ReadOptions, limits: ReadLimits, no
         layout = "order_lines"
         options = options.model_copy(update=dict(zip(("basket_column", "item_column"), records.lines, strict=True)))
     if layout == "baskets":
-        rows = records.frame.fill_null("")
-        return read_baskets(Grid(lambda: map(list, rows.iter_rows()), exact=True), options, limits, notices)
+        return read_baskets(records.as_baskets(), options, limits, notices)
     cells = without_totals(encode_cells(records, options, limits, notices), notices)
+    if layout == "one_hot":
+        return read_one_hot(cells, options, notices)
     return LAYOUTS[layout](cells, options, notices)
 
 

@@ -1,20 +1,20 @@
 """The layout `baskets`: a basket a row."""
 
 from array import array
-from collections import defaultdict
-from itertools import count, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
 from core.data.dataset import Dataset
-from core.data.formats.sheets import Grid
+from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_values
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.cells import Dictionary, settle_case
 from core.data.reading.structure import MAX_TITLES, is_basket_header
-from core.data.table import Table
+from core.data.table import Table, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -22,13 +22,9 @@ from core.model import Notices
 
 def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     skip = max(options.skip_rows or 0, grid.preamble)
-    ids: dict[str, int] = defaultdict(count().__next__)
-    codes, lengths = array("i"), array("q")
-    for cells in islice(grid.rows(), skip, None):
-        codes.extend(map(ids.__getitem__, cells))
-        lengths.append(len(cells))
-    dictionary = Dictionary(pl.Series(list(ids), dtype=pl.String), options, limits)
-    rows = Ragged.from_lengths(np.asarray(lengths), dictionary.codes[np.asarray(codes)])
+    lengths, cells = grid.encoded or _encode_rows(islice(grid.rows(), skip, None))
+    dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
+    rows = Ragged.from_lengths(lengths, recode(cells.codes, dictionary.codes))
     owners, filled = rows.row_ids, rows.values >= 0
     rows = Ragged.from_lengths(np.bincount(owners[filled], minlength=rows.size), rows.values[filled])
 
@@ -46,6 +42,18 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     return BasketDataset(
         Table([], len(items.codes)), Lines(rows.row_ids, items.codes, items.values, rows.size), layout="baskets"
     )
+
+
+def _encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
+    lengths = array("q")
+
+    def measured_rows() -> Iterator[list[str]]:
+        for row in rows:
+            lengths.append(len(row))
+            yield row
+
+    codes, texts = encode_values(chain.from_iterable(measured_rows()))
+    return EncodedRows(np.asarray(lengths), EncodedColumn(codes, pl.Series(texts, dtype=pl.String)))
 
 
 def _count_titles(rows: Ragged, texts: pl.Series, skip: int) -> int:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from core.data.formats.sheets import Records
+from core.data.formats.sheets import Declared, Records
 from core.data.notation import NO_NUMBER, read_numbers
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import BLANKS, Column, NameIndex, name_key, normalise_text, recode
@@ -68,6 +68,11 @@ class Cells:
     dictionary: Dictionary
     row_numbers: Array  # as the file's user counts them
     source: Records
+    declared: list[Declared]
+
+    def find(self, name: str | None, option: str) -> int | None:
+        """The position of the column that an option names, or None if the option is not given."""
+        return None if name is None else self.names.find(name, option)
 
     def keep(self, rows: Array) -> "Cells":
         """The rows of a mask."""
@@ -84,27 +89,48 @@ class Cells:
 
 
 def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Cells:
-    """Without empty rows, or columns that have neither a name nor a value."""
-    categories = pl.Categories.random()
-    coded = records.frame.select(pl.all().cast(pl.Categorical(categories)))
-    dictionary = Dictionary(categories.to_series().fill_null(""), options, limits)
-    lookup = np.append(dictionary.codes, -1).astype(np.int32)
-    physical = coded.select(pl.all().to_physical().fill_null(len(lookup) - 1))
-    named = [
-        (normalise_text(name), lookup[codes.to_numpy()]) for name, codes in zip(records.names, physical, strict=True)
-    ]
-    named = [(name, codes) for name, codes in named if name or (codes >= 0).any()]
-    filled = np.zeros(records.frame.height, bool)
-    for _, codes in named:
-        filled |= codes >= 0
-    row_numbers = np.arange(len(filled)) + records.first_row
-    notices.add("empty_rows", "Empty rows were left out.", (~filled).sum(), (f"row {n}" for n in row_numbers[~filled]))
-    if not filled.any():
+    """Encode the records, without empty rows, and without columns that have neither a name nor a value."""
+    dictionary, columns = encode_columns(records, options, limits)
+    names = [normalise_text(name) for name in records.names]
+    positions = [position for position, name in enumerate(names) if name or (columns[position] >= 0).any()]
+    columns = [columns[position] for position in positions]
+    declared = [records.declared[position] if records.declared else Declared() for position in positions]
+
+    n_rows = len(columns[0]) if columns else 0
+    is_filled = np.zeros(n_rows, bool)
+    for codes in columns:
+        is_filled |= codes >= 0
+    row_numbers = np.arange(records.first_row, records.first_row + n_rows, dtype=np.int32)
+    empty_rows = row_numbers[~is_filled]
+    notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), (f"row {row}" for row in empty_rows))
+    if not is_filled.any():
         raise InvalidInput(
             "empty_file", "The file has a header but no rows under it. If its one row is a basket, give layout=baskets."
         )
-    names = NameIndex(_distinct_names([name for name, _ in named], notices))
-    return Cells(names, [codes for _, codes in named], dictionary, row_numbers, records).keep(filled)
+    index = NameIndex(distinct_names([names[position] for position in positions], notices))
+    return Cells(index, columns, dictionary, row_numbers, records, declared).keep(is_filled)
+
+
+def encode_columns(records: Records, options: ReadOptions, limits: ReadLimits) -> tuple[Dictionary, list[Array]]:
+    """Return one dictionary for all of the columns, and each column's codes into it."""
+    if isinstance(records.columns, pl.DataFrame):
+        categories = pl.Categories.random()
+        categorical = records.columns.select(pl.all().cast(pl.Categorical(categories)))
+        dictionary = Dictionary(categories.to_series().fill_null(""), options, limits)
+        # A null takes the position after the last category, where the lookup holds -1.
+        lookup = np.append(dictionary.codes, -1).astype(np.int32)
+        raw_columns = categorical.select(pl.all().to_physical().fill_null(len(lookup) - 1))
+        return dictionary, [lookup[raw_codes.to_numpy()] for raw_codes in raw_columns]
+
+    all_texts = pl.concat([pl.Series(dtype=pl.String), *(column.texts for column in records.columns)], rechunk=True)
+    dictionary = Dictionary(all_texts.fill_null(""), options, limits)
+    columns = []
+    start = 0
+    for column in records.columns:
+        end = start + len(column.texts)
+        columns.append(recode(column.codes, dictionary.codes[start:end]))
+        start = end
+    return dictionary, columns
 
 
 def without_totals(cells: Cells, notices: Notices) -> Cells:
@@ -122,7 +148,7 @@ def without_totals(cells: Cells, notices: Notices) -> Cells:
     return cells
 
 
-def _distinct_names(names: list[str], notices: Notices) -> list[str]:
+def distinct_names(names: list[str], notices: Notices) -> list[str]:
     taken = set(map(name_key, names))
     repeats: dict[str, int] = {}
     distinct, changes = [], []

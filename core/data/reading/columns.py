@@ -1,12 +1,13 @@
 """The type of each column: numbers, dates or categories."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from core.data.formats.sheets import Declared
-from core.data.notation import LOOKS_LIKE_DATE, read_dates
+from core.data.notation import LOOKS_LIKE_DATE, NO_NUMBER, read_dates, read_numbers
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
 from core.data.table import Column, ColumnType, normalise_text, recode
@@ -15,6 +16,13 @@ from core.kernels import Array
 from core.model import Notices
 
 NEARLY = 0.8  # a column with this share of numbers or dates was probably meant to have nothing else
+
+
+MANY_VALUES = 20
+
+
+def _all_readable(texts: pl.Series, read: Callable[[pl.Series], dict[str, Array]]) -> bool:
+    return all(any(np.isfinite(values).all() for values in read(part).values()) for part in (texts.head(20), texts))
 
 
 class ColumnTyper:
@@ -31,20 +39,47 @@ class ColumnTyper:
             raise InvalidInput(
                 "invalid_parameter", f"Column {name} is in both `categorical` and `numeric`. Choose one."
             )
-        self.declared = dict(enumerate(cells.source.declared))
+        self.declared = dict(enumerate(cells.declared))
         for position, declared in self.declared.items():
-            if declared.type != "date" and position not in self.categorical | self.numeric:
+            if declared.type in ("numeric", "nominal") and position not in self.categorical | self.numeric:
                 (self.numeric if declared.type == "numeric" else self.categorical).add(position)
         self.categorical.update(text_columns)
         self.local = [cells.dictionary.localise(codes) for codes in cells.columns]
-        self.decimal = options.decimal or self._decimal_shown() or cells.source.decimal
+
+    @cached_property
+    def decimal(self) -> str | None:
+        return self.options.decimal or self._decimal_shown() or self.cells.source.decimal
+
+    def _warn_if_text_looks_typed(self, position: int) -> None:
+        name = quote(self.cells.names.names[position])
+        texts = self.cells.dictionary.texts.gather(self.local[position][1])
+        texts = texts.filter(~texts.str.to_lowercase().is_in(NO_NUMBER))
+        if len(texts) > MANY_VALUES and _all_readable(texts, read_numbers):
+            detail = (
+                f"Column {name} holds numbers as text, and was read as categories. To read numbers, name it in "
+                "`numeric`. To keep categories without this warning, name it in `categorical`."
+            )
+            self.notices.add("numbers_as_text", detail, len(texts), texts)
+        elif len(texts) and texts.head(1).str.contains(LOOKS_LIKE_DATE).all() and _all_readable(texts, read_dates):
+            detail = (
+                f"Column {name} holds dates as text, and was read as categories. To read dates, convert the column, or "
+                "give date_order=dmy or date_order=mdy. To keep categories without this warning, name it in "
+                "`categorical`."
+            )
+            self.notices.add("dates_as_text", detail, len(texts), texts)
 
     def column(self, position: int, essential: bool = True) -> Column:
         """If its notation is ambiguous, an `essential` column is refused; another stays text, with a warning."""
         name, (codes, distinct) = self.cells.names.names[position], self.local[position]
         if position not in self.categorical and len(distinct):
             try:
-                if typed := self._as_numbers(position, position in self.numeric) or self._as_dates(position):
+                if self.declared[position].type == "text" and position not in self.numeric:
+                    typed = self._as_dates(position) if self.options.date_order else None
+                    if typed is None:
+                        self._warn_if_text_looks_typed(position)
+                else:
+                    typed = self._as_numbers(position, position in self.numeric) or self._as_dates(position)
+                if typed:
                     return typed
             except InvalidInput as error:
                 if essential or position in self.numeric:
@@ -89,6 +124,8 @@ class ColumnTyper:
 
     def _read_numbers(self, position: int) -> tuple[str, Array]:
         dictionary, distinct = self.cells.dictionary, self.local[position][1]
+        if own_mark := self.declared[position].decimal:
+            return own_mark, dictionary.numbers[own_mark][distinct]
         marks = self._fitting_marks(position)
         mark = self.options.decimal or (marks[0] if len(marks) == 1 else self.decimal)
         if self.cells.source.decimal and len(marks) > 1 and not self.options.decimal:

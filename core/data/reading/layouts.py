@@ -16,18 +16,13 @@ from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import MAX_COUNT, Notices
 
-_TRUTH = {
-    **dict.fromkeys(["true", "t", "yes", "y", "x"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "n"], 0.0),
-}
-
 
 def _position(cells: Cells, options: ReadOptions, option: str) -> int | None:
     name = getattr(options, option)
     return None if name is None else cells.names.find(name, option)
 
 
-def _weights(typer: ColumnTyper, position: int | None) -> Array | None:
+def read_weights(typer: ColumnTyper, position: int | None) -> Array | None:
     if position is None:
         return None
     role = "weight_column counts equal baskets or rows, so it needs whole numbers of 0 or more, and never money."
@@ -49,29 +44,7 @@ def read_table(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
     notices.add("empty_columns", "These columns have no value, so they give no item.", len(empty), empty)
     constant = [column.name for column in columns if len(column.values) == 1]
     notices.add("constant_columns", "These columns have one value, so they tell little.", len(constant), constant)
-    return TableDataset(Table(columns, len(cells.row_numbers)), weights=_weights(typer, weight))
-
-
-def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
-    basket, weight = _position(cells, options, "basket_column"), _position(cells, options, "weight_column")
-    typer = ColumnTyper(cells, options, notices)
-    names = cells.names.names
-    positions = sorted(set(range(len(names))) - {basket, weight}, key=names.__getitem__)
-    role = "A one-hot table holds numbers, or true and false. Name a column of ids in basket_column."
-    holders, negative = [np.empty(0, np.int64)], {}
-    for position in positions:
-        amounts = typer.numbers(position, role, _TRUTH)
-        holders.append(np.flatnonzero(amounts > 0))
-        if (amounts < 0).any():
-            negative[names[position]] = (amounts < 0).sum()
-    notices.add(
-        "negative_amounts", "Amounts below zero are no purchase, and were left out.", sum(negative.values()), negative
-    )
-    baskets = np.concatenate(holders).astype(np.int32)
-    items = np.repeat(np.arange(len(positions), dtype=np.int32), [len(rows) for rows in holders[1:]])
-    lines = Lines(baskets, items, pl.Series([names[p] for p in positions], dtype=pl.String), len(cells.row_numbers))
-    ids = [] if basket is None else [cells.dictionary.nominal(names[basket], cells.columns[basket]).take(baskets)]
-    return BasketDataset(Table(ids, len(items)), lines, layout="one_hot", weights=_weights(typer, weight))
+    return TableDataset(Table(columns, len(cells.row_numbers)), weights=read_weights(typer, weight))
 
 
 def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
@@ -94,7 +67,7 @@ def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Da
     baskets = np.argsort(np.argsort(first_lines)).astype(np.int32)[columns[basket].codes]
     labels = None if label is None else _commonest_labels(columns[item], columns[label])
     lines = Lines(baskets, columns[item].codes, columns[item].values, len(first_lines), labels)
-    weights = _weights(typer, weight)
+    weights = read_weights(typer, weight)
     if weights is not None:
         line_weights, weights = weights, weights[np.sort(first_lines)]
         if (differs := line_weights != weights[baskets]).any():
@@ -148,6 +121,5 @@ def _commonest_labels(items: Column, labels: Column) -> pl.Series:
 
 LAYOUTS: dict[Layout, Callable[[Cells, ReadOptions, Notices], Dataset]] = {
     "table": read_table,
-    "one_hot": read_one_hot,
     "order_lines": read_order_lines,
 }

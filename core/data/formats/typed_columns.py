@@ -1,0 +1,243 @@
+"""Dictionary encoding of typed columns: polars series, NumPy arrays and lists of Python values.
+
+Only a column's distinct values are turned into text. They are spelled as a CSV file of the same data would have them.
+"""
+
+import datetime
+import numbers
+import sys
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from core.data.formats.sheets import MAX_EXACT_INTEGER, Declared, EncodedColumn, encode_values
+from core.errors import InvalidInput, quote
+from core.kernels import Array, kernel
+
+TEXT = Declared("text")
+NOMINAL = Declared("nominal")
+DATES = Declared("date")
+NUMBERS = Declared("numeric", decimal=".")
+# For values that a float may not hold: 20-digit ids, infinities, or numbers among words. They are typed as in CSV.
+MAYBE_NUMBERS = Declared(None, decimal=".")
+
+_RUN_SAMPLE_ROWS = 1000
+_FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+_LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
+
+
+class ListColumn(NamedTuple):
+    """A column with a list of items in each row."""
+
+    lengths: Array  # int64, (n_rows,)
+    items: EncodedColumn  # the lists, end to end; a missing list counts as a list of one missing item
+
+
+def encode_series(series: pl.Series) -> EncodedColumn | ListColumn:
+    """Encode a polars column of any type but a struct."""
+    if series.dtype == pl.Object:
+        return encode_objects(series.to_list())
+    if series.dtype == pl.Array:
+        series = series.arr.to_list()
+    if series.dtype == pl.List:
+        lengths = series.list.len().fill_null(1).to_numpy().astype(np.int64)
+        return ListColumn(lengths, _encode_flat_series(series.filter(lengths > 0).explode()))
+    return _encode_flat_series(series)
+
+
+def _encode_flat_series(series: pl.Series) -> EncodedColumn:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise InvalidInput("too_deep", f"Column {quote(series.name)} is nested. A list may hold only plain items.")
+    if dtype == pl.String:
+        return _encode_texts(series, TEXT)
+    if dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return _encode_texts(series.cast(pl.String), NOMINAL)
+    if dtype == pl.Binary:
+        return _encode_scalars(series.to_list())
+    if dtype == pl.Duration:
+        return _encode_flat_series(series.dt.total_microseconds() / 1e6)
+    if dtype.is_float():
+        codes, distinct = _factorize(series.fill_nan(None))
+        return float_column(codes, distinct.cast(pl.String))
+
+    codes, distinct = _factorize(series)
+    if isinstance(dtype, pl.Datetime):
+        zone = "%z" if dtype.time_zone else ""
+        pattern = f"%Y-%m-%dT%H:%M:%S%.{_FRACTION_DIGITS[dtype.time_unit]}f{zone}"
+        return EncodedColumn(codes, distinct.dt.to_string(pattern), DATES)
+    texts = distinct.cast(pl.String)
+    if dtype == pl.Date:
+        return EncodedColumn(codes, texts, DATES)
+    return EncodedColumn(codes, texts, MAYBE_NUMBERS if dtype.is_numeric() else NOMINAL)
+
+
+def _encode_texts(series: pl.Series, declared: Declared) -> EncodedColumn:
+    # Order ids come in runs, and comparing neighbours is much faster than hashing every row.
+    sample = series.head(_RUN_SAMPLE_ROWS)
+    run_lengths = None
+    if 2 * len(sample.rle()) < len(sample):
+        run_starts = series.ne_missing(series.shift()).scatter(0, True).arg_true()
+        run_lengths = run_starts.extend_constant(len(series), 1).diff(null_behavior="drop").to_numpy()
+        series = series.gather(run_starts)
+    categories = pl.Categories.random()
+    categorical = series.cast(pl.Categorical(categories))
+    codes = categorical.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    if run_lengths is not None:
+        codes = np.repeat(codes, run_lengths)
+    return EncodedColumn(codes, categories.to_series(), declared)
+
+
+def _factorize(series: pl.Series) -> tuple[Array, pl.Series]:
+    """Return each row's code, which is -1 for a null, and the distinct values."""
+    if series.dtype.is_integer() and len(series) and not series.has_nulls():
+        lowest: Any = series.min()
+        highest: Any = series.max()
+        span = highest - lowest + 1
+        if span <= 4 * len(series) and max(abs(lowest), abs(highest)) < MAX_EXACT_INTEGER:
+            integers = series.cast(pl.Int64).to_numpy()
+            codes, distinct = _factorize_close_integers(integers, lowest, span)
+            return codes, pl.Series(distinct)
+    ranks = series.rank("dense").cast(pl.Int32).fill_null(0)
+    codes = (ranks - 1).to_numpy()
+    # The last slot takes the rows whose code is -1.
+    row_of_code = np.zeros(codes.max(initial=-1) + 2, np.int64)
+    row_of_code[codes] = np.arange(len(codes))
+    return codes, series.gather(row_of_code[:-1])
+
+
+@kernel
+def _factorize_close_integers(integers: Array, lowest: int, span: int) -> tuple[Array, Array]:
+    """Factorize with a direct lookup table in place of hashing or sorting.
+
+    `integers` is int64, (n_rows,), with values from `lowest` to below `lowest + span`. Returns the codes as int32,
+    (n_rows,), and the distinct values as int64, in order of first appearance.
+    """
+    code_of = np.full(span, -1, np.int32)
+    distinct = np.empty(min(span, len(integers)), np.int64)
+    codes = np.empty(len(integers), np.int32)
+    n_distinct = 0
+    for row in range(len(integers)):
+        slot = np.uint64(integers[row] - lowest)
+        if code_of[slot] < 0:
+            code_of[slot] = n_distinct
+            distinct[n_distinct] = integers[row]
+            n_distinct += 1
+        codes[row] = code_of[slot]
+    return codes, distinct[:n_distinct]
+
+
+def float_column(codes: Array, texts: pl.Series) -> EncodedColumn:
+    """A column of floats from their shortest spellings. If all are whole, 17850.0 is spelled 17850."""
+    values = texts.cast(pl.Float64)
+    if values.is_infinite().any():
+        return EncodedColumn(codes, texts, MAYBE_NUMBERS)
+    is_whole = (values == values.floor()) & (values.abs() < MAX_EXACT_INTEGER)
+    if is_whole.all():
+        texts = values.cast(pl.Int64).cast(pl.String)
+    return EncodedColumn(codes, texts, NUMBERS)
+
+
+def encode_array(array: Array) -> EncodedColumn | ListColumn:
+    """Encode a NumPy array of one dimension."""
+    if isinstance(array, np.ma.MaskedArray):
+        return encode_objects(array.tolist())
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    kind = array.dtype.kind
+    if kind in "iu":
+        return encode_series(pl.Series(array))
+    if kind == "b":
+        return EncodedColumn(array.astype(np.int32), pl.Series(["False", "True"]), NOMINAL)
+    if kind == "m":
+        return encode_array(array / np.timedelta64(1, "s"))
+    if kind not in "fM":
+        return encode_objects(array.tolist())
+
+    is_present = ~np.isnan(array)
+    distinct, present_codes = np.unique(array[is_present], return_inverse=True)
+    codes = np.full(len(array), -1, np.int32)
+    codes[is_present] = present_codes
+    if kind == "f":
+        return float_column(codes, pl.Series(distinct.astype(str), dtype=pl.String))
+    iso_dates = np.datetime_as_string(distinct.astype(np.result_type(distinct.dtype, "datetime64[D]")))
+    return EncodedColumn(codes, pl.Series(iso_dates, dtype=pl.String), DATES)
+
+
+def encode_objects(values: Sequence[Any]) -> EncodedColumn | ListColumn:
+    """Encode a column of Python values, or of lists of them."""
+    first = next((value for value in values if not is_missing(value)), None)
+    if isinstance(first, _LIST_TYPES) and all(isinstance(row, _LIST_TYPES) or is_missing(row) for row in values):
+        return encode_lists([[None] if is_missing(row) else row for row in values])
+    return _encode_scalars(values)
+
+
+def encode_lists(lists: Sequence[Collection[Any]]) -> ListColumn:
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    items = _encode_scalars(list(chain.from_iterable(lists)))
+    return ListColumn(lengths, replace(items, declared=NOMINAL))
+
+
+def _encode_scalars(values: Sequence[Any]) -> EncodedColumn:
+    try:
+        codes, distinct = encode_values(values)
+    except TypeError as error:
+        nested = next((value for value in values if not isinstance(value, Hashable)), "a nested value")
+        raise InvalidInput("too_deep", f"The data has {quote(nested)} where a single value belongs.") from error
+    if _mixes_booleans_and_numbers(values, distinct):
+        return _encode_scalars([str(value) if isinstance(value, bool | np.bool_) else value for value in values])
+
+    texts = pl.Series([_spell(value) for value in distinct], dtype=pl.String)
+    types = {type(value) for value in distinct if not is_missing(value)}
+    if types and _all_subclasses(types, (float, np.floating)):
+        spellings = [None if is_missing(value) else str(value) for value in distinct]
+        return float_column(codes, pl.Series(spellings, dtype=pl.String))
+    return EncodedColumn(codes, texts, _declare(types))
+
+
+def _mixes_booleans_and_numbers(values: Sequence[Any], distinct: Sequence[Any]) -> bool:
+    """Whether True and 1, or False and 0, may have been given one code, since Python holds them equal."""
+    if not any(isinstance(value, numbers.Real | np.bool_) and value in (0, 1) for value in distinct):
+        return False
+    types = set(map(type, values))
+    other_types = types - {bool, np.bool_}
+    return other_types != types and any(issubclass(other, numbers.Number) for other in other_types)
+
+
+def _declare(types: set[type]) -> Declared:
+    if _all_subclasses(types, (str, bytes)):
+        return TEXT
+    if _all_subclasses(types, (datetime.date, np.datetime64)):
+        return DATES
+    has_numbers = any(issubclass(other, numbers.Real | Decimal) for other in types - {bool})
+    return MAYBE_NUMBERS if has_numbers else NOMINAL
+
+
+def _all_subclasses(types: Iterable[type], bases: tuple[type, ...]) -> bool:
+    return all(issubclass(candidate, bases) for candidate in types)
+
+
+def _spell(value: Any) -> str | None:
+    if type(value) is str:
+        return value
+    if is_missing(value):
+        return None
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0")
+    return str(value)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas.NA."""
+    if value is None:
+        return True
+    if isinstance(value, float | np.floating | Decimal | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and (value is pandas.NA or value is pandas.NaT)

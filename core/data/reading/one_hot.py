@@ -1,0 +1,107 @@
+"""The layout `one_hot`: a row for each basket and a column for each item. An amount above zero is a purchase."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from core.data.basket_dataset import BasketDataset, Lines
+from core.data.dataset import Dataset
+from core.data.formats.sheets import SparseColumns, SparseRecords
+from core.data.options import ReadLimits, ReadOptions
+from core.data.ragged import Ragged
+from core.data.reading.cells import Cells, distinct_names, encode_columns
+from core.data.reading.columns import ColumnTyper
+from core.data.reading.layouts import read_weights
+from core.data.table import NameIndex, Table, normalise_text
+from core.errors import InvalidInput, quote
+from core.model import Notices
+
+_TRUE_WORDS = ["true", "t", "yes", "y", "x"]
+_FALSE_WORDS = ["false", "f", "no", "n"]
+_AMOUNT_OF_WORD = dict.fromkeys(_TRUE_WORDS, 1.0) | dict.fromkeys(_FALSE_WORDS, 0.0)
+_REMEDY = "A one-hot table holds numbers, or true and false. Name a column of ids in basket_column."
+
+
+def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
+    """Read a one-hot table of which every cell is given."""
+    basket_position = cells.find(options.basket_column, "basket_column")
+    weight_position = cells.find(options.weight_column, "weight_column")
+    typer = ColumnTyper(cells, options, notices)
+    names = cells.names.names
+    item_positions = _item_positions(names, [basket_position, weight_position])
+    entries = []
+    for position in item_positions:
+        amounts = typer.numbers(position, _REMEDY, _AMOUNT_OF_WORD)
+        rows = np.flatnonzero(np.abs(amounts) > 0)  # neither zero nor NaN
+        entries.append((rows, amounts[rows]))
+    item_names = [names[position] for position in item_positions]
+    lines = _purchases(item_names, SparseColumns.of_entries(entries, len(cells.row_numbers)), notices)
+    return _with_ids_and_weights(lines, typer, basket_position, weight_position)
+
+
+def read_sparse_one_hot(records: SparseRecords, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
+    """Read a one-hot table from its entries other than zero, without ever making it dense."""
+    names = distinct_names([normalise_text(name) for name in records.names], notices)
+    # These two options change no amount, but a misspelt name is refused as it is for a file.
+    index = NameIndex(names)
+    index.find_all(options.categorical, "categorical")
+    index.find_all(options.numeric, "numeric")
+
+    item_positions = _item_positions(names, records.other_positions)
+    offsets, rows, amounts, n_rows = records.entries
+    entry_ids = Ragged.from_lengths(np.diff(offsets), np.arange(len(rows))).take(np.array(item_positions))
+    entries = SparseColumns(entry_ids.offsets, rows[entry_ids.values], amounts[entry_ids.values], n_rows)
+    item_names = [names[position] for position in item_positions]
+    is_infinite = np.isinf(entries.amounts)
+    if is_infinite.any():
+        name = item_names[entry_ids.row_ids[np.argmax(is_infinite)]]
+        raise InvalidInput("not_a_number", f"Column {quote(name)} holds an infinite amount. {_REMEDY}")
+    lines = _purchases(item_names, entries, notices)
+
+    others = records.others
+    dictionary, columns = encode_columns(others, options, limits)
+    other_names = NameIndex(names[position] for position in records.other_positions)
+    row_numbers = np.arange(n_rows) + others.first_row
+    cells = Cells(other_names, columns, dictionary, row_numbers, others, list(others.declared))
+    typer = ColumnTyper(cells, options.model_copy(update={"categorical": [], "numeric": []}), notices)
+    basket_position = cells.find(options.basket_column, "basket_column")
+    weight_position = cells.find(options.weight_column, "weight_column")
+    return _with_ids_and_weights(lines, typer, basket_position, weight_position)
+
+
+def _item_positions(names: list[str], other_positions: Sequence[int | None]) -> list[int]:
+    """The positions of the items' columns, in the order of their names."""
+    positions = [position for position in range(len(names)) if position not in other_positions]
+    return sorted(positions, key=lambda position: names[position])
+
+
+def _purchases(item_names: list[str], entries: SparseColumns, notices: Notices) -> Lines:
+    """A line for each amount above zero."""
+    items = np.repeat(np.arange(len(item_names), dtype=np.int32), np.diff(entries.offsets))
+    negative_items = items[entries.amounts < 0]
+    notices.add(
+        "negative_amounts",
+        "Amounts below zero are no purchase, and were left out.",
+        len(negative_items),
+        (item_names[item] for item in np.unique(negative_items)),
+    )
+    is_purchase = entries.amounts > 0
+    return Lines(
+        baskets=entries.rows[is_purchase].astype(np.int32),
+        items=items[is_purchase],
+        names=pl.Series(item_names, dtype=pl.String),
+        n_baskets=entries.n_rows,
+    )
+
+
+def _with_ids_and_weights(
+    lines: Lines, typer: ColumnTyper, basket_position: int | None, weight_position: int | None
+) -> Dataset:
+    cells = typer.cells
+    line_columns = []
+    if basket_position is not None:
+        ids = cells.dictionary.nominal(cells.names.names[basket_position], cells.columns[basket_position])
+        line_columns.append(ids.take(lines.baskets))
+    table = Table(line_columns, len(lines.items))
+    return BasketDataset(table, lines, layout="one_hot", weights=read_weights(typer, weight_position))
