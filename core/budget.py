@@ -45,6 +45,10 @@ class Budget:
                 pool.shutdown(cancel_futures=True)
         return done
 
+    def without_progress(self) -> "Budget":
+        """For a step whose caller reports the progress itself."""
+        return replace(self, report=_ignore)
+
     def for_interim_results(self) -> "Budget":
         """A low max_results is meant for the answer, which is often far smaller than what it is chosen from."""
         return replace(self, max_results=max(self.max_results, DEFAULT_MAX_RESULTS))

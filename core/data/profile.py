@@ -44,6 +44,10 @@ class Profile(OutputModel):
     warnings: list[Notice]
 
     @property
+    def is_table(self) -> bool:
+        return self.layout == "table"
+
+    @property
     def names(self) -> NameIndex:
         return NameIndex(column.name for column in self.columns)
 

@@ -1,10 +1,11 @@
-"""Conditions that choose a part of a data set."""
+"""The parameter `where`: filters on columns, which choose some of a data set's rows."""
 
 import math
 import re
 from typing import Self
 
 import numpy as np
+import polars as pl
 from pydantic import StrictBool, StrictInt, model_validator
 
 from core.data.dataset import Dataset
@@ -30,8 +31,11 @@ class Range(InputModel):
         return self
 
 
-Condition = Value | list[Value] | Range
-Where = dict[str, Condition]
+ColumnFilter = Value | list[Value] | Range
+Where = dict[str, ColumnFilter]
+
+_SECONDS_A_DAY = 86_400
+_TIME_OF_DAY = re.compile(r":|T\d")
 
 
 def as_text(value: Value) -> str:
@@ -41,62 +45,73 @@ def as_text(value: Value) -> str:
     return format_number(value) if isinstance(value, float) else str(value).lower()
 
 
-def intervals(name: str, column_type: ColumnType, condition: Condition) -> list[tuple[float, float]] | None:
-    """A condition on numbers or dates as closed intervals; None for categories. Refuses one that cannot apply."""
+def intervals(name: str, column_type: ColumnType, column_filter: ColumnFilter) -> list[tuple[float, float]] | None:
+    """A filter on numbers or dates as closed intervals; None for categories. Refuses one that cannot apply."""
     if column_type == "nominal":
-        if isinstance(condition, Range):
+        if isinstance(column_filter, Range):
             raise InvalidInput(
                 "invalid_parameter",
                 f"where: column {quote(name)} was read as categories, so it has no min or max. List the values, or see "
                 "the data set's warnings for why it is not numbers or dates.",
             )
         return None
-
-    def end(value: Value | None, upper: bool) -> float:
-        if value is None:
-            return math.inf if upper else -math.inf
-        text = as_text(value)
-        number = read_date(text, "") if column_type == "date" else read_number(text)
-        if number is None:
-            expected = "date such as 2024-12-31" if column_type == "date" else "number"
-            raise InvalidInput(
-                "invalid_parameter", f"where: column {quote(name)} needs a {expected}, not {quote(text)}."
-            )
-        whole_day = upper and column_type == "date" and not re.search(r":|T\d", text)
-        return math.nextafter(number + 86400, 0) if whole_day else number
-
-    if isinstance(condition, Range):
-        low, high = end(condition.min, False), end(condition.max, True)
-        if low > high:
-            raise InvalidInput("invalid_parameter", f"where: for column {quote(name)}, min is above max. Swap them.")
-        return [(low, high)]
-    return [(end(value, False), end(value, True)) for value in _listed(condition)]
+    if not isinstance(column_filter, Range):
+        return [_interval_of(value, name, column_type) for value in _as_list(column_filter)]
+    low = -math.inf
+    high = math.inf
+    if column_filter.min is not None:
+        low, _ = _interval_of(column_filter.min, name, column_type)
+    if column_filter.max is not None:
+        _, high = _interval_of(column_filter.max, name, column_type)
+    if low > high:
+        raise InvalidInput("invalid_parameter", f"where: for column {quote(name)}, min is above max. Swap them.")
+    return [(low, high)]
 
 
-def _listed(condition: Condition) -> list[Value]:
-    assert not isinstance(condition, Range)
-    return condition if isinstance(condition, list) else [condition]
+def _interval_of(value: Value, name: str, column_type: ColumnType) -> tuple[float, float]:
+    """The numbers that one value stands for: only itself, unless it is a date with no time."""
+    text = as_text(value)
+    is_date = column_type == "date"
+    number = read_date(text, order="") if is_date else read_number(text)
+    if number is None:
+        expected = "date such as 2024-12-31" if is_date else "number"
+        raise InvalidInput("invalid_parameter", f"where: column {quote(name)} needs a {expected}, not {quote(text)}.")
+    if is_date and not _TIME_OF_DAY.search(text):
+        end_of_day = math.nextafter(number + _SECONDS_A_DAY, 0)
+        return number, end_of_day
+    return number, number
 
 
-def _meets(column: Column, condition: Condition) -> Array:
-    ranges = intervals(column.name, column.type, condition)
+def _as_list(column_filter: ColumnFilter) -> list[Value]:
+    assert not isinstance(column_filter, Range)
+    return column_filter if isinstance(column_filter, list) else [column_filter]
+
+
+def _matching_categories(categories: pl.Series, values: list[Value]) -> Array:
+    """A mask over the categories. A value that is not there as typed may be there in another case."""
+    typed = {as_text(value) for value in values}
+    matches_exactly = categories.is_in(list(typed))
+    not_found = typed - set(categories.filter(matches_exactly))
+    matches_loosely = categories.str.to_lowercase().is_in([text.lower() for text in not_found])
+    return (matches_exactly | matches_loosely).to_numpy()
+
+
+def _matching_rows(column: Column, column_filter: ColumnFilter) -> Array:
+    ranges = intervals(column.name, column.type, column_filter)
     if ranges is None or column.numbers is None:
-        wanted = {as_text(value) for value in _listed(condition)}
-        # A value that is not there as typed may be there in another case.
-        loose = [text.lower() for text in wanted - set(column.values.filter(column.values.is_in(list(wanted))))]
-        chosen = (column.values.is_in(list(wanted)) | column.values.str.to_lowercase().is_in(loose)).to_numpy()
+        matches = _matching_categories(column.values, _as_list(column_filter))
     else:
-        chosen = np.zeros(len(column.numbers), bool)
+        matches = np.zeros(len(column.numbers), bool)
         for low, high in ranges:
-            chosen[np.searchsorted(column.numbers, low) : np.searchsorted(column.numbers, high, "right")] = True
-    return recode(column.codes, chosen) == 1
+            start = np.searchsorted(column.numbers, low, "left")
+            stop = np.searchsorted(column.numbers, high, "right")
+            matches[start:stop] = True
+    return recode(column.codes, matches) == 1
 
 
-def select(dataset: Dataset, where: Where, max_basket_size: int | None = None) -> Dataset:
-    """The rows or order lines that meet every condition, and of those the baskets that are small enough."""
-    if where:
-        masks = [_meets(dataset.table.column(name, "where"), condition) for name, condition in where.items()]
-        dataset = dataset.keep_table_rows(np.logical_and.reduce(masks))
-    if max_basket_size:
-        dataset = dataset.keep_records(dataset.baskets.items.lengths <= max_basket_size)
-    return dataset
+def select(dataset: Dataset, where: Where) -> Dataset:
+    """The rows or order lines that pass every filter."""
+    if not where:
+        return dataset
+    masks = [_matching_rows(dataset.table.column(name, "where"), wanted) for name, wanted in where.items()]
+    return dataset.keep_table_rows(np.logical_and.reduce(masks))

@@ -3,25 +3,19 @@
 from pydantic import Field
 
 from core.data.baskets import Baskets
+from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.scope import (
-    Constrained,
-    Source,
-    check_scope,
-    itemised,
-    selected,
-    sides_for,
-    with_default_bins,
-    with_defaults,
-)
-from core.jobs.support import Supported, why_no_itemsets
-from core.mining.association import Criteria, Splits, frequent_lattice, split_itemsets
+from core.jobs.params import RuleParams
+from core.jobs.rulesets import describe_ruleset
+from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.support import SupportParams, why_no_itemsets
+from core.mining.association import Criteria, frequent_lattice, split_itemsets
 from core.mining.levelwise import LevelReport
 from core.model import MAX_COUNT, Count, Notices
-from core.rules.ruleset import RuleSet, chunk_rows
+from core.rules.ruleset import Rules, RuleSet, chunk_rows
 
 
-class AprioriParams(Supported, Constrained):
+class AprioriParams(SupportParams, RuleParams):
     min_confidence: float = Field(0.5, ge=0, le=1)
     min_lift: float | None = Field(None, ge=0)
     max_length: int | None = Field(None, ge=2, le=MAX_COUNT)
@@ -41,49 +35,71 @@ class AprioriResult(RulesResult):
 
 
 def check(params: AprioriParams, metadata: DatasetMetadata) -> AprioriParams:
-    params = with_default_bins(check_scope(params, metadata), metadata)
-    return with_defaults(params, max_length=4, drop_redundant=True) if params.target else params
+    params = check_rule_params(params, metadata)
+    return params.with_defaults(max_length=4, drop_redundant=True) if params.target else params
 
 
 def run(params: AprioriParams, context: Context) -> Outcome:
-    notices, budget = Notices(), context.budget
-    source = Source("apriori", params, itemised(selected(context.dataset, params, notices), params))
-    min_count, sides = params.count_for(source.baskets, notices), sides_for(source.data, params, notices)
-    longest = 1 if params.target else params.max_consequent_length or MAX_COUNT
+    notices = Notices()
+    budget = context.budget
+    data = encode_records(select_records(context.dataset, params, notices), params)
+    min_count = params.count_for(data.baskets, notices)
+    allowed = find_allowed_items(data, params, notices)
+    max_consequent_length = 1 if params.target else params.max_consequent_length or MAX_COUNT
+
     lattice, levels = frequent_lattice(
-        source.baskets, sides, min_count, params.max_length, longest, params.engine, budget.for_interim_results()
+        data.baskets,
+        allowed,
+        min_count,
+        params.max_length,
+        max_consequent_length,
+        params.engine,
+        budget.for_interim_results(),
     )
-    criteria = Criteria(params.min_confidence, params.min_lift or 0.0, longest, params.drop_redundant)
-    splits = split_itemsets(lattice, sides, criteria, budget)
+    criteria = Criteria(
+        min_confidence=params.min_confidence,
+        min_lift=params.min_lift or 0.0,
+        max_consequent_length=max_consequent_length,
+        drop_redundant=params.drop_redundant,
+    )
+    splits = split_itemsets(lattice, allowed, criteria, budget)
     budget.report("ranking rules", 0.0)
     order = splits.order_by_lift()
+    n_rules = len(order)
+
+    def load_chunk(number: int) -> Rules:
+        """There may be too many rules to write out their items all at once."""
+        return splits.rules(order[chunk_rows(number, n_rules)])
+
     result = AprioriResult(
-        n_rows=len(source.baskets),
-        n_rules=len(order),
+        n_rows=len(data.baskets),
+        n_rules=n_rules,
         n_candidates=splits.n_candidates,
         min_count=min_count,
-        n_itemsets=len(lattice.counts) - 1,
+        n_itemsets=len(lattice.counts) - 1,  # without the empty one
         levels=levels,
         warnings=notices,
-        empty_reason=None if len(order) else _why_no_rules(source.baskets, splits, min_count),
+        empty_reason=None if n_rules else _why_no_rules(data.baskets, splits.n_candidates, min_count),
     )
-    info = source.info(len(order))
-    return Outcome(
-        result, RuleSet(info, source.data.vocabulary, lambda i: splits.rules(order[chunk_rows(i, len(order))]))
-    )
+    info = describe_ruleset("apriori", params, data, n_rules)
+    return Outcome(result, RuleSet(info, data.vocabulary, load_chunk))
 
 
-def _why_no_rules(baskets: Baskets, splits: Splits, min_count: int) -> str:
-    lonely = "No basket holds two items." if len(baskets) and baskets.items.lengths.max() < 2 else ""
-    if reason := why_no_itemsets(baskets, min_count) or lonely:
-        return reason if reason == lonely else f"{reason} {lonely}".strip()
-    if not splits.n_candidates:
+def _why_no_rules(baskets: Baskets, n_candidates: int, min_count: int) -> str:
+    reasons = []
+    if reason := why_no_itemsets(baskets, min_count):
+        reasons.append(reason)
+    if len(baskets) and baskets.items.lengths.max() < 2:
+        reasons.append("No basket holds two items.")
+    if reasons:
+        return " ".join(reasons)
+    if not n_candidates:
         return (
             f"No two items that may form a rule are together in {min_count:,} rows, the minimum count. "
             "Lower min_support or min_count, or allow more items."
         )
     return (
-        f"None of the {splits.n_candidates:,} rules with enough support reaches min_confidence and min_lift. "
+        f"None of the {n_candidates:,} rules with enough support reaches min_confidence and min_lift. "
         "Lower those, or min_support."
     )
 

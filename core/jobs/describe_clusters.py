@@ -18,15 +18,18 @@ from core.data.dataset import Dataset
 from core.data.itemise import binned, cut_columns
 from core.data.table import Column, Table, name_key, recode
 from core.errors import InvalidInput, quote
+from core.jobs.checks import check_is_table, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, DerivedResult, Kind, Outcome, RulesResult, Seed
-from core.jobs.scope import Scoped, check_is_table, check_scope, selected, with_default_bins, with_defaults
-from core.jobs.target import MAX_CLASSES, check_expandable, warn_of_ids
+from core.jobs.leakage import warn_of_ids
+from core.jobs.params import ItemParams
+from core.jobs.selection import select_records
+from core.jobs.target import MAX_CLASSES, check_expandable
 from core.model import Notices
 
 COLUMN = "cluster"
 
 
-class DescribeClustersParams(Scoped):
+class DescribeClustersParams(ItemParams):
     algorithm: Algorithm | None = None
     """By default `kmeans`."""
     k: int | None = Field(None, ge=1, le=MAX_CLUSTERS)
@@ -66,9 +69,9 @@ def check(params: DescribeClustersParams, metadata: DatasetMetadata) -> Describe
     check_is_table(profile, "describe_clusters")
     check_expandable(profile)
     params = (
-        with_default_bins(check_scope(params, metadata), metadata)
+        with_default_bins(check_item_params(params, metadata), metadata)
         if params.discretize
-        else check_scope(params, metadata)
+        else check_item_params(params, metadata)
     )
     for option, most in (("cluster_column", MAX_CLUSTERS), ("compare_with", MAX_CLASSES)):
         name = getattr(params, option)
@@ -94,7 +97,7 @@ def check(params: DescribeClustersParams, metadata: DatasetMetadata) -> Describe
     n_axes = sum(column.n_distinct if column.type == "nominal" else 1 for column in columns)
     if not params.where:  # which would leave a part of unknown size
         check_size(algorithm, params.k, profile.n_rows, n_axes)
-    return with_defaults(params.model_copy(update={"algorithm": algorithm}), seed=100 if algorithm == "em" else 10)
+    return params.with_values(algorithm=algorithm).with_defaults(seed=100 if algorithm == "em" else 10)
 
 
 def _find(
@@ -131,7 +134,7 @@ def _with_clusters(dataset: Dataset, clusters: Column, params: DescribeClustersP
 
 def run(params: DescribeClustersParams, context: Context) -> Outcome:
     notices, budget = Notices(), context.budget
-    dataset = selected(context.dataset, params, notices).expanded()
+    dataset = select_records(context.dataset, params, notices).expanded()
     columns = [
         pair
         for pair in cut_columns(dataset, params.discretize or Discretize(), params.held_out)

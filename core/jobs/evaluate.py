@@ -10,19 +10,20 @@ from core.classifiers.evaluation import Evaluation, evaluate
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.errors import InvalidInput
-from core.jobs.applying import Applying, check_applies
+from core.jobs.applying import ApplyParams, check_applies
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.scope import selected
+from core.jobs.selection import select_records
 from core.jobs.target import check_expandable, labelled_only
+from core.kernels import Array
 from core.mining.counting import count_rules
 from core.model import Notices
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
 from core.rules.predict import Predictor
-from core.rules.ruleset import COUNTS, RuleSet
+from core.rules.ruleset import RuleSet
 from core.rules.views import as_frame
 
 
-class EvaluateParams(Applying):
+class EvaluateParams(ApplyParams):
     pass
 
 
@@ -33,57 +34,73 @@ class EvaluateResult(Result):
 
 
 def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
-    params, info = check_applies(params, metadata, with_target=True)
+    params, info = check_applies(params, metadata, needs_target=True)
     if info.classifier:
         check_expandable(metadata.profile)
     return params
 
 
 def run(params: EvaluateParams, context: Context) -> Outcome:
-    notices, ruleset = Notices(), context.ruleset(params.ruleset_id)
-    dataset, target = selected(context.dataset, params, notices), ruleset.info.target
-    if target:
-        dataset = labelled_only(dataset, target, notices)
+    notices = Notices()
+    ruleset = context.ruleset(params.ruleset_id)
+    dataset = select_records(context.dataset, params, notices)
+    if ruleset.info.target:
+        dataset = labelled_only(dataset, ruleset.info.target, notices)
     if not dataset.n_rows:
         raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`, and that the target has values.")
     if ruleset.info.classifier:
         dataset = dataset.expanded()
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
     baskets = ruleset.vocabulary.encode(dataset)
-    evaluation = _evaluate(Predictor(ruleset), dataset, baskets) if ruleset.info.classifier else None
+    evaluation = _evaluate_classifier(Predictor(ruleset), dataset, baskets) if ruleset.info.classifier else None
     result = EvaluateResult(
         n_rows=dataset.n_rows, n_rules=ruleset.info.n_rules, evaluation=evaluation, warnings=notices
     )
-    return Outcome(result, output=_old_and_new(ruleset, baskets, context.budget))
+    return Outcome(result, output=_old_and_new_measures(ruleset, baskets, context.budget))
 
 
-def _evaluate(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evaluation:
-    vocabulary, target = predictor.ruleset.vocabulary, predictor.ruleset.info.target or ""
-    column, classes = dataset.record_column(target, "target"), list(predictor.classes)
+def _evaluate_classifier(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evaluation:
+    classes, true_labels = _true_labels(predictor, dataset)
+    decisions = predictor.decide(baskets.items)
+    n_new_classes = len(classes) - len(predictor.classes)
+    scores = np.pad(decisions.scores, ((0, 0), (0, n_new_classes)))
+    uncovered = decisions.rules.lengths == 0
+    return evaluate(classes, predictor.classifier.positive_class, true_labels, decisions.labels, scores, uncovered)
+
+
+def _true_labels(predictor: Predictor, dataset: Dataset) -> tuple[list[str], Array]:
+    """The classes, and the number of each record's class. Classes that training never saw come after the others."""
+    vocabulary = predictor.ruleset.vocabulary
+    target = predictor.ruleset.info.target or ""
+    column = dataset.record_column(target, "target")
     encoder = next(encoder for encoder in vocabulary.encoders if encoder.feature.name == target)
-    numbers = np.zeros(len(column.values), np.int64)
+    classes = list(predictor.classes)
+    label_by_code = np.zeros(len(column.values), np.int64)
     for code in np.flatnonzero(column.counts()).tolist():
-        known = encoder.items[encoder.state(column.values[code])]
-        # A class that training never saw is one more class, which is never predicted.
-        classes += [] if known else [column.values[code]]
-        numbers[code] = classes.index(vocabulary.items[known[0]].class_name) if known else len(classes) - 1
-    decided = predictor.decide(baskets.items)
-    scores = np.pad(decided.scores, ((0, 0), (0, len(classes) - len(predictor.classes))))
-    positive, uncovered = predictor.classifier.positive_class, decided.rules.lengths == 0
-    return evaluate(classes, positive, numbers[column.codes], decided.labels, scores, uncovered)
+        class_items = encoder.items[encoder.state(column.values[code])]
+        if class_items:
+            label_by_code[code] = classes.index(vocabulary.items[class_items[0]].class_name)
+        else:
+            label_by_code[code] = len(classes)
+            classes.append(column.values[code])
+    return classes, label_by_code[column.codes]
 
 
-def _old_and_new(ruleset: RuleSet, baskets: Baskets, budget: Budget) -> Iterator[pl.DataFrame]:
-    def side_by_side(counts: Counts) -> pl.Series:
-        measures = {name: measure(name, counts) for name in (*DEFAULT_MEASURES, "fisher_p", "log10_p")}
-        return pl.DataFrame(dict(zip(COUNTS, counts[:3], strict=True)) | measures).fill_nan(None).to_struct()
-
+def _old_and_new_measures(ruleset: RuleSet, baskets: Baskets, budget: Budget) -> Iterator[pl.DataFrame]:
+    """Each rule, with its counts and measures where it was mined (`old`) and in these baskets (`new`)."""
     for start, rules in ruleset.scan():
-        named = as_frame(ruleset, rules, np.arange(len(rules)) + start).select(
-            "rank", "^(antecedent|consequent)(_labels|_negated)?$"
-        )
-        new = count_rules(rules, baskets, budget).counts(len(baskets))
-        yield named.with_columns(old=side_by_side(ruleset.counts(rules)), new=side_by_side(new))
+        positions = start + np.arange(len(rules))
+        frame = as_frame(ruleset, rules, positions).select("rank", "^(antecedent|consequent)(_labels|_negated)?$")
+        old_counts = ruleset.counts(rules)
+        new_counts = count_rules(rules, baskets, budget).counts(len(baskets))
+        yield frame.with_columns(old=_as_struct(old_counts), new=_as_struct(new_counts))
+
+
+def _as_struct(counts: Counts) -> pl.Series:
+    columns = {"count": counts.both, "antecedent_count": counts.antecedent, "consequent_count": counts.consequent}
+    for name in (*DEFAULT_MEASURES, "fisher_p", "log10_p"):
+        columns[name] = measure(name, counts)
+    return pl.DataFrame(columns).fill_nan(None).to_struct()
 
 
 KIND = Kind("evaluate", EvaluateParams, EvaluateResult, check, run, examples=[("customers", {"ruleset_id": "churn"})])

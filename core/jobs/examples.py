@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +10,10 @@ from typing import Any
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
-from core.data.profile import item_counts, profile_of
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome
+from core.jobs.in_memory import InMemoryDataset, run_with_shards
+from core.jobs.kind import Context, Kind, Outcome
 from core.rules.ruleset import RuleSet
 
 _MEALS = [
@@ -29,23 +28,30 @@ _EXTRAS = ["apples", "bananas", "chocolate", "crisps", "milk", "rice", "soap", "
 
 def orders_csv(n_orders: int = 1000) -> str:
     """Order lines of a shop whose customers buy for meals."""
-    rng, lines = random.Random(1), ["order,product,quantity,country"]
+    rng = random.Random(1)
+    lines = ["order,product,quantity,country"]
     for order in range(1, n_orders + 1):
-        products = [product for product in rng.choice(_MEALS) if rng.random() < 0.75]
+        ingredients = [product for product in rng.choice(_MEALS) if rng.random() < 0.75]
         country = rng.choice(["France", "Italy", "Spain"])
-        for product in dict.fromkeys(products + rng.sample(_EXTRAS, rng.randint(1, 3))):
+        extras = rng.sample(_EXTRAS, rng.randint(1, 3))
+        for product in dict.fromkeys(ingredients + extras):
             lines.append(f"{order},{product},{rng.randint(1, 4)},{country}")
     return "\n".join(lines) + "\n"
 
 
 def customers_csv(n_customers: int = 600) -> str:
     """A table of subscribers. New ones on a monthly plan leave, as do those who call often."""
-    rng, lines = random.Random(2), ["plan,months,calls,region,churned"]
+    rng = random.Random(2)
+    lines = ["plan,months,calls,region,churned"]
     for _ in range(n_customers):
-        plan, months, calls = rng.choice(["monthly", "yearly"]), rng.randint(1, 60), int(rng.expovariate(0.5))
-        risk = 0.85 if (plan == "monthly" and months <= 12) or calls >= 6 else 0.04
+        plan = rng.choice(["monthly", "yearly"])
+        months = rng.randint(1, 60)
+        calls = int(rng.expovariate(0.5))
         region = rng.choice(["east", "north", "south", "west"])
-        lines.append(f"{plan},{months},{calls},{region},{'yes' if rng.random() < risk else 'no'}")
+        is_at_risk = (plan == "monthly" and months <= 12) or calls >= 6
+        risk = 0.85 if is_at_risk else 0.04
+        churned = "yes" if rng.random() < risk else "no"
+        lines.append(f"{plan},{months},{calls},{region},{churned}")
     return "\n".join(lines) + "\n"
 
 
@@ -57,10 +63,12 @@ FILES = {
 
 @cache
 def example_dataset(name: str) -> Dataset:
-    text, options = FILES[name]
+    make_text, options = FILES[name]
     with TemporaryDirectory() as folder:
-        Path(folder, name).write_text(text())
-        return read_file(Path(folder, name), options, ReadLimits())[0]
+        path = Path(folder, name)
+        path.write_text(make_text())
+        dataset, _ = read_file(path, options, ReadLimits())
+    return dataset
 
 
 def run_in_memory(
@@ -70,23 +78,19 @@ def run_in_memory(
     budget: Budget,
     ruleset: Callable[[], RuleSet] | None = None,
 ) -> Outcome:
-    """Check and run a job with no store. `ruleset` stands for whichever one the parameters name."""
-    stored = ruleset or example_classifier
-    options = ReadOptions(fold_case=dataset.fold_case)
-    metadata = DatasetMetadata(
-        profile_of(dataset, []), lambda: item_counts(dataset), options, lambda key: (key, stored().info)
-    )
-    checked, context = kind.check(kind.params(**params), metadata), Context(dataset, budget, lambda key: stored())
-    parts = [
-        kind.sharding.run(checked, context, number) for number in range(kind.count_shards(checked)) if kind.sharding
-    ]
-    return kind.run(checked, replace(context, shard_results=parts))
+    """Check and run a job. Whichever rule set the parameters name, it is `ruleset()`, or else the example's."""
+
+    def find_ruleset(ruleset_id: str) -> RuleSet:
+        return ruleset() if ruleset else example_classifier()
+
+    metadata = InMemoryDataset(dataset, ReadOptions(fold_case=dataset.fold_case)).metadata(find_ruleset)
+    checked_params = kind.check(kind.params(**params), metadata)
+    return run_with_shards(kind, checked_params, Context(dataset, budget, find_ruleset))
 
 
 @cache
 def example_classifier() -> RuleSet:
-    outcome = run_in_memory(
-        KINDS["train"], example_dataset("customers"), {"target": "churned", "method": "cba"}, Budget()
-    )
+    params = {"target": "churned", "method": "cba"}
+    outcome = run_in_memory(KINDS["train"], example_dataset("customers"), params, Budget())
     assert outcome.ruleset
     return outcome.ruleset

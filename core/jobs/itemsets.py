@@ -9,9 +9,12 @@ from pydantic import model_validator
 
 from core.data.itemise import EncodedDataset
 from core.data.ragged import Ragged
+from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.scope import Scoped, check_scope, itemised, selected, with_default_bins
-from core.jobs.support import Supported, why_no_itemsets
+from core.jobs.params import ItemParams
+from core.jobs.selection import encode_records, select_records
+from core.jobs.support import SupportParams, why_no_itemsets
+from core.kernels import Array
 from core.mining.itemsets import Keep, search_levels
 from core.mining.lattice import sort_level
 from core.mining.levelwise import LevelReport
@@ -20,7 +23,7 @@ from core.model import Notices
 from core.rules.ruleset import CHUNK_RULES
 
 
-class ItemsetsParams(Supported, Scoped):
+class ItemsetsParams(SupportParams, ItemParams):
     keep: Keep = "all"
     """`closed`: no superset has the same count. `maximal`: no superset is frequent. Longer than max_length or not."""
 
@@ -39,43 +42,49 @@ class ItemsetsResult(Result):
 
 
 def check(params: ItemsetsParams, metadata: DatasetMetadata) -> ItemsetsParams:
-    return with_default_bins(check_scope(params, metadata), metadata)
+    params = check_item_params(params, metadata)
+    return with_default_bins(params, metadata)
 
 
 def run(params: ItemsetsParams, context: Context) -> Outcome:
     notices = Notices()
-    data = itemised(selected(context.dataset, params, notices), params)
+    data = encode_records(select_records(context.dataset, params, notices), params)
     min_count = params.count_for(data.baskets, notices)
     space = make_space(data.baskets, min_count, params.max_length)
     levels, reports = search_levels(space, len(data.baskets.names), params.engine, params.keep, context.budget)
     levels = context.budget.map(sort_level, levels, "sorting itemsets")
     n_itemsets = sum(len(level.counts) for level in levels)
-    too_long = f"Every {params.keep} itemset is longer than max_length. Raise it."
+    empty_reason = None
+    if not n_itemsets:
+        all_too_long = f"Every {params.keep} itemset is longer than max_length. Raise it."
+        empty_reason = why_no_itemsets(data.baskets, min_count) or all_too_long
     result = ItemsetsResult(
         n_rows=len(data.baskets),
         n_itemsets=n_itemsets,
         min_count=min_count,
         levels=reports,
         warnings=notices,
-        empty_reason=None if n_itemsets else why_no_itemsets(data.baskets, min_count) or too_long,
+        empty_reason=empty_reason,
     )
     return Outcome(result, output=_frames(levels, data))
 
 
 def _frames(levels: list[Level], data: EncodedDataset) -> Iterator[pl.DataFrame]:
-    """The commonest first, then the shortest, then by the items' text."""
+    """The commonest itemsets come first, then the shortest, and then they go by their items' text."""
+    vocabulary = data.vocabulary
     itemsets = Ragged.concat([Ragged.from_matrix(level.items) for level in levels])
     counts = np.concatenate([np.empty(0, np.int32), *(level.counts for level in levels)])
-    levels.clear()
-    order, vocabulary = np.argsort(-counts, kind="stable"), data.vocabulary
+    levels.clear()  # so that the itemsets are not held twice
+    order = np.argsort(-counts, kind="stable")
     for start in range(0, max(1, len(order)), CHUNK_RULES):
         rows = order[start : start + CHUNK_RULES]
         chunk = itemsets.take(rows)
-        labels = {"labels": chunk.to_series(vocabulary.label_series)} if vocabulary.has_labels else {}
-        items = chunk.to_series(vocabulary.name_series)
-        yield pl.DataFrame(
-            {"items": items, **labels, "count": counts[rows], "support": counts[rows] / len(data.baskets)}
-        )
+        columns: dict[str, pl.Series | Array] = {"items": chunk.to_series(vocabulary.name_series)}
+        if vocabulary.has_labels:
+            columns["labels"] = chunk.to_series(vocabulary.label_series)
+        columns["count"] = counts[rows]
+        columns["support"] = counts[rows] / len(data.baskets)
+        yield pl.DataFrame(columns)
 
 
 KIND = Kind(

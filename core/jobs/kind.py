@@ -15,7 +15,7 @@ from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
 Params = TypeVar("Params", bound=InputModel)
-ShardResult = dict[str, bytes]  # what a part of a split job hands to its parent: files by name
+ShardResult = dict[str, bytes]  # what a shard hands to its parent job: files by name
 Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
@@ -41,24 +41,28 @@ class DerivedResult(Result):
 
 @dataclass(frozen=True)
 class DatasetMetadata:
-    """What a check may know: no more than can be had quickly."""
+    """What is known of a data set without loading it. A job is checked against this when it is submitted."""
 
     profile: Profile
     items: Callable[[], pl.DataFrame]  # as `item_counts` gives them
     options: ReadOptions  # that the data set was read with
-    ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # the id and the description of the one that a user names
+    ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # from an id or alias, to that rule set's id and info
 
 
 @dataclass(frozen=True)
 class Context:
+    """What a job is given when it runs."""
+
     dataset: Dataset
     budget: Budget
-    ruleset: Callable[[str], RuleSet]
-    shard_results: Sequence[ShardResult] = ()  # in order, if the job was split
+    ruleset: Callable[[str], RuleSet]  # finds one by its id
+    shard_results: Sequence[ShardResult] = ()  # in order, if the job has shards
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a job makes. Its caller stores these, and writes their ids into the result."""
+
     result: Result
     ruleset: RuleSet | None = None
     output: Iterable[pl.DataFrame] | None = None  # at least one frame, so that the columns are known
@@ -67,10 +71,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Sharding(Generic[Params]):
-    """How a job's work is shared among workers. Its `run` then finds the parts' results in its context."""
+    """How a job's work is shared among workers. The kind's `run` then finds the shards' results in its context."""
 
-    count: Callable[[Params], int]  # 0 if it is not split
-    run: Callable[[Params, Context, int], ShardResult]
+    count: Callable[[Params], int]  # the number of shards; 0 if the job runs in one piece
+    run: Callable[[Params, Context, int], ShardResult]  # runs the shard with that number
 
 
 @dataclass(frozen=True)

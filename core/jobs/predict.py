@@ -8,35 +8,39 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from core.budget import Budget, split_range
+from core.budget import Budget
 from core.data.dataset import Dataset, varies_within_baskets
 from core.data.ragged import Ragged
 from core.errors import InvalidInput
-from core.jobs.applying import Applying, check_applies
+from core.jobs.applying import ApplyParams, check_applies
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.scope import selected, with_defaults
+from core.jobs.selection import select_records
 from core.model import Notices
 from core.rules.measures import MEASURES
 from core.rules.picking import pick
 from core.rules.predict import Predictor
-from core.rules.ruleset import CHUNK_RULES, RuleSet
+from core.rules.ruleset import RuleSet
+
+CHUNK_RECORDS = 1 << 16
+
+# From some records' items to the output's columns for them.
+Answer = Callable[[Ragged], dict[str, Any]]
 
 
-class PredictParams(Applying):
+class PredictParams(ApplyParams):
     id_column: str | None = None
     """A column to copy into the output as `id`. For order lines the default is the basket's."""
     threshold: float | None = Field(None, ge=0, le=1)
     """For a classifier of two classes: answer the positive class from this score on."""
     limit: int = Field(5, ge=1, le=100)
-    """For other rule sets: most items to recommend,"""
+    """For other rule sets: the most items to recommend."""
     by: str = "confidence"
-    """and the measure that ranks their rules."""
+    """For other rule sets: the measure that ranks their rules."""
 
 
 def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
-    params, info = check_applies(
-        with_defaults(params, id_column=metadata.options.basket_column), metadata, with_target=False
-    )
+    params = params.with_defaults(id_column=metadata.options.basket_column)
+    params, info = check_applies(params, metadata, needs_target=False)
     if params.id_column is not None and not metadata.profile.column(params.id_column, "id_column").per_record:
         raise varies_within_baskets(params.id_column, "id_column")
     if params.threshold is not None and not (info.classifier and info.classifier.positive_class):
@@ -47,54 +51,61 @@ def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
 
 
 def run(params: PredictParams, context: Context) -> Outcome:
-    notices, ruleset = Notices(), context.ruleset(params.ruleset_id)
-    dataset = selected(context.dataset, params, notices)
+    notices = Notices()
+    ruleset = context.ruleset(params.ruleset_id)
+    dataset = select_records(context.dataset, params, notices)
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
-    answer = partial(_labels, Predictor(ruleset)) if ruleset.info.classifier else partial(_recommendations, ruleset)
-    frames = _frames(dataset, ruleset, params, partial(answer, params), context.budget)
+    if ruleset.info.classifier:
+        answer = partial(_classify, Predictor(ruleset), params)
+    else:
+        answer = partial(_recommend, ruleset, params)
+    frames = _frames(dataset, ruleset, params.id_column, answer, context.budget)
     return Outcome(Result(n_rows=dataset.n_records, warnings=notices), output=frames)
 
 
 def _frames(
-    dataset: Dataset,
-    ruleset: RuleSet,
-    params: PredictParams,
-    answer: Callable[[Ragged], dict[str, Any]],
-    budget: Budget,
+    dataset: Dataset, ruleset: RuleSet, id_column: str | None, answer: Answer, budget: Budget
 ) -> Iterator[pl.DataFrame]:
-    ids = None if params.id_column is None else dataset.record_column(params.id_column, "id_column")
+    """Makes only as many chunks at a time as there are threads, so that the whole output is never in memory."""
+    ids = None if id_column is None else dataset.record_column(id_column, "id_column")
     encode = ruleset.vocabulary.encoder(dataset)
 
-    def frame(span: tuple[int, int]) -> pl.DataFrame:
-        rows = np.arange(*span)
-        named = {"row": dataset.positions(rows) + 1} | ({} if ids is None else {"id": ids.take(rows).texts()})
-        return pl.DataFrame(named | answer(encode(rows)))
+    def make_chunk(start: int) -> pl.DataFrame:
+        records = np.arange(start, min(start + CHUNK_RECORDS, dataset.n_records))
+        columns: dict[str, Any] = {"row": dataset.positions(records) + 1}
+        if ids is not None:
+            columns["id"] = ids.take(records).texts()
+        return pl.DataFrame(columns | answer(encode(records)))
 
-    chunks = split_range(0, dataset.n_records, max_ranges=dataset.n_records + 1, min_size=CHUNK_RULES // 2) or [(0, 0)]
-    for start in range(0, len(chunks), budget.threads):
-        budget.report("predicting", start / len(chunks))
-        yield from Budget(budget.threads).map(frame, chunks[start : start + budget.threads], "")
+    starts = range(0, max(1, dataset.n_records), CHUNK_RECORDS)
+    for first in range(0, len(starts), budget.threads):
+        budget.report("predicting", first / len(starts))
+        yield from budget.without_progress().map(make_chunk, starts[first : first + budget.threads], "predicting")
 
 
-def _labels(predictor: Predictor, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
-    decided = predictor.decide(baskets, params.threshold)
+def _classify(predictor: Predictor, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
+    decisions = predictor.decide(baskets, params.threshold)
+    scores_by_class = dict(zip(predictor.classes, decisions.scores.T, strict=True))
+    ranks = Ragged(decisions.rules.offsets, decisions.rules.values + 1)
     return {
-        "label": pl.Series(predictor.classes).gather(decided.labels),
-        "scores": pl.DataFrame(dict(zip(predictor.classes, decided.scores.T, strict=True))).to_struct(),
-        "default": decided.rules.lengths == 0,
-        "rules": Ragged(decided.rules.offsets, decided.rules.values + 1).to_series(),
+        "label": pl.Series(predictor.classes).gather(decisions.labels),
+        "scores": pl.DataFrame(scores_by_class).to_struct(),
+        "default": decisions.rules.lengths == 0,
+        "rules": ranks.to_series(),
     }
 
 
-def _recommendations(ruleset: RuleSet, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
-    picks, vocabulary = pick(ruleset, baskets, params.limit, params.by), ruleset.vocabulary
-    items, entries = Ragged(picks.offsets, picks.items), Ragged(picks.offsets, np.arange(len(picks.items)))
-    return {
-        "items": items.to_series(vocabulary.name_series),
-        **({"labels": items.to_series(vocabulary.label_series)} if vocabulary.has_labels else {}),
-        "scores": entries.to_series(pl.Series(picks.scores)),
-        "rules": entries.to_series(pl.Series(picks.rules + 1)),
-    }
+def _recommend(ruleset: RuleSet, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
+    vocabulary = ruleset.vocabulary
+    picks = pick(ruleset, baskets, params.limit, params.by)
+    items = Ragged(picks.offsets, picks.items)
+    positions = Ragged(picks.offsets, np.arange(len(picks.items)))  # in the flat arrays of `picks`
+    columns = {"items": items.to_series(vocabulary.name_series)}
+    if vocabulary.has_labels:
+        columns["labels"] = items.to_series(vocabulary.label_series)
+    columns["scores"] = positions.to_series(pl.Series(picks.scores))
+    columns["rules"] = positions.to_series(pl.Series(picks.rules + 1))
+    return columns
 
 
 KIND = Kind("predict", PredictParams, Result, check, run, examples=[("customers", {"ruleset_id": "churn"})])

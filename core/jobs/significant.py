@@ -1,26 +1,22 @@
 """The job kind `significant`: the rules that chance does not explain."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
+from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
-from core.jobs.scope import (
-    Constrained,
-    Source,
-    check_scope,
-    itemised,
-    selected,
-    sides_for,
-    with_default_bins,
-    with_defaults,
-)
-from core.jobs.target import check_expandable, warn_of_suspect_columns
+from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.params import RuleParams
+from core.jobs.rulesets import make_ruleset
+from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.target import check_expandable
 from core.mining import significance
-from core.mining.association import AllowedItems
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard, search_rules
 from core.mining.significance import SLACK, Combine, Correction
 from core.model import Notices
@@ -28,7 +24,7 @@ from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
 
 
-class SignificantParams(Constrained):
+class SignificantParams(RuleParams):
     alpha: float = Field(0.05, gt=0, lt=1)
     max_antecedent_length: int = Field(1, ge=1, le=20)
     """With a target the default is 3."""
@@ -57,90 +53,108 @@ class SignificantResult(RulesResult):
 
 def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantParams:
     check_expandable(metadata.profile)
-    params = with_default_bins(check_scope(params, metadata), metadata)
-    return with_defaults(params, max_antecedent_length=3) if params.target else params
+    params = check_rule_params(params, metadata)
+    return params.with_defaults(max_antecedent_length=3) if params.target else params
 
 
-class _Study:
-    """The data that rules are sought in, and those that they are reported on: the same, but for `holdout`."""
+class _SignificanceSearch:
+    """Rules are found in `exploratory`, and reported on `reported`. These are the same data, except with `holdout`."""
 
     def __init__(self, params: SignificantParams, context: Context) -> None:
-        self.params, self.budget, self.notices = params, context.budget, Notices()
-        dataset = selected(context.dataset, params, self.notices)
+        self.params = params
+        self.budget = context.budget
+        self.notices = Notices()
+        dataset = select_records(context.dataset, params, self.notices)
         if params.target:
             warn_of_suspect_columns(dataset, params.target, params.ignore_columns, self.notices)
         if params.correction == "holdout":
-            dataset = dataset.expanded()
-            first_half = np.random.default_rng(params.seed).permutation(dataset.n_records) % 2 == 0
-            self.explored: EncodedDataset = itemised(dataset.keep_records(first_half), params)
-            self.reported = self.explored.applied_to(dataset.keep_records(~first_half))
+            self.exploratory, self.reported = _split_in_halves(dataset, params)
         else:
-            self.explored = self.reported = itemised(dataset, params)
+            self.exploratory = self.reported = encode_records(dataset, params)
             if params.discretize and params.discretize.method == "mdl":
                 detail = "Cuts that were chosen on the labels make p-values too small. Use correction holdout with mdl."
                 self.notices.add("supervised_bins", detail)
-        self.allowed_items: AllowedItems = sides_for(self.explored, params, self.notices)
-        items = self.explored.vocabulary.items
-        self.n_hypotheses = significance.count_hypotheses(items, self.allowed_items, params.max_antecedent_length)
-        self.factors = significance.log_factors(params.correction, self.n_hypotheses)
+        self.allowed = find_allowed_items(self.exploratory, params, self.notices)
+        # These two have an entry for each length of antecedent.
+        self.n_hypotheses = significance.count_hypotheses(
+            self.exploratory.vocabulary.items, self.allowed, params.max_antecedent_length
+        )
+        self.log_factors = significance.log_factors(params.correction, self.n_hypotheses)
 
     def search(self, shard: Shard) -> SearchResult:
         params = self.params
-        strategy = significance.significance_strategy(
-            params.alpha, self.factors, params.combine, params.search == "gated"
-        )
+        is_gated = params.search == "gated"
+        strategy = significance.significance_strategy(params.alpha, self.log_factors, params.combine, is_gated)
         # Some corrections drop rules only after the search, so a low max_results is applied then.
-        roomy = self.budget.for_interim_results()
-        return search_rules(
-            self.explored.baskets, self.allowed_items, strategy, params.max_antecedent_length, roomy, shard=shard
-        )
+        budget = self.budget.for_interim_results()
+        baskets = self.exploratory.baskets
+        return search_rules(baskets, self.allowed, strategy, params.max_antecedent_length, budget, shard=shard)
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
-        """The rules that stay significant, and the number of hypotheses."""
-        n_hypotheses = sum(self.n_hypotheses)
+        """The rules that stay significant after the correction for multiple tests, and the number of tests."""
+        n_tests = sum(self.n_hypotheses)
         if self.params.correction == "holdout":
             rules = significance.retest(rules, self.reported.baskets, self.params.combine, self.budget)
-            adjusted, n_hypotheses = significance.holm(rules.columns["value"]), len(rules)
+            n_tests = len(rules)
+            log_adjusted_p = significance.holm(rules.columns["value"])
         elif self.params.correction == "bh":
-            adjusted = significance.benjamini_hochberg(rules.columns["value"], n_hypotheses)
+            log_adjusted_p = significance.benjamini_hochberg(rules.columns["value"], n_tests)
         else:
-            adjusted = rules.columns["value"] + np.array(self.factors)[rules.antecedents.lengths - 1]
-        kept = np.flatnonzero(adjusted <= math.log(self.params.alpha) + 2 * SLACK)
-        return significance.with_p_values(rules, adjusted).take(kept), n_hypotheses
+            log_factors = np.array(self.log_factors)[rules.antecedents.lengths - 1]
+            log_adjusted_p = rules.columns["value"] + log_factors
+        is_significant = log_adjusted_p <= math.log(self.params.alpha) + 2 * SLACK
+        rules = significance.with_p_values(rules, log_adjusted_p)
+        return rules.take(np.flatnonzero(is_significant)), n_tests
+
+
+def _split_in_halves(dataset: Dataset, params: SignificantParams) -> tuple[EncodedDataset, EncodedDataset]:
+    """Two random halves, both encoded with the items and bins of the first."""
+    dataset = dataset.expanded()
+    rng = np.random.default_rng(params.seed)
+    in_first_half = rng.permutation(dataset.n_records) % 2 == 0
+    first_half = encode_records(dataset.keep_records(in_first_half), params)
+    return first_half, first_half.applied_to(dataset.keep_records(~in_first_half))
+
+
+def count_shards(params: SignificantParams) -> int:
+    return params.shards if params.shards > 1 else 0
 
 
 def run_shard(params: SignificantParams, context: Context, number: int) -> ShardResult:
-    found = _Study(params, context).search(Shard(number, params.shards))
+    found = _SignificanceSearch(params, context).search(Shard(number, params.shards))
     return {"rules": rules_chunk(found.rules), "n_candidates": b"%d" % found.n_candidates}
 
 
+def _merge_shards(shard_results: Sequence[ShardResult]) -> SearchResult:
+    rules = Rules.concat([read_rules(shard["rules"]) for shard in shard_results])
+    n_candidates = sum(int(shard["n_candidates"]) for shard in shard_results)
+    return SearchResult(rules, n_candidates)
+
+
 def run(params: SignificantParams, context: Context) -> Outcome:
-    study = _Study(params, context)
-    if parts := context.shard_results:
-        found = SearchResult(
-            Rules.concat([read_rules(p["rules"]) for p in parts]), sum(int(p["n_candidates"]) for p in parts)
-        )
-    else:
-        found = study.search(Shard())
+    search = _SignificanceSearch(params, context)
+    found = _merge_shards(context.shard_results) if context.shard_results else search.search(Shard())
     context.budget.report("ranking rules", 0.0)
-    rules, n_hypotheses = study.correct(found.rules)
+    rules, n_hypotheses = search.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
-    why = (
+    why_no_rules = (
         f"None of {n_hypotheses:,} possible rules is significant at {params.alpha:g}, with the correction "
         f"{params.correction}. The kind top_rules shows the strongest, with no guarantee."
     )
     result = SignificantResult(
-        n_rows=len(study.reported.baskets),
+        n_rows=len(search.reported.baskets),
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         correction=params.correction,
         n_hypotheses=n_hypotheses,
-        warnings=study.notices,
-        empty_reason=None if len(rules) else why,
+        warnings=search.notices,
+        empty_reason=None if len(rules) else why_no_rules,
     )
-    source = Source("significant", params, study.reported)
-    return Outcome(result, source.ruleset(rules, correction=params.correction, n_hypotheses=n_hypotheses))
+    ruleset = make_ruleset(
+        "significant", params, search.reported, rules, correction=params.correction, n_hypotheses=n_hypotheses
+    )
+    return Outcome(result, ruleset)
 
 
 KIND = Kind(
@@ -150,5 +164,5 @@ KIND = Kind(
     check,
     run,
     examples=[("customers", {"target": "churned"}), ("orders", {"correction": "holdout", "shards": 2})],
-    sharding=Sharding(lambda params: params.shards if params.shards > 1 else 0, run_shard),
+    sharding=Sharding(count_shards, run_shard),
 )

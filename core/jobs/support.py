@@ -8,10 +8,10 @@ from core.data.baskets import Baskets
 from core.mining.itemsets import Engine, min_count_for
 from core.model import Count, InputModel, Notices
 
-FEW_ROWS = 5
+LOW_MIN_COUNT = 5  # a count under this gets a warning
 
 
-class Supported(InputModel):
+class SupportParams(InputModel):
     min_support: float | None = Field(None, json_schema_extra={"exclusiveMinimum": 0, "maximum": 1})
     """A share of the baskets or rows: 0.02 is 2%. Give this, min_count or both; the larger holds."""
     min_count: Count | None = None
@@ -37,8 +37,9 @@ class Supported(InputModel):
         return self
 
     def count_for(self, baskets: Baskets, notices: Notices) -> int:
+        """The minimum count that the two thresholds come to in these baskets."""
         count = min_count_for(self.min_support, self.min_count, len(baskets))
-        if count < FEW_ROWS:
+        if count < LOW_MIN_COUNT:
             notices.add("low_min_count", f"The minimum count is {count}. What so few rows show is mostly chance.")
         return count
 
@@ -46,10 +47,10 @@ class Supported(InputModel):
 def why_no_itemsets(baskets: Baskets, min_count: int) -> str | None:
     if not len(baskets):
         return "No row is left to mine. Check `where` and max_basket_size."
-    best = int(baskets.item_counts().max(initial=0))
-    if best >= min_count:
+    best_count = int(baskets.item_counts().max(initial=0))
+    if best_count >= min_count:
         return None
     return (
-        f"No item is frequent: the best has support {best / len(baskets):.4g} (count {best:,}), and the minimum count "
-        f"is {min_count:,}. Lower min_support or min_count."
+        f"No item is frequent: the best has support {best_count / len(baskets):.4g} (count {best_count:,}), and the "
+        f"minimum count is {min_count:,}. Lower min_support or min_count."
     )

@@ -5,14 +5,20 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.scope import Constrained, Source, check_scope, itemised, selected, sides_for, with_default_bins
-from core.jobs.target import check_expandable, warn_of_suspect_columns
+from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.params import RuleParams
+from core.jobs.rulesets import make_ruleset
+from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.target import check_expandable
 from core.mining.top import By, top_rules
 from core.model import Count, Notices
 
+WHY_NO_RULES = "No two items that may form a rule are together in min_count rows, and more often than by chance."
 
-class TopRulesParams(Constrained):
+
+class TopRulesParams(RuleParams):
     k: int = Field(100, ge=1, le=100_000)
     by: By = "leverage"
     max_antecedent_length: int = Field(3, ge=1, le=20)
@@ -30,31 +36,37 @@ class TopRulesParams(Constrained):
 
 def check(params: TopRulesParams, metadata: DatasetMetadata) -> TopRulesParams:
     check_expandable(metadata.profile)
-    return with_default_bins(check_scope(params, metadata), metadata)
+    return check_rule_params(params, metadata)
 
 
 def run(params: TopRulesParams, context: Context) -> Outcome:
     notices = Notices()
-    dataset = selected(context.dataset, params, notices)
+    dataset = select_records(context.dataset, params, notices)
     if params.target:
         warn_of_suspect_columns(dataset, params.target, params.ignore_columns, notices)
-    source = Source("top_rules", params, itemised(dataset, params))
-    sides, length = sides_for(source.data, params, notices), params.max_antecedent_length
+    data = encode_records(dataset, params)
     found = top_rules(
-        source.baskets, sides, params.k, params.by, length, params.min_count, params.drop_redundant, context.budget
+        data.baskets,
+        find_allowed_items(data, params, notices),
+        params.k,
+        params.by,
+        params.max_antecedent_length,
+        params.min_count,
+        params.drop_redundant,
+        context.budget,
     )
     rules = found.rules.without("value")
     if params.by == "fisher":
-        rules = rules.with_columns(log10_p=-found.rules.columns["value"] / math.log(10))
-    why = "No two items that may form a rule are together in min_count rows, and more often than by chance."
+        log_p = -found.rules.columns["value"]
+        rules = rules.with_columns(log10_p=log_p / math.log(10))
     result = RulesResult(
-        n_rows=len(source.baskets),
+        n_rows=len(data.baskets),
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         warnings=notices,
-        empty_reason=None if len(rules) else why,
+        empty_reason=None if len(rules) else WHY_NO_RULES,
     )
-    return Outcome(result, source.ruleset(rules))
+    return Outcome(result, make_ruleset("top_rules", params, data, rules))
 
 
 KIND = Kind("top_rules", TopRulesParams, RulesResult, check, run, examples=[("orders", {"k": 20, "by": "fisher"})])

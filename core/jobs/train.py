@@ -3,9 +3,10 @@
 import io
 import operator
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,9 +21,13 @@ from core.classifiers.training import TrainingSet
 from core.data.storage import to_parquet
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote, quote_list
+from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
-from core.jobs.scope import Scoped, check_scope, selected, with_default_bins
-from core.jobs.target import check_expandable, single_class, warn_of_suspect_columns
+from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.params import ItemParams
+from core.jobs.selection import select_records
+from core.jobs.target import check_expandable, single_class
+from core.kernels import Array
 from core.model import Notices
 from core.rules import archive
 from core.rules.decision import Objective
@@ -36,8 +41,10 @@ else:
     MethodName = Literal[tuple(METHODS)]
     AnyOptions = reduce(operator.or_, (method.options for method in METHODS.values()))
 
+WHY_NO_RULES = "No rule tells the classes apart, so every row gets the default class."
 
-class TrainParams(Scoped):
+
+class TrainParams(ItemParams):
     target: str
     """The column to predict. Rows with no value there are left out."""
     method: MethodName = next(iter(METHODS))
@@ -51,10 +58,16 @@ class TrainParams(Scoped):
     """Evaluate by stratified cross-validation, fitting bins and rules inside each fold."""
     seed: Seed = 0
 
+    @property
+    def target_column(self) -> str:
+        return self.target
+
     @field_validator("options", mode="wrap")
     @classmethod
-    def _of_the_method(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
-        return METHODS[info.data["method"]].options.model_validate(value) if "method" in info.data else value
+    def _validate_as_the_methods_options(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
+        if "method" not in info.data:  # it was invalid, and has an error of its own
+            return value
+        return METHODS[info.data["method"]].options.model_validate(value)
 
 
 class TrainResult(RulesResult):
@@ -65,34 +78,37 @@ class TrainResult(RulesResult):
 
 
 def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
-    check_expandable(metadata.profile)
-    params = with_default_bins(check_scope(params, metadata), metadata, "mdl")
+    profile = metadata.profile
+    check_expandable(profile)
+    params = check_item_params(params, metadata)
+    params = with_default_bins(params, metadata, "mdl")
     if params.objective == "balanced" and not METHODS[params.method].has_objective:
         suited = quote_list(name for name, method in METHODS.items() if method.has_objective)
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
-    if not params.where:  # which would leave a part of unknown size
-        _check_size(params.method, metadata.profile.n_rows)
-    target = metadata.profile.column(params.target, "target")
+    if not params.where:  # with it, the number of rows is not known until the job runs
+        _check_size(params.method, profile.n_rows)
+    target = profile.column(params.target, "target")
     if params.folds and not metadata.options.weight_column:
-        _check_folds(params.folds, min(target.commonest[0].count, metadata.profile.n_rows))
+        _check_folds(params.folds, largest_class=min(target.commonest[0].count, profile.n_rows))
     if params.positive_class is None:
         return params
     classes = [entry.value for entry in target.commonest]
-    return params.model_copy(update={"positive_class": _find_class(params.positive_class, classes, target.n_distinct)})
+    return params.with_values(positive_class=_find_class(params.positive_class, classes, target.n_distinct))
 
 
 def _check_size(method: str, n_rows: int) -> None:
-    if n_rows > (most := METHODS[method].max_rows or n_rows):
+    max_rows = METHODS[method].max_rows
+    if max_rows and n_rows > max_rows:
         raise InvalidInput(
             "too_large_for_method",
-            f"{method} enumerates rows, and takes at most {most:,}, not {n_rows:,}. Use scorecard, or cmar.",
+            f"{method} enumerates rows, and takes at most {max_rows:,}, not {n_rows:,}. Use scorecard, or cmar.",
         )
 
 
-def _check_folds(folds: int, largest: int) -> None:
-    if folds > largest:
+def _check_folds(folds: int, largest_class: int) -> None:
+    if folds > largest_class:
         raise InvalidInput(
-            "invalid_parameter", f"folds is {folds}, but the largest class has {largest} rows. Use fewer."
+            "invalid_parameter", f"folds is {folds}, but the largest class has {largest_class} rows. Use fewer."
         )
 
 
@@ -100,99 +116,139 @@ def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
     if n_classes != 2:
         raise InvalidInput("invalid_parameter", f"positive_class needs two classes, and the target has {n_classes}.")
     text = as_text(asked)
-    alike = [name for name in classes if text.lower() in (name.lower(), name.removesuffix(".0"))]
-    if not alike:
-        raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {quote_list(classes)}.")
-    return text if text in classes else alike[0]
+    if text in classes:
+        return text
+    for name in classes:
+        if text.lower() in (name.lower(), name.removesuffix(".0")):
+            return name
+    raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {quote_list(classes)}.")
 
 
-def _training(params: TrainParams, context: Context, notices: Notices) -> TrainingSet:
-    dataset = selected(context.dataset, params, notices).expanded()
-    scope = params.discretize, params.ignore_columns, params.missing_as_value
-    training = TrainingSet(dataset, params.target, context.budget, *scope, seed=params.seed)
+def _training_set(params: TrainParams, context: Context, notices: Notices) -> TrainingSet:
+    training = TrainingSet(
+        dataset=select_records(context.dataset, params, notices).expanded(),
+        target=params.target,
+        budget=context.budget,
+        discretize=params.discretize,
+        ignore_columns=params.ignore_columns,
+        missing_as_value=params.missing_as_value,
+        seed=params.seed,
+    )
     if len(training.classes) < 2:
         raise single_class(params.target, len(training.classes))
     _check_size(params.method, len(training.labels))
-    _check_folds(params.folds or 0, np.bincount(training.labels).max())
-    balanced = params.objective == "balanced" or (params.objective == "auto" and training.is_imbalanced)
-    return replace(training, objective="balanced") if balanced and METHODS[params.method].has_objective else training
+    if params.folds:
+        _check_folds(params.folds, largest_class=np.bincount(training.labels).max())
+    wants_balance = params.objective == "balanced" or (params.objective == "auto" and training.is_imbalanced)
+    if wants_balance and METHODS[params.method].has_objective:
+        return replace(training, objective="balanced")
+    return training
 
 
-class _Fit(NamedTuple):
+class _Trained(NamedTuple):
     ruleset: RuleSet
     n_candidates: int
     n_mined: int
 
 
-def _fit(training: TrainingSet, params: TrainParams) -> _Fit:
+def _train(training: TrainingSet, params: TrainParams) -> _Trained:
     model = METHODS[params.method].train(training, params.options)
     positive = None if params.positive_class is None else as_text(params.positive_class)
     ruleset = assemble(training, model, params.method, positive, kind="train", params=params.model_dump(mode="json"))
-    return _Fit(ruleset, model.n_candidates, model.n_mined)
+    return _Trained(ruleset, int(model.n_candidates), int(model.n_mined))
 
 
-def run_part(params: TrainParams, context: Context, number: int) -> ShardResult:
-    """The first part fits all rows, and each of the others a fold."""
-    if number:
-        return {"predictions": to_parquet(run_fold(params, context, number - 1))}
-    ruleset, *sizes = _fit(_training(params, context, Notices()), params)
-    return {"ruleset": b"".join(archive.write(ruleset)), "sizes": orjson.dumps(list(map(int, sizes)))}
+def count_shards(params: TrainParams) -> int:
+    return params.folds + 1 if params.folds else 0
 
 
-def run_fold(params: TrainParams, context: Context, fold: int) -> pl.DataFrame:
-    """Predictions for one fold's rows, by a classifier that has seen only the others."""
-    from sklearn.model_selection import StratifiedKFold
+def run_shard(params: TrainParams, context: Context, number: int) -> ShardResult:
+    """Shard 0 trains on all rows. Each of the others predicts one fold of the cross-validation."""
+    training = _training_set(params, context, Notices())
+    if number > 0:
+        return {"predictions": to_parquet(_predict_fold(training, params, fold=number - 1))}
+    trained = _train(training, params)
+    return {
+        "ruleset": b"".join(archive.write(trained.ruleset)),
+        "sizes": orjson.dumps([trained.n_candidates, trained.n_mined]),
+    }
 
-    whole = _training(params, context, Notices())
+
+def _read_first_shard(shard: ShardResult) -> _Trained:
+    n_candidates, n_mined = orjson.loads(shard["sizes"])
+    return _Trained(archive.read(io.BytesIO(shard["ruleset"])), n_candidates, n_mined)
+
+
+def _rows_of_fold(labels: Array, params: TrainParams, fold: int) -> Array:
+    from sklearn.model_selection import StratifiedKFold  # it takes a second to import
+
+    splitter = StratifiedKFold(params.folds, shuffle=True, random_state=params.seed)
     with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds, which `run` reports
-        splits = StratifiedKFold(params.folds, shuffle=True, random_state=params.seed).split(whole.labels, whole.labels)
-        rows = next(rows for number, (_, rows) in enumerate(splits) if number == fold)
-    held_out = np.bincount(rows, minlength=len(whole.labels)) > 0
-    ruleset = _fit(replace(whole, dataset=whole.dataset.keep_records(~held_out)), params).ruleset
+        _, test_rows = next(islice(splitter.split(labels, labels), fold, None))
+    return test_rows
+
+
+def _predict_fold(training: TrainingSet, params: TrainParams, fold: int) -> pl.DataFrame:
+    """Predictions for one fold's rows, by a classifier that has seen only the other rows."""
+    test_rows = _rows_of_fold(training.labels, params, fold)
+    is_test_row = np.zeros(len(training.labels), bool)
+    is_test_row[test_rows] = True
+    other_folds = replace(training, dataset=training.dataset.keep_records(~is_test_row))
+    ruleset = _train(other_folds, params).ruleset
     predictor = Predictor(ruleset)
-    decided = predictor.decide(ruleset.vocabulary.encode(whole.dataset.keep_records(held_out)).items)
-    numbers, scores = (
-        np.array([whole.classes.index(name) for name in predictor.classes]),
-        np.zeros((len(rows), len(whole.classes))),
-    )
-    scores[:, numbers] = decided.scores
-    uncovered = decided.rules.lengths == 0
+    test_baskets = ruleset.vocabulary.encode(training.dataset.keep_records(is_test_row))
+    decisions = predictor.decide(test_baskets.items)
+    # A rare class may be absent from the other folds, so this classifier may number the classes differently.
+    class_numbers = np.array([training.classes.index(name) for name in predictor.classes])
+    scores = np.zeros((len(test_rows), len(training.classes)))
+    scores[:, class_numbers] = decisions.scores
     return pl.DataFrame(
-        {"truth": whole.labels[rows], "label": numbers[decided.labels], "scores": scores, "uncovered": uncovered}
+        {
+            "truth": training.labels[test_rows],
+            "label": class_numbers[decisions.labels],
+            "scores": scores,
+            "uncovered": decisions.rules.lengths == 0,
+        }
+    )
+
+
+def _evaluate_folds(classes: list[str], positive_class: str | None, shards: Sequence[ShardResult]) -> Evaluation:
+    pooled = pl.concat(pl.read_parquet(shard["predictions"]) for shard in shards)
+    return evaluate(
+        classes,
+        positive_class,
+        pooled["truth"].to_numpy(),
+        pooled["label"].to_numpy(),
+        pooled["scores"].to_numpy(),
+        pooled["uncovered"].to_numpy(),
     )
 
 
 def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
-    training = _training(params, context, notices)
+    training = _training_set(params, context, notices)
     warn_of_suspect_columns(training.dataset, params.target, params.ignore_columns, notices)
-    if context.shard_results:
-        whole = context.shard_results[0]
-        fit = _Fit(archive.read(io.BytesIO(whole["ruleset"])), *orjson.loads(whole["sizes"]))
-    else:
-        fit = _fit(training, params)
-    ruleset, classifier, evaluation = fit.ruleset, fit.ruleset.info.classifier, None
-    assert classifier
-    if classifier.stopped_early:
-        notices.add("stopped_early", classifier.stopped_early)
+    trained = _read_first_shard(context.shard_results[0]) if params.folds else _train(training, params)
+    info = trained.ruleset.info
+    assert info.classifier
+    if info.classifier.stopped_early:
+        notices.add("stopped_early", info.classifier.stopped_early)
+    evaluation = None
     if params.folds:
         rare = list(compress(training.classes, np.bincount(training.labels) < params.folds))
         notices.add("rare_classes", "These classes have fewer rows than there are folds.", len(rare), rare)
-        pooled = pl.concat(pl.read_parquet(part["predictions"]) for part in context.shard_results[1:])
-        evaluation = evaluate(training.classes, classifier.positive_class, *(column.to_numpy() for column in pooled))
+        evaluation = _evaluate_folds(training.classes, info.classifier.positive_class, context.shard_results[1:])
     result = TrainResult(
         n_rows=len(training.labels),
-        n_rules=ruleset.info.n_rules,
-        n_candidates=fit.n_candidates,
-        n_rules_mined=fit.n_mined,
+        n_rules=info.n_rules,
+        n_candidates=trained.n_candidates,
+        n_rules_mined=trained.n_mined,
         objective=training.objective,
         evaluation=evaluation,
         warnings=notices,
-        empty_reason=None
-        if ruleset.info.n_rules
-        else "No rule tells the classes apart, so every row gets the default class.",
+        empty_reason=None if info.n_rules else WHY_NO_RULES,
     )
-    return Outcome(result, ruleset)
+    return Outcome(result, trained.ruleset)
 
 
 KIND = Kind(
@@ -204,5 +260,5 @@ KIND = Kind(
     examples=[
         ("customers", {"target": "churned", "method": name, "folds": 2 if name == "cba" else None}) for name in METHODS
     ],
-    sharding=Sharding(lambda params: params.folds + 1 if params.folds else 0, run_part),
+    sharding=Sharding(count_shards, run_shard),
 )

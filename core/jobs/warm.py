@@ -29,19 +29,27 @@ def warm_reading() -> None:
 def warm_kind(kind: Kind[Any]) -> None:
     for name, params in kind.examples:
         outcome = run_in_memory(kind, example_dataset(name), params, Budget())
+        # Outputs and chunks of rules are made only when they are read.
         list(outcome.output or ())
         if outcome.ruleset:
             rules_chunk(outcome.ruleset.load_chunk(0))
 
 
 def warm_serving() -> None:
-    """What the API runs itself. It needs no search, so the rule is written out."""
-    rule = Rules(Ragged.from_lists([[0]]), Ragged.from_lists([[1]]), {name: np.ones(1, np.int32) for name in COUNTS})
+    """The kernels that the API runs itself. It needs no search, so the one rule here is written out: a => b."""
+    rule = Rules(
+        antecedents=Ragged.from_lists([[0]]),
+        consequents=Ragged.from_lists([[1]]),
+        columns={name: np.ones(1, np.int32) for name in COUNTS},
+    )
     info = RuleSetInfo(kind="apriori", params={}, n_rows=2, n_rules=1, n_items=2)
-    ruleset = RuleSet(info, Vocabulary([product_item("a"), product_item("b")]), lambda _: read_rules(rules_chunk(rule)))
+    vocabulary = Vocabulary([product_item("a"), product_item("b")])
+    # Through Parquet, since Numba compiles a kernel anew for each type of array, and stored rules have those types.
+    ruleset = RuleSet(info, vocabulary, lambda _: read_rules(rules_chunk(rule)))
     find_page(ruleset, Filter(items=["a"]), "fisher_p", 1, None)
     recommend(ruleset, [["a"]], Recommending())
-    softmax(add_up(match(build_trie(rule.antecedents), rule.antecedents), np.ones((1, 2))))
+    fired = match(build_trie(rule.antecedents), rule.antecedents)
+    softmax(add_up(fired, np.ones((1, 2))))
 
 
 def warm_ups() -> dict[str, Callable[[], None]]:

@@ -10,15 +10,18 @@ from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
 from core.data.table import NameIndex
 from core.errors import InvalidInput
+from core.jobs.checks import check_is_table, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.scope import Scoped, Source, check_is_table, check_scope, itemised, selected, with_default_bins
+from core.jobs.params import ItemParams
+from core.jobs.rulesets import make_ruleset
+from core.jobs.selection import encode_records, select_records
 from core.mining.association import AllowedItems
 from core.model import Notices
 from core.weka.loop import Run, search
 from core.weka.options import Options, parse
 
 
-class WekaAprioriParams(Scoped):
+class WekaAprioriParams(ItemParams):
     options: str = Field("", max_length=500)
     """Weka's flags, such as "-N 19 -M 0.05": -N -T -C -D -U -M -S -A -c -Z -R."""
 
@@ -52,7 +55,7 @@ def _class_column(params: WekaAprioriParams, profile_columns: list[tuple[str, bo
 
 
 def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriParams:
-    params, options = with_default_bins(check_scope(params, metadata), metadata), parse(params.options)
+    params, options = with_default_bins(check_item_params(params, metadata), metadata), parse(params.options)
     if options.class_rules or options.zero_is_missing:
         check_is_table(metadata.profile, "-A or -Z")
     if options.class_rules:
@@ -80,17 +83,13 @@ def _sides(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, op
 
 def run(params: WekaAprioriParams, context: Context) -> Outcome:
     notices, options = Notices(), parse(params.options)
-    dataset = selected(context.dataset, params, notices)
+    dataset = select_records(context.dataset, params, notices)
     if not dataset.n_rows:
         raise InvalidInput("no_rows", "No row is left to mine. Check `where`.")
-    source = Source("weka_apriori", params, itemised(dataset, params))
-    binned = dict.fromkeys(
-        item.column for item in source.data.vocabulary.items if isinstance(item.condition, InInterval)
-    )
+    data = encode_records(dataset, params)
+    binned = dict.fromkeys(item.column for item in data.vocabulary.items if isinstance(item.condition, InInterval))
     notices.add("binned_columns", "Weka refuses numbers. These were binned as `discretize` says.", len(binned), binned)
-    rules, ended, n_candidates = search(
-        source.data, _sides(source.data, dataset, params, options), options, context.budget
-    )
+    rules, ended, n_candidates = search(data, _sides(data, dataset, params, options), options, context.budget)
     context.budget.check(len(rules), "rules", "Lower -N")
     result = WekaAprioriResult(
         n_rows=dataset.n_rows,
@@ -100,7 +99,10 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
         empty_reason=None if len(rules) else "No rule reaches -C at the lowest support. Lower -C or -M.",
         **dict(ended),
     )
-    return Outcome(result, source.ruleset(rules, measures=["weka_conviction"], details=ended.model_dump()))
+    return Outcome(
+        result,
+        make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=ended.model_dump()),
+    )
 
 
 KIND = Kind(

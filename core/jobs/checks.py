@@ -1,0 +1,74 @@
+"""Checking the shared parameters against a data set's metadata, when a job is submitted."""
+
+from typing import TypeVar
+
+from core.data.bins import Method
+from core.data.profile import Profile
+from core.data.where import intervals
+from core.errors import InvalidInput, quote
+from core.jobs.kind import DatasetMetadata
+from core.jobs.layout_checks import checks_for
+from core.jobs.params import ItemParams, RuleParams, SelectionParams
+from core.jobs.target import check_target
+
+AnyItemParams = TypeVar("AnyItemParams", bound=ItemParams)
+AnyRuleParams = TypeVar("AnyRuleParams", bound=RuleParams)
+
+
+def check_selection(params: SelectionParams, metadata: DatasetMetadata) -> None:
+    for name, column_filter in params.where.items():
+        intervals(name, metadata.profile.column(name, "where").type, column_filter)
+    checks_for(metadata).check_selection(params)
+
+
+def check_item_params(params: AnyItemParams, metadata: DatasetMetadata) -> AnyItemParams:
+    """Returns the parameters with the target's name spelled as the data set spells it."""
+    check_selection(params, metadata)
+    checks_for(metadata).check_item_params(params)
+    if params.target_column is None:
+        return params
+    return params.with_values(target=check_target(params.target_column, metadata))
+
+
+def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRuleParams:
+    """Returns the parameters as `check_item_params` does, and with the default bins."""
+    params = check_item_params(params, metadata)
+    _check_not_empty("antecedent_items", params.antecedent_items)
+    _check_not_empty("consequent_items", params.consequent_items)
+    layout = checks_for(metadata)
+    named_items = {
+        "antecedent_items": params.antecedent_items or [],
+        "consequent_items": params.consequent_items or [],
+        "exclude_items": params.exclude_items,
+    }
+    for option, names in named_items.items():
+        for name in names:
+            if not layout.may_have_item(name, params.target):
+                raise unknown_item(option, name)
+    return with_default_bins(params, metadata)
+
+
+def with_default_bins(
+    params: AnyItemParams, metadata: DatasetMetadata, method: Method = "equal_frequency"
+) -> AnyItemParams:
+    return params.with_values(discretize=checks_for(metadata).default_bins(params, method))
+
+
+def check_is_table(profile: Profile, what: str) -> None:
+    if not profile.is_table:
+        raise InvalidInput("wrong_layout", f"{what} needs a table, and the data set has the layout {profile.layout}.")
+
+
+def _check_not_empty(option: str, names: list[str] | None) -> None:
+    if names == []:
+        raise InvalidInput(
+            "invalid_parameter", f"{option} is empty, which allows no rule. List items, or leave it out."
+        )
+
+
+def unknown_item(option: str, name: str) -> InvalidInput:
+    return InvalidInput(
+        "unknown_item",
+        f"{option}: there is no item {quote(name)}. The data set's /items lists them. In a table an item is "
+        "column=value or a bin such as age=(30, 45], and a column's name stands for all its items.",
+    )

@@ -1,0 +1,135 @@
+"""The checks at submission that differ between tables and baskets."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+from core.data.bins import Discretize, Method
+from core.data.condition_text import format_condition, parse_condition
+from core.data.conditions import Equals
+from core.data.itemise import read_cuts
+from core.data.items import product_item
+from core.data.profile import ColumnProfile
+from core.data.table import normalise_text
+from core.data.vocabulary import Vocabulary
+from core.errors import InvalidInput
+from core.jobs.kind import DatasetMetadata
+from core.jobs.params import ItemParams, SelectionParams
+
+
+class LayoutChecks(ABC):
+    def __init__(self, metadata: DatasetMetadata) -> None:
+        self.metadata = metadata
+        self.profile = metadata.profile
+
+    @abstractmethod
+    def check_selection(self, params: SelectionParams) -> None: ...
+
+    @abstractmethod
+    def check_item_params(self, params: ItemParams) -> None: ...
+
+    @abstractmethod
+    def default_bins(self, params: ItemParams, method: Method) -> Discretize | None:
+        """The value of `discretize`, with `method` where the user has named none."""
+
+    @abstractmethod
+    def count_labelled(self, target: ColumnProfile) -> int:
+        """How many records have a class, as far as the profile tells."""
+
+    @abstractmethod
+    def may_have_item(self, typed: str, target: str | None) -> bool:
+        """Whether what a user typed can name an item, once the job has chosen its bins."""
+
+    def _refuse_if_given(self, option: str, value: object) -> None:
+        if value:
+            raise InvalidInput(
+                "invalid_parameter",
+                f"{option} has no meaning for a data set of the layout {self.profile.layout}. Leave it out.",
+            )
+
+    def _column(self, name: str) -> ColumnProfile | None:
+        position = self.profile.names.get(name)
+        return None if position is None else self.profile.columns[position]
+
+
+class TableChecks(LayoutChecks):
+    def check_selection(self, params: SelectionParams) -> None:
+        self._refuse_if_given("max_basket_size", params.max_basket_size)
+
+    def check_item_params(self, params: ItemParams) -> None:
+        self.profile.names.find_all(params.ignore_columns, "ignore_columns")
+        given_cuts = params.discretize.cuts if params.discretize else {}
+        for name, cuts in given_cuts.items():
+            read_cuts(name, self.profile.column(name, "discretize.cuts").type, cuts)
+
+    def default_bins(self, params: ItemParams, method: Method) -> Discretize:
+        discretize = params.discretize or Discretize()
+        if "method" not in discretize.model_fields_set:
+            discretize = discretize.model_copy(update={"method": method})
+        if discretize.method == "mdl" and not params.target_column:
+            raise InvalidInput("invalid_parameter", "discretize.method mdl cuts by the classes, so it needs a target.")
+        return discretize
+
+    def count_labelled(self, target: ColumnProfile) -> int:
+        return self.profile.n_rows - target.n_missing
+
+    def may_have_item(self, typed: str, target: str | None) -> bool:
+        if self._column(typed):
+            return True
+        for condition in parse_condition(normalise_text(typed)):
+            column = self._column(condition.column)
+            if column is None:
+                continue
+            is_category = column.type == "nominal" and isinstance(condition, Equals)
+            if not is_category:  # such as a bin, which is not known yet
+                return True
+            assert isinstance(condition, Equals)
+            if self._has_category(column, condition.text):
+                return True
+        return False
+
+    def _has_category(self, column: ColumnProfile, category: str) -> bool:
+        spellings = [category, category.casefold()]
+        names = [format_condition(Equals(column.name, spelling)) for spelling in spellings]
+        return any(self._name_key(name) in self._item_names for name in names)
+
+    def _name_key(self, name: str) -> str:
+        return name.lower() if self.metadata.options.fold_case else name
+
+    @cached_property
+    def _item_names(self) -> set[str]:
+        return {self._name_key(name) for name in self.metadata.items()["item"]}
+
+
+class BasketChecks(LayoutChecks):
+    def check_selection(self, params: SelectionParams) -> None:
+        """Every parameter of the selection applies to baskets."""
+
+    def check_item_params(self, params: ItemParams) -> None:
+        self._refuse_if_given("ignore_columns", params.ignore_columns)
+        self._refuse_if_given("missing_as_value", params.missing_as_value)
+        self._refuse_if_given("discretize", params.discretize)
+
+    def default_bins(self, params: ItemParams, method: Method) -> None:
+        return None
+
+    def count_labelled(self, target: ColumnProfile) -> int:
+        return self.profile.n_rows  # the profile counts missing values by line, not by basket
+
+    def may_have_item(self, typed: str, target: str | None) -> bool:
+        """The items of baskets are their products, and the classes of the target."""
+        column_names = [typed, *(condition.column for condition in parse_condition(typed))]
+        for name in column_names:
+            column = self._column(name)
+            if column and column.name == target:
+                return True
+        return bool(self._products.resolve(typed))
+
+    @cached_property
+    def _products(self) -> Vocabulary:
+        rows = self.metadata.items().select("item", "label").iter_rows()
+        products = [product_item(name, label) for name, label in rows]
+        return Vocabulary(products, fold_case=self.metadata.options.fold_case)
+
+
+def checks_for(metadata: DatasetMetadata) -> LayoutChecks:
+    return TableChecks(metadata) if metadata.profile.is_table else BasketChecks(metadata)

@@ -1,0 +1,58 @@
+"""Warnings of columns that make rules look better than they will prove: ids, and copies of the target."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.data.dataset import Dataset
+from core.data.table import Column
+from core.model import Notices
+
+MIN_ROWS_FOR_AN_ID = 20
+MIN_DISTINCT_SHARE = 0.95  # of an id column's rows
+MIN_ROWS_PER_VALUE = 5  # with fewer, a column could match the classes by chance
+MAX_ERRORS_LEFT = 0.01  # by a copy of the target, as a share of the errors of guessing the commonest class
+
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no)$|[a-z]I[dD]$")  # such as order_no or customerId
+
+
+def warn_of_suspect_columns(dataset: Dataset, target: str, ignored: Sequence[str], notices: Notices) -> None:
+    classes = dataset.record_column(target, "target")
+    columns = [column for column in dataset.feature_columns(ignored) if column.name != classes.name]
+    warn_of_ids(columns, notices)
+    copies = [column.name for column in columns if _gives_away(column, classes)]
+    detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
+    notices.add("target_leak", detail, len(copies), copies)
+
+
+def warn_of_ids(columns: list[Column], notices: Notices) -> None:
+    ids = [column.name for column in columns if _looks_like_an_id(column)]
+    notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(ids), ids)
+
+
+def _looks_like_an_id(column: Column) -> bool:
+    n_rows = len(column.codes)
+    occurs = column.counts() > 0
+    if n_rows < MIN_ROWS_FOR_AN_ID or occurs.sum() < MIN_DISTINCT_SHARE * n_rows or column.type == "date":
+        return False
+    if column.numbers is None:
+        return True
+    numbers = column.numbers[occurs]
+    are_whole = (numbers == np.floor(numbers)).all()
+    are_nearly_consecutive = np.ptp(numbers) < 2 * n_rows
+    return bool(are_whole and (are_nearly_consecutive or _ID_NAME.search(column.name)))
+
+
+def _gives_away(column: Column, classes: Column) -> bool:
+    """Whether the column's few values, or their absence, tell the class of nearly every row."""
+    n_values = len(column.values) + 1  # missing counts as a value
+    n_classes = len(classes.values)
+    n_rows = len(column.codes)
+    if n_values > 2 * (n_classes + 1) or n_rows < MIN_ROWS_PER_VALUE * n_values:
+        return False
+    cells = (column.codes + 1) * n_classes + classes.codes
+    contingency = np.bincount(cells, minlength=n_values * n_classes).reshape(n_values, n_classes)
+    errors_with_column = n_rows - contingency.max(axis=1).sum()
+    errors_without = n_rows - classes.counts().max()
+    return bool(errors_with_column < MAX_ERRORS_LEFT * errors_without)

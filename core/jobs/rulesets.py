@@ -1,0 +1,25 @@
+"""The rule set that a job makes: its rules, with a record of the data and the parameters that they came from."""
+
+from typing import Any
+
+from core.data.itemise import EncodedDataset
+from core.model import InputModel
+from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
+
+
+def describe_ruleset(kind: str, params: InputModel, data: EncodedDataset, n_rules: int, **fields: Any) -> RuleSetInfo:
+    """`fields` are those of `RuleSetInfo` that only some kinds have."""
+    return RuleSetInfo.of(
+        data.vocabulary,
+        data.target,
+        kind=kind,
+        params=params.model_dump(mode="json"),
+        n_rows=len(data.baskets),
+        n_rules=n_rules,
+        **fields,
+    )
+
+
+def make_ruleset(kind: str, params: InputModel, data: EncodedDataset, rules: Rules, **fields: Any) -> RuleSet:
+    """The rules must be in rank order."""
+    return RuleSet.of(describe_ruleset(kind, params, data, len(rules), **fields), data.vocabulary, rules)

@@ -1,0 +1,61 @@
+"""Applying the shared parameters when a job runs: select the records, encode them, and find the allowed items."""
+
+import numpy as np
+
+from core.data.dataset import Dataset
+from core.data.itemise import EncodedDataset, itemise
+from core.data.where import select
+from core.jobs.checks import unknown_item
+from core.jobs.params import ItemParams, RuleParams, SelectionParams
+from core.jobs.target import labelled_only
+from core.kernels import Array
+from core.mining.association import AllowedItems
+from core.model import Notices
+
+
+def select_records(dataset: Dataset, params: SelectionParams, notices: Notices) -> Dataset:
+    """The records that the job works on."""
+    dataset = select(dataset, params.where)
+    if params.max_basket_size:
+        n_before = dataset.n_rows
+        dataset = dataset.keep_records(dataset.baskets.items.lengths <= params.max_basket_size)
+        notices.add("large_baskets_left_out", "Baskets over max_basket_size were left out.", n_before - dataset.n_rows)
+    if params.target_column:
+        dataset = labelled_only(dataset, params.target_column, notices)
+    return dataset
+
+
+def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
+    return itemise(
+        dataset,
+        params.discretize,
+        target=params.target_column,
+        ignore_columns=params.ignore_columns,
+        missing_as_value=params.missing_as_value,
+    )
+
+
+def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notices) -> AllowedItems:
+    # A selection can remove an item that the data set has. Without one, a name that matches nothing is a mistake.
+    must_exist = not (params.where or params.ignore_columns or params.target)
+
+    def named_items(option: str, names: list[str] | None, must_exist: bool) -> Array:
+        """A mask over the items. No list at all means every item."""
+        is_named = np.full(len(data.vocabulary.items), names is None)
+        absent = []
+        for name in names or ():
+            item_ids = data.vocabulary.resolve(name)
+            is_named[item_ids] = True
+            if not item_ids:
+                absent.append(name)
+        if absent and must_exist:
+            raise unknown_item(option, absent[0])
+        notices.add("absent_items", f"Some of {option} are not among the items that were mined.", len(absent), absent)
+        return is_named
+
+    excluded = named_items("exclude_items", params.exclude_items, must_exist=False)
+    in_antecedent = named_items("antecedent_items", params.antecedent_items, must_exist) & ~excluded
+    in_consequent = named_items("consequent_items", params.consequent_items, must_exist) & ~excluded
+    if params.target:
+        return AllowedItems(in_antecedent & ~data.is_class, in_consequent & data.is_class)
+    return AllowedItems(in_antecedent, in_consequent)
