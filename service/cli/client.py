@@ -1,166 +1,92 @@
-"""The API as the command line calls it: with progress, with retries, and with an exit code for each way to fail."""
+"""The library's client, with what only the commands need: messages, batches, saved output and cleaning up."""
 
-import os
-import signal
-import time
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-import httpx
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from service.cli.display import printable, tell
-
-Json = dict[str, Any]
-FAILED, UNREACHABLE, EMPTY, INTERRUPTED = 1, 3, 4, 130  # 2 is a wrong command line
-PATIENCE_SECONDS = 60  # for a server that has answered before, and may be restarting
+from core.errors import InvalidInput
+from rulemine._client import Client
+from rulemine._http import Json, route
+from service.cli.display import print_message, print_warnings
+from service.cli.exits import CommandError, ExitCode, exit_on_error
 
 
-class Stop(Exception):
-    def __init__(self, message: str, exit_code: int = FAILED) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
+class CommandClient(Client):
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self._uploaded_ids: list[str] = []
 
-
-class Client:
-    def __init__(self, http: httpx.Client, progress: Progress) -> None:
-        self.http, self.progress = http, progress
-        self.uploaded: list[str] = []
-        self._has_answered = False
-
-    def _insist(self, send: Callable[[], httpx.Response]) -> httpx.Response:
-        deadline = time.monotonic() + PATIENCE_SECONDS * self._has_answered
-        while True:
-            try:
-                response = send()
-                if response.is_success:
-                    self._has_answered = True
-                    return response
-                trouble = _detail(response)
-                if response.status_code not in (429, 502, 503, 504):
-                    raise Stop(trouble)
-            except httpx.TransportError as error:
-                trouble = f"No answer from {self.http.base_url} ({error}). Run `rulemine serve`, or give --url."
-            if time.monotonic() >= deadline:
-                raise Stop(trouble, UNREACHABLE)
-            time.sleep(2)
-
-    def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
-        headers = {"Idempotency-Key": uuid.uuid4().hex}  # so that a retry never makes a second job
-        return _json(self._insist(lambda: self.http.request(method, path, json=body, params=query, headers=headers)))
-
-    def lines(self, path: str, **query: Any) -> Iterator[str]:
-        with self.stream(path, **query) as response:
-            pending = ""
-            for text in response.iter_text():  # not iter_lines, which also splits at what items may hold
-                *whole, pending = (pending + text).split("\n")
-                yield from whole
-
-    @contextmanager
-    def stream(self, path: str, **query: Any) -> Iterator[httpx.Response]:
-        response = self._insist(lambda: self.http.send(self.http.build_request("GET", path, params=query), stream=True))
-        try:
-            yield response
-        finally:
-            response.close()
-
-    def upload(self, path: Path, options: Json) -> str:
-        """The data set's id, once it has been read."""
-        self.call("GET", "datasets", limit=1)  # a wrong address or key should not cost a whole upload
-        task, headers = self.progress.add_task(f"Sending {printable(path.name)}"), {"Idempotency-Key": uuid.uuid4().hex}
-
-        def send() -> httpx.Response:
-            with self.progress.open(path, "rb", task_id=task) as file:
-                blocks = iter(lambda: file.read(1 << 20), b"")
-                query = {"name": printable(path.name)} | options
-                return self.http.post("datasets", content=blocks, params=query, headers=headers)
-
-        dataset = _json(self._insist(send))
-        self.uploaded.append(dataset["id"])
-        task = self.progress.add_task("Reading", total=None)
-        while dataset["state"] == "reading":
-            dataset = self.call("GET", f"datasets/{dataset['id']}", wait=10)
-        self.progress.update(task, total=1, completed=1)
-        if dataset["error"]:
-            raise Stop(dataset["error"]["detail"])
-        tell(f"{path.name}: {dataset['n_rows']:,} rows, read as {dataset['layout']}", dataset["warnings"])
+    def upload_file(self, path: Path, read_options: Json) -> str:
+        """Upload a file, say how it was read, and return the data set's id."""
+        dataset = self.upload(path, **read_options)
+        self._uploaded_ids.append(dataset["id"])
+        print_message(f"{path.name}: {dataset['n_rows']:,} rows, read as {dataset['layout']}")
+        print_warnings(dataset["warnings"])
         return dataset["id"]
 
-    def run(self, resource: str, request: Json) -> Json:
-        """A job or a batch, once it has ended. If we are stopped first, it is cancelled."""
-        entry, task = self.call("POST", resource, request), self.progress.add_task("Queued", total=None)
+    def delete_uploads(self) -> None:
+        for dataset_id in self._uploaded_ids:
+            self._connection.clean_up("DELETE", route("datasets", dataset_id))
+
+    def run_job(self, kind: str, dataset_id: str, params: Json) -> Json:
+        """Run a job, print its warnings, and return it once it has succeeded."""
+        # `run` would take a parameter that the user named `wait` or `limits` for its own.
+        job = self.wait(self._submit(kind, dataset_id, params))
+        if job["result"]["empty_reason"]:
+            print_message(job["result"]["empty_reason"])
+        print_warnings(job["result"]["warnings"])
+        return job
+
+    def run_batch(self, request: Json) -> Json:
+        """Run a batch, and return it once it has ended, whether or not its jobs succeeded."""
+        batch = self._connection.send_json("POST", "batches", request)
+        return self._wait_until_ended("batches", batch["id"])
+
+    def batch_summary(self, batch: Json) -> list[Json]:
+        """A row for each job of the batch."""
+        return self._connection.get(route("batches", batch["id"], "summary"))["rows"]
+
+    def resolve_ruleset(self, id_or_alias: str) -> str:
+        return self._describe_ruleset(id_or_alias)["id"]
+
+    def move_alias(self, alias: str, job: Json) -> None:
+        """Point the alias at the job's rules, unless there are none: an app is better served by the old ones."""
+        ruleset_id = job["result"].get("ruleset_id")
+        if not ruleset_id or not job["result"].get("n_rules"):
+            raise CommandError(f"The job made no rules, so the alias {alias} was left as it was.", ExitCode.NO_RULES)
+        self.publish(job, alias)
+        print_message(f"The alias {alias} now names {ruleset_id}")
+
+    def save_output(self, job: Json, path: Path, file_format: str) -> None:
+        """The file appears only once it is whole, so that no reader takes a part of it for all."""
+        partial_path = path.with_name(f".{path.name}.partial")
         try:
-            while entry["state"] in ("queued", "running"):
-                if now := entry.get("progress"):
-                    self.progress.update(
-                        task, description=now["stage"].capitalize(), total=1, completed=now["fraction"]
-                    )
-                elif counts := entry.get("counts"):
-                    n_ended = sum(n for state, n in counts.items() if state not in ("queued", "running"))
-                    self.progress.update(task, description="Jobs", total=len(entry["jobs"]), completed=n_ended)
-                entry = self.call("GET", f"{resource}/{entry['id']}", wait=0.5 if resource == "jobs" else 2)
-        except KeyboardInterrupt:
-            with suppress(httpx.HTTPError):
-                self.http.post(f"{resource}/{entry['id']}/cancel")
-            raise
+            with (
+                self._connection.stream(route("jobs", job["id"], "output"), {"format": file_format}) as response,
+                partial_path.open("wb") as file,
+            ):
+                file.writelines(response.iter_bytes())
+            partial_path.replace(path)
         finally:
-            self.progress.stop()
-        return entry
-
-    def point_alias(self, name: str, job: Json) -> None:
-        """An app is better served by the old rules than by none."""
-        if not job["result"].get("n_rules") or not job["result"].get("ruleset_id"):
-            raise Stop(f"The job made no rules, so the alias {name} was left as it was.", EMPTY)
-        self.call("PUT", f"aliases/{quote(name, safe='')}", {"ruleset_id": job["result"]["ruleset_id"]})
-        tell(f"The alias {name} now names {job['result']['ruleset_id']}")
-
-
-def _json(response: httpx.Response) -> Json:
-    try:
-        return response.json()
-    except ValueError:
-        raise Stop(f"{response.url} answers no JSON, so it is not rulemine. Check --url.") from None
-
-
-def _detail(response: httpx.Response) -> str:
-    response.read()
-    with suppress(ValueError, KeyError, TypeError):
-        return response.json()["detail"] + " Set RULEMINE_API_KEY." * (response.status_code == 401)
-    return f"{response.url} answered {response.status_code}. Check --url."
+            partial_path.unlink(missing_ok=True)
 
 
 @contextmanager
-def connect(url: str, keep_data: bool) -> Iterator[Client]:
-    """Unless they are to be kept, what was uploaded is deleted at the end: a nightly run must not fill the disk."""
-    key, console = os.environ.get("RULEMINE_API_KEY", "").strip(), Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+def connect(url: str, keep_data: bool) -> Iterator[CommandClient]:
+    """A client for the length of one command, which an error in the block ends.
+
+    What it uploaded is then deleted, unless it is to be kept, so that a nightly run does not fill the server's disk.
+    """
     try:
-        base_url = httpx.URL(url if "://" in url else f"http://{url}")
-    except httpx.InvalidURL as error:
-        raise typer.BadParameter(str(error), param_hint="--url") from None
-    http = httpx.Client(
-        base_url=str(base_url).rstrip("/").removesuffix("/v1") + "/v1",
-        headers={b"Authorization": b"Bearer " + printable(key).encode()} if key else {},
-        timeout=httpx.Timeout(120, connect=10),
-        trust_env=base_url.host not in ("127.0.0.1", "localhost", "::1"),  # a proxy cannot reach this machine
-    )
-    client = Client(http, Progress(*columns, console=console, transient=True, disable=not console.is_terminal))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with client.progress:
-            yield client
-    except (Stop, httpx.HTTPError, OSError) as error:
-        tell(f"rulemine: {error}")
-        raise typer.Exit(getattr(error, "exit_code", FAILED if isinstance(error, OSError) else UNREACHABLE)) from None
-    except KeyboardInterrupt:
-        raise typer.Exit(INTERRUPTED) from None
-    finally:
-        with closing(http), suppress(httpx.HTTPError):
-            for dataset_id in () if keep_data else client.uploaded:
-                http.delete(f"datasets/{dataset_id}", timeout=10)
+        client = CommandClient(url)
+    except InvalidInput as error:
+        raise typer.BadParameter(error.detail, param_hint="--url") from None
+    with client:
+        try:
+            with exit_on_error():
+                yield client
+        finally:
+            if not keep_data:
+                client.delete_uploads()

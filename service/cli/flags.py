@@ -3,10 +3,12 @@
 import inspect
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+InputFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 Url = Annotated[str, typer.Option(envvar="RULEMINE_URL", help="The server. Its key is taken from RULEMINE_API_KEY.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 AliasName = Annotated[str | None, typer.Option("--alias", help="Point this alias at the rules, if there are any.")]
@@ -18,8 +20,9 @@ Params = Annotated[
 ]
 LOCAL_URL = "http://127.0.0.1:8000"
 
-# The options of an upload, which a test keeps complete. Importing their model would make every command slow to start.
-READING: dict[str, tuple[Any, str]] = {
+# The type and the help text of each option of an upload. A test keeps this table complete, because importing the
+# options' own model would make every command slow to start.
+READ_OPTIONS: dict[str, tuple[Any, str]] = {
     "layout": (str, "baskets, order_lines, one_hot or table."),
     "basket_column": (str, "Order lines: the column that names the order."),
     "item_column": (str, "Order lines: the column that names the product."),
@@ -39,41 +42,58 @@ READING: dict[str, tuple[Any, str]] = {
 }
 
 
-def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Declare a flag for each option of an upload, in place of the command's `**reading`."""
-    own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
-    for name, (kind, about) in READING.items():
-        flag = typer.Option(f"--{name.replace('_', '-')}", help=about, rich_help_panel="Reading the file")
-        own.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag]
-            )
-        )
-    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+def with_read_option_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each option of an upload. It receives their values in its `**read_options`.
+
+    Typer finds a command's flags in its signature, so this replaces the signature.
+    """
+    declared = inspect.signature(command).parameters.values()
+    parameters = [parameter for parameter in declared if parameter.kind != inspect.Parameter.VAR_KEYWORD]
+    for name, (value_type, help_text) in READ_OPTIONS.items():
+        flag = "--" + name.replace("_", "-")
+        option = typer.Option(flag, help=help_text, rich_help_panel="Reading the file")
+        annotation = Annotated[value_type | None, option]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
 def job_params(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """A value is JSON if it can be, and else text.
+    """A job's parameters, from the flags that were given and from each `--param NAME=VALUE`.
 
     >>> job_params(["where.Country=NO", "discretize.bins=3"], target="y", folds=None)
     {'target': 'y', 'where': {'Country': 'NO'}, 'discretize': {'bins': 3}}
     """
-    params = given(flags)
+    params = {name: value for name, value in flags.items() if value is not None}
     for assignment in assignments or ():
-        name, equals, text = assignment.partition("=")
-        outer, _, inner = name.partition(".")
-        if not equals or (inner and not isinstance(params.setdefault(outer, {}), dict)):
-            raise typer.BadParameter(
-                f"{assignment!r} is not NAME=VALUE, or its NAME is given twice", param_hint="--param"
-            )
-        try:
-            value = json.loads(text, parse_constant=str)
-        except ValueError:
-            value = text
-        (params[outer] if inner else params)[inner or outer] = value
+        _assign(params, assignment)
     return params
+
+
+def _assign(params: dict[str, Any], assignment: str) -> None:
+    """Add NAME=VALUE to the parameters. The name `outer.inner` sets the key `inner` of the parameter `outer`."""
+    name, equals_sign, text = assignment.partition("=")
+    if not equals_sign:
+        raise _bad_assignment(assignment)
+    value = _parse_value(text)
+
+    outer_name, _, inner_name = name.partition(".")
+    if not inner_name:
+        params[outer_name] = value
+        return
+    outer = params.setdefault(outer_name, {})
+    if not isinstance(outer, dict):
+        raise _bad_assignment(assignment)
+    outer[inner_name] = value
+
+
+def _parse_value(text: str) -> Any:
+    """The value as JSON if it is JSON, and otherwise as text. NaN and Infinity stay text."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def _bad_assignment(assignment: str) -> typer.BadParameter:
+    return typer.BadParameter(f"{assignment!r} is not NAME=VALUE, or its NAME is given twice", param_hint="--param")

@@ -1,67 +1,39 @@
 """The commands that are clients of a running server."""
 
-import json
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
-from service.cli.batch_file import jobs_of, read_batch, upload_files
-from service.cli.client import Client, Json, Stop, connect
-from service.cli.display import evaluation_line, rule_row, show_json, show_table, tell
+from rulemine._display import rule_row
+from rulemine._http import Json
+from service.cli.batch_file import pop_aliases, read_batch, upload_files
+from service.cli.client import CommandClient, connect
+from service.cli.display import print_evaluation, print_json, print_line, print_table
+from service.cli.exits import CommandError
 from service.cli.flags import (
     LOCAL_URL,
     AliasName,
     AsJson,
+    InputFile,
     KeepData,
     Params,
     Top,
     Url,
-    given,
     job_params,
-    with_reading_flags,
+    with_read_option_flags,
 )
 
 app = typer.Typer()
-File = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
+
 OUTPUT_FORMATS = ("csv", "jsonl", "parquet")
-
-
-def _run(client: Client, kind: str, file: Path, reading: Json, params: Json) -> Json:
-    job = client.run("jobs", {"kind": kind, "dataset_id": client.upload(file, given(reading)), "params": params})
-    if job["state"] != "succeeded":
-        raise Stop(job["error"]["detail"] if job["error"] else f"The job {job['id']} was cancelled.")
-    tell(job["result"]["empty_reason"] or "", job["result"]["warnings"])
-    return job
-
-
-def _report(client: Client, job: Json, top: int, as_json: bool, alias: str | None) -> None:
-    result = job["result"]
-    if ruleset_id := result.get("ruleset_id"):
-        rules = client.call("GET", f"rulesets/{ruleset_id}/rules", limit=top)["rules"]
-        shown, rows = {"ruleset_id": ruleset_id, "rules": rules}, list(map(rule_row, rules))
-        caption = f"{len(rules):,} of {result['n_rules']:,} rules, stored as {ruleset_id}"
-    else:
-        rows = list(map(json.loads, islice(client.lines(f"jobs/{job['id']}/output"), top)))
-        shown, caption = {"output": rows}, f"The first {len(rows):,} rows of /v1/jobs/{job['id']}/output"
-    if as_json:
-        show_json(job | shown)
-    else:
-        show_table(rows, caption)
-        for cluster in result.get("clusters", ()):
-            show_table([], f"{cluster['name']}: {cluster['description']}")
-        if result.get("evaluation"):
-            print(evaluation_line(result["evaluation"]))
-    if alias:
-        client.point_alias(alias, job)
+APRIORI_THRESHOLDS = ("min_support", "min_count", "min_confidence")
 
 
 @app.command()
-@with_reading_flags
+@with_read_option_flags
 def mine(
-    file: File,
+    file: InputFile,
     kind: Annotated[
         str | None,
         typer.Option(
@@ -78,23 +50,56 @@ def mine(
     as_json: AsJson = False,
     keep_data: KeepData = False,
     url: Url = LOCAL_URL,
-    **reading: Any,
+    **read_options: Any,
 ) -> None:
     """Upload a file, find its rules, and show the first."""
     params = job_params(
         param, min_support=min_support, min_count=min_count, min_confidence=min_confidence, target=target
     )
-    if not kind:
-        has_threshold = params.keys() & {"min_support", "min_count", "min_confidence"}
-        kind = "apriori" if has_threshold else "significant" if "target" in params else "top_rules"
     with connect(url, keep_data) as client:
-        _report(client, _run(client, kind, file, reading, params), top, as_json, alias)
+        dataset_id = client.upload_file(file, read_options)
+        job = client.run_job(kind or _default_kind(params), dataset_id, params)
+        _print_result(client, job, top=top, as_json=as_json)
+        if alias:
+            client.move_alias(alias, job)
+
+
+def _default_kind(params: Json) -> str:
+    if any(name in params for name in APRIORI_THRESHOLDS):
+        return "apriori"
+    if "target" in params:
+        return "significant"
+    return "top_rules"
+
+
+def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) -> None:
+    """Print the job's first rules or, if its kind makes no rules, the first rows of its output."""
+    result = job["result"]
+    ruleset_id = result.get("ruleset_id")
+    if ruleset_id:
+        rules = client.rules(ruleset_id, limit=top)
+        json_fields = {"ruleset_id": ruleset_id, "rules": rules}
+        rows = [rule_row(rule) for rule in rules]
+        caption = f"{len(rules):,} of {result['n_rules']:,} rules, stored as {ruleset_id}"
+    else:
+        rows = client.output(job, limit=top)
+        json_fields = {"output": rows}
+        caption = f"The first {len(rows):,} rows of /v1/jobs/{job['id']}/output"
+
+    if as_json:
+        print_json(job | json_fields)
+        return
+    print_table(rows, caption)
+    for cluster in result.get("clusters", ()):
+        print_line(f"{cluster['name']}: {cluster['description']}")
+    if result.get("evaluation"):
+        print_evaluation(result["evaluation"])
 
 
 @app.command()
-@with_reading_flags
+@with_read_option_flags
 def train(
-    file: File,
+    file: InputFile,
     target: Annotated[str, typer.Option(help="The column to predict.")],
     method: Annotated[str | None, typer.Option(show_default="scorecard")] = None,
     folds: Annotated[int | None, typer.Option(help="Also evaluate it, by cross-validation.")] = None,
@@ -104,19 +109,23 @@ def train(
     as_json: AsJson = False,
     keep_data: KeepData = False,
     url: Url = LOCAL_URL,
-    **reading: Any,
+    **read_options: Any,
 ) -> None:
     """Upload a file, and train a classifier on it."""
     params = job_params(param, target=target, method=method, folds=folds)
     with connect(url, keep_data) as client:
-        _report(client, _run(client, "train", file, reading, params), top, as_json, alias)
+        dataset_id = client.upload_file(file, read_options)
+        job = client.run_job("train", dataset_id, params)
+        _print_result(client, job, top=top, as_json=as_json)
+        if alias:
+            client.move_alias(alias, job)
 
 
 @app.command()
-@with_reading_flags
+@with_read_option_flags
 def predict(
     ruleset: Annotated[str, typer.Argument(help="A rule set's id or alias.")],
-    file: File,
+    file: InputFile,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", dir_okay=False, help="Save every row: .csv, .jsonl or .parquet.")
     ] = None,
@@ -127,45 +136,50 @@ def predict(
     as_json: AsJson = False,
     keep_data: KeepData = False,
     url: Url = LOCAL_URL,
-    **reading: Any,
+    **read_options: Any,
 ) -> None:
     """Predict a class, or recommend items, for each row or basket of a file."""
     if output:
-        _check_output(output, file)
+        _check_output_path(output, input_file=file)
     params = job_params(param, id_column=id_column, threshold=threshold)
     with connect(url, keep_data) as client:
-        described = client.call("GET", f"rulesets/{quote(ruleset, safe='')}")
-        job = _run(client, "predict", file, reading, params | {"ruleset_id": described["id"]})
-        path, n_rows = f"jobs/{job['id']}/output", job["result"]["n_rows"]
+        ruleset_id = client.resolve_ruleset(ruleset)  # A wrong name should not cost an upload.
+        dataset_id = client.upload_file(file, read_options)
+        job = client.run_job("predict", dataset_id, params | {"ruleset_id": ruleset_id})
         if output:
-            _save(client, path, output)
-        rows = [] if output else list(map(json.loads, islice(client.lines(path), None if as_json else top)))
+            client.save_output(job, output, _format_of(output))
+
         if as_json:
-            show_json(job | {"ruleset_id": described["id"]} | ({} if output else {"predictions": rows}))
+            json_fields: Json = {"ruleset_id": ruleset_id}
+            if not output:
+                json_fields["predictions"] = client.output(job)
+            print_json(job | json_fields)
         elif output:
-            show_table([], f"{n_rows:,} rows were saved in {output}")
+            print_line(f"{job['result']['n_rows']:,} rows were saved in {output}")
         else:
-            show_table(rows, f"{len(rows):,} of {n_rows:,} rows" + ". --output saves them all." * (n_rows > top))
+            _print_predictions(client, job, top)
 
 
-def _check_output(output: Path, file: Path) -> None:
-    if output.suffix[1:].lower() not in OUTPUT_FORMATS:
+def _print_predictions(client: CommandClient, job: Json, top: int) -> None:
+    rows = client.output(job, limit=top)
+    n_rows = job["result"]["n_rows"]
+    caption = f"{len(rows):,} of {n_rows:,} rows"
+    if n_rows > top:
+        caption += ". --output saves them all."
+    print_table(rows, caption)
+
+
+def _format_of(output: Path) -> str:
+    return output.suffix.removeprefix(".").lower()
+
+
+def _check_output_path(output: Path, input_file: Path) -> None:
+    if _format_of(output) not in OUTPUT_FORMATS:
         raise typer.BadParameter("its name must end in .csv, .jsonl or .parquet", param_hint="--output")
     if not output.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
-    if output.exists() and output.samefile(file):
+    if output.exists() and output.samefile(input_file):
         raise typer.BadParameter("the predictions would replace the data; give another name", param_hint="--output")
-
-
-def _save(client: Client, path: str, output: Path) -> None:
-    """Whoever reads the file next must not take a part for the whole."""
-    partial = output.with_name(f".{output.name}.partial")
-    try:
-        with client.stream(path, format=output.suffix[1:].lower()) as response, partial.open("wb") as file:
-            file.writelines(response.iter_bytes())
-        partial.replace(output)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @app.command()
@@ -179,22 +193,31 @@ def submit(
     """Run the jobs of a YAML file, and compare them."""
     with connect(url, keep_data) as client:
         request = read_batch(batch_file)
-        aliases = [job.pop("alias", alias) for job in jobs_of(request)]
-        named = list(filter(None, aliases))
-        if named and (request.get("grid") or len(set(map(str, named))) < len(named)):
-            raise Stop("An alias names one rule set, and several jobs would have it. Give each job an `alias`.")
+        aliases = pop_aliases(request, default_alias=alias)
         upload_files(request, batch_file.parent, client)
-        batch = client.run("batches", request)
-        rows = client.call("GET", f"batches/{batch['id']}/summary")["rows"]
+        batch = client.run_batch(request)
+
+        summary = client.batch_summary(batch)
         if as_json:
-            show_json(batch | {"summary": rows})
+            print_json(batch | {"summary": summary})
         else:
-            show_table(rows, f"The batch {batch['id']} {batch['state']}")
+            print_table(summary, f"The batch {batch['id']} {batch['state']}")
+
         if batch["state"] != "succeeded":
-            raise Stop("Not every job succeeded." + " No alias was moved." * bool(named))
-        # An empty result stops the command, so those come last.
-        for name, job in sorted(
-            zip(aliases, batch["jobs"], strict=False), key=lambda pair: not pair[1]["result"].get("n_rules")
-        ):
-            if name:
-                client.point_alias(str(name), job)
+            message = "Not every job succeeded."
+            if any(aliases):
+                message += " No alias was moved."
+            raise CommandError(message)
+        _move_aliases(client, aliases, batch["jobs"])
+
+
+def _move_aliases(client: CommandClient, aliases: list[str | None], jobs: list[Json]) -> None:
+    # A grid has more jobs than entries in `aliases`, but then none of the entries is a name.
+    jobs_by_alias = {alias: job for alias, job in zip(aliases, jobs, strict=False) if alias}
+
+    def made_no_rules(alias: str) -> bool:
+        return not jobs_by_alias[alias]["result"].get("n_rules")
+
+    # A job without rules ends the command, so the other aliases move first.
+    for alias in sorted(jobs_by_alias, key=made_no_rules):
+        client.move_alias(alias, jobs_by_alias[alias])

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from core.errors import RulemineError
+from service.cli.exits import ExitCode
+
 if TYPE_CHECKING:
     from core.settings import Settings
     from core.store.database import Database
@@ -24,26 +27,29 @@ DataDir = Annotated[
 
 
 @contextmanager
-def configured(data_dir: Path | None) -> Iterator["Settings"]:
-    """The settings; and errors that a user can mend, as one line."""
+def _load_settings(data_dir: Path | None) -> Iterator["Settings"]:
+    """Yield the settings. A RulemineError, from them or from the block, ends the command with its message."""
+    try:
+        yield _read_settings(data_dir)
+    except RulemineError as error:
+        typer.echo(f"rulemine: {error.detail}", err=True)
+        driver_error = getattr(error.__cause__, "orig", None)  # SQLAlchemy keeps the database's own error there.
+        if driver_error:
+            typer.echo(str(driver_error), err=True)
+        raise typer.Exit(ExitCode.FAILED) from None
+
+
+def _read_settings(data_dir: Path | None) -> "Settings":
     from pydantic import ValidationError
 
-    from core.errors import RulemineError
     from core.settings import Settings
 
     try:
-        try:
-            settings = Settings(data_dir=data_dir) if data_dir else Settings()
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise RulemineError(
-                "invalid_setting", f"RULEMINE_{str(first['loc'][0]).upper()}: {first['msg']}."
-            ) from None
-        yield settings
-    except RulemineError as error:
-        cause = getattr(error.__cause__, "orig", None)
-        typer.echo(f"rulemine: {error.detail}" + (f"\n{cause}" if cause else ""), err=True)
-        raise typer.Exit(1) from None
+        return Settings(data_dir=data_dir) if data_dir else Settings()
+    except ValidationError as error:
+        first_error = error.errors()[0]
+        setting = str(first_error["loc"][0])
+        raise RulemineError("invalid_setting", f"RULEMINE_{setting.upper()}: {first_error['msg']}.") from None
 
 
 @app.command()
@@ -54,7 +60,7 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Mine a small example, and print what to try.")] = False,
 ) -> None:
     """Run the API. Without RULEMINE_BROKER_URL it also migrates the database and runs the jobs."""
-    with configured(data_dir) as settings:
+    with _load_settings(data_dir) as settings:
         from service import server
 
         server.serve(settings, host, port, demo)
@@ -63,7 +69,7 @@ def serve(
 @app.command()
 def worker() -> None:
     """Run jobs from RULEMINE_DATABASE_URL and RULEMINE_BROKER_URL. Start as many as you like."""
-    with configured(None) as settings:
+    with _load_settings(data_dir=None) as settings:
         from service import server
 
         server.work(settings)
@@ -72,7 +78,7 @@ def worker() -> None:
 @app.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database's tables, or bring them up to date."""
-    with configured(data_dir) as settings:
+    with _load_settings(data_dir) as settings:
         import migrations
         from core.store.database import Database
 
@@ -81,13 +87,14 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @contextmanager
-def _key_store(data_dir: Path | None) -> Iterator["Database"]:
-    with configured(data_dir) as settings:
+def _open_key_database(data_dir: Path | None) -> Iterator["Database"]:
+    """Yield the database that holds the keys. That of a server without a broker is created if need be."""
+    with _load_settings(data_dir) as settings:
         import migrations
         from core.store.database import Database
 
         if not settings.database_url and not settings.data_dir.exists():
-            # Or a key that is made in the wrong folder would seem to have locked a server that is still open.
+            # Without this notice, a key made in the wrong folder would seem to have locked a server that is still open.
             notice = (
                 f"There was no database in {settings.data_dir.resolve()}, so this is a new one. For a server that "
                 "runs elsewhere, give its --data-dir or RULEMINE_DATABASE_URL."
@@ -99,7 +106,8 @@ def _key_store(data_dir: Path | None) -> Iterator["Database"]:
         yield db
 
 
-def _let_servers_notice() -> None:
+def _wait_for_servers_to_reload_keys() -> None:
+    """Servers cache the keys for a moment. Once the command has ended, its change must hold on all of them."""
     from service.access import FRESH_SECONDS
 
     time.sleep(FRESH_SECONDS)
@@ -114,9 +122,9 @@ def create_key(
     """Print a new key. It is not stored, and from now on every /v1 route needs one."""
     from core.store import keys
 
-    with _key_store(data_dir) as db:
+    with _open_key_database(data_dir) as db:
         secret = keys.create(db, name, scope)
-    _let_servers_notice()
+    _wait_for_servers_to_reload_keys()
     typer.echo(secret)
 
 
@@ -125,7 +133,7 @@ def list_keys(data_dir: DataDir = None) -> None:
     """Print each key's id, name, scope and dates, between tabs."""
     from core.store import keys
 
-    with _key_store(data_dir) as db:
+    with _open_key_database(data_dir) as db:
         for key in keys.every(db):
             state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "active"
             typer.echo(f"{key.id}\t{key.name}\t{key.scope}\tcreated {key.created_at:%Y-%m-%d}\t{state}")
@@ -136,9 +144,9 @@ def revoke_key(name: Annotated[str, typer.Argument(help="Its name or id.")], dat
     """Refuse a key from now on. Revoking the last one does not open the service."""
     from core.store import keys
 
-    with _key_store(data_dir) as db:
+    with _open_key_database(data_dir) as db:
         keys.revoke(db, name)
-    _let_servers_notice()
+    _wait_for_servers_to_reload_keys()
 
 
 @app.command("compile")
@@ -146,5 +154,6 @@ def compile_kernels() -> None:
     """Compile the kernels for this machine now, so that the first jobs need not wait for it."""
     from core.jobs.warm import warm_serving, warm_ups
 
-    for warm in (*warm_ups().values(), warm_serving):
-        warm()
+    for warm_up in warm_ups().values():
+        warm_up()
+    warm_serving()

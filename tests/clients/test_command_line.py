@@ -7,7 +7,7 @@ import pytest
 
 from core.data.options import ReadOptions
 from core.jobs.examples import customers_csv, orders_csv
-from service.cli.flags import READING
+from service.cli.flags import READ_OPTIONS
 from tests.client import endless_baskets, ok
 from tests.deployment.test_docs import run_page
 from tests.servers import RULEMINE, clean_environment, eventually, free_port
@@ -32,7 +32,7 @@ def rulemine(embedded, folder):
 
 
 def test_every_option_of_an_upload_is_a_flag():
-    assert READING.keys() == ReadOptions.model_fields.keys()
+    assert READ_OPTIONS.keys() == ReadOptions.model_fields.keys()
 
 
 def test_mining_shows_the_apis_rules_moves_an_alias_and_leaves_no_data(rulemine, local):
