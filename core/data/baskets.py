@@ -15,9 +15,9 @@ from core.kernels import Array, kernel
 class Baskets:
     """Baskets with their items encoded as integers. Make them with `from_lists`; the rest is internal."""
 
-    items: Ragged  # each list a sorted set
-    names: Sequence[Any]  # of the items, by id
-    weights: Array  # int32: how many baskets each stands for
+    items: Ragged  # for each basket, the ids of its items, ascending and without repeats
+    names: Sequence[Any]  # the item that has each id
+    weights: Array  # int32, n_baskets; how many baskets each stands for
 
     @staticmethod
     def from_lists(lists: Iterable[Iterable[Hashable]]) -> "Baskets":
@@ -38,23 +38,29 @@ class Baskets:
 
     @staticmethod
     def of(items: Ragged, names: Sequence[Any], weights: Array | None = None) -> "Baskets":
-        return Baskets(items, names, np.ones(items.size, np.int32) if weights is None else weights)
+        """Return baskets that are encoded already. Without `weights`, each counts once."""
+        if weights is None:
+            weights = np.ones(items.size, np.int32)
+        return Baskets(items, names, weights)
 
     def __len__(self) -> int:
         return int(self.weights.sum(dtype=np.int64))
 
     def item_counts(self) -> Array:
+        """Return how many baskets hold each item (int32, n_items)."""
         return _count_items(self.items.offsets, self.items.values, self.weights, len(self.names))
 
     def expanded(self) -> "Baskets":
-        """Each basket as often as its weight says."""
+        """Return baskets of weight 1, in which each of these is repeated as often as its weight says."""
         if (self.weights == 1).all():
             return self
-        return Baskets.of(self.items.take(np.repeat(np.arange(self.items.size), self.weights)), self.names)
+        positions = np.repeat(np.arange(self.items.size), self.weights)
+        return Baskets.of(self.items.take(positions), self.names)
 
 
 @kernel
 def _count_items(offsets: Array, items: Array, weights: Array, n_items: int) -> Array:
+    """Sum the `weights` (int32, n_baskets) by item. `offsets` and `items` are the arrays of a `Ragged`."""
     counts = np.zeros(n_items, np.int32)
     for basket in range(len(weights)):
         weight = weights[basket]

@@ -11,30 +11,33 @@ from core.kernels import Array, kernel
 
 
 class Ragged(NamedTuple):
-    """List i is values[offsets[i]:offsets[i + 1]].
+    """A ragged array, laid out like a CSR matrix or an Arrow list: list i is values[offsets[i]:offsets[i + 1]].
 
     >>> Ragged.from_lists([[1, 2], [], [3]]).take(np.array([2, 0])).to_lists()
     [[3], [1, 2]]
     """
 
-    offsets: Array  # int64
-    values: Array  # int32
+    offsets: Array  # int64, n_lists + 1; starts at 0
+    values: Array  # int32, n_entries
 
     @staticmethod
     def from_lengths(lengths: Array, values: Array) -> "Ragged":
+        """Cut `values` into lists of these lengths."""
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, out=offsets[1:])
-        return Ragged(offsets, np.require(values, np.int32, ["C", "W"]))
+        return Ragged(offsets, _for_kernel(values, np.int32))
 
     @staticmethod
     def from_lists(lists: Iterable[Sequence[int]]) -> "Ragged":
+        """Copy Python lists of integers, as they are."""
         lists = list(lists)
         offsets = np.fromiter(accumulate(map(len, lists), initial=0), np.int64)
-        return Ragged(offsets, np.fromiter(chain.from_iterable(lists), np.int32))
+        values = np.fromiter(chain.from_iterable(lists), np.int32)
+        return Ragged(offsets, values)
 
     @staticmethod
     def from_matrix(matrix: Array) -> "Ragged":
-        """A list a row. Negative entries are gaps."""
+        """Make a list of each row of a matrix. Negative entries are padding, and are left out."""
         present = matrix >= 0
         return Ragged.from_lengths(present.sum(axis=1), matrix[present])
 
@@ -52,36 +55,46 @@ class Ragged(NamedTuple):
 
     @staticmethod
     def concat(parts: Sequence["Ragged"]) -> "Ragged":
-        parts = parts or [Ragged.from_lists([])]
-        return Ragged.from_lengths(
-            np.concatenate([part.lengths for part in parts]), np.concatenate([part.values for part in parts])
-        )
+        """Return the lists of all the parts, one part after another."""
+        if not parts:
+            return Ragged.from_lists([])
+        lengths = np.concatenate([part.lengths for part in parts])
+        values = np.concatenate([part.values for part in parts])
+        return Ragged.from_lengths(lengths, values)
 
     @property
     def size(self) -> int:
+        """The number of lists. `len` gives the number of the tuple's fields instead."""
         return len(self.offsets) - 1
 
     @property
     def lengths(self) -> Array:
+        """The length of each list (int64, n_lists)."""
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def row_ids(self) -> Array:
-        """For each value, the list that it is in."""
+        """For each value, the number of the list that it is in (int32, n_entries)."""
         return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
     def at(self, position: int) -> list[int]:
-        return self.values[self.offsets.item(position) : self.offsets.item(position + 1)].tolist()
+        """Return one list."""
+        start = self.offsets.item(position)
+        stop = self.offsets.item(position + 1)
+        return self.values[start:stop].tolist()
 
     def to_lists(self) -> list[list[int]]:
-        values, offsets = self.values.tolist(), self.offsets.tolist()
+        """Return all the lists as Python lists."""
+        values = self.values.tolist()
+        offsets = self.offsets.tolist()
         return [values[offsets[i] : offsets[i + 1]] for i in range(self.size)]
 
     def to_matrix(self) -> Array:
-        """A row a list, padded with -1."""
+        """Return a matrix with a row for each list, padded with -1."""
         lengths = self.lengths
         matrix = np.full((self.size, lengths.max(initial=0)), -1, np.int32)
-        matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = self.values
+        is_filled = np.arange(matrix.shape[1]) < lengths[:, None]
+        matrix[is_filled] = self.values
         return matrix
 
     def to_series(self, names: pl.Series | None = None) -> pl.Series:
@@ -96,7 +109,9 @@ class Ragged(NamedTuple):
         return pl.concat([empty, lists]).gather(np.cumsum(filled) * filled)
 
     def take(self, positions: Array) -> "Ragged":
-        return Ragged(*_take(self.offsets, self.values, np.require(positions, np.int64, ["C", "W"])))
+        """Return the lists at these positions, which may repeat."""
+        offsets, values = _take(self.offsets, self.values, _for_kernel(positions, np.int64))
+        return Ragged(offsets, values)
 
     def renumber(self, new_values: Array) -> "Ragged":
         """Map each value through an array, leaving out those that map to -1. Lists come out as sorted sets."""
@@ -104,18 +119,24 @@ class Ragged(NamedTuple):
         return Ragged.from_pairs(self.row_ids[values >= 0], values[values >= 0], self.size)
 
     def union(self, other: "Ragged") -> "Ragged":
-        """List by list."""
-        return Ragged.from_pairs(
-            np.append(self.row_ids, other.row_ids), np.append(self.values, other.values), self.size
-        )
+        """Return the union of each list with the other's list at the same position, as a sorted set."""
+        row_ids = np.append(self.row_ids, other.row_ids)
+        values = np.append(self.values, other.values)
+        return Ragged.from_pairs(row_ids, values, self.size)
 
     def contains_any(self, wanted: Array) -> Array:
-        """For each list, whether it has a value of the mask."""
+        """Return whether each list has a value for which the mask `wanted` is true (bool, n_lists)."""
         return _contains_any(self.offsets, self.values, wanted)
+
+
+def _for_kernel(array: Array, dtype: type[np.integer]) -> Array:
+    """Return the array as a contiguous, writable one of this dtype. Numba would compile again for any other sort."""
+    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 @kernel
 def _take(offsets: Array, values: Array, positions: Array) -> tuple[Array, Array]:
+    """Return the offsets and values of the lists at `positions` (int64), given those of a `Ragged`."""
     new_offsets = np.empty(len(positions) + 1, np.int64)
     new_offsets[0] = 0
     for i in range(len(positions)):
@@ -130,11 +151,13 @@ def _take(offsets: Array, values: Array, positions: Array) -> tuple[Array, Array
 
 @kernel
 def _contains_any(offsets: Array, values: Array, wanted: Array) -> Array:
+    """Return which lists of a `Ragged` have a value in `wanted` (bool, one entry for each possible value)."""
     found = np.zeros(len(offsets) - 1, np.bool_)
-    owner = 0
+    # One flat loop is quicker than a loop for each short list. The list is looked for only when a value is wanted.
+    row = 0
     for entry in range(len(values)):
         if wanted[np.uint32(values[entry])]:
-            while offsets[owner + 1] <= entry:
-                owner += 1
-            found[owner] = True
+            while offsets[row + 1] <= entry:
+                row += 1
+            found[row] = True
     return found

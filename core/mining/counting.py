@@ -1,4 +1,4 @@
-"""Counts of given itemsets, frequent or not."""
+"""Counting given itemsets and rules, frequent or not, in a set of baskets."""
 
 import numpy as np
 
@@ -8,82 +8,117 @@ from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.bits import intersect
 from core.kernels.projection import VerticalIndex, Workspace, new_workspace, plan_bitsets, project
-from core.mining.space import make_space
+from core.mining.space import make_space, ranks_by_item
 from core.rules.ruleset import COUNTS, NEGATIONS, Rules
+
+_MAX_TASKS = 16  # each task allocates a workspace of its own
 
 
 def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
-    """How many baskets hold each itemset."""
-    item_counts = baskets.item_counts()
-    counts = np.where(itemsets.lengths == 0, len(baskets), 0).astype(np.int32)
-    single = itemsets.lengths == 1
-    counts[single] = item_counts[itemsets.values[itemsets.offsets[:-1][single]]]
-    longer = np.flatnonzero(itemsets.lengths > 1)
-    if not len(longer):
-        return counts
-    used = np.bincount(itemsets.values, minlength=len(item_counts)) > 0
-    space = make_space(baskets, 0, allowed=used)
-    ranks = np.full(len(used), -1, np.int32)
-    ranks[space.item_ids] = np.arange(len(space.item_ids))
-    # Itemsets with the same rarest item are counted together, in that item's baskets.
-    ranked = itemsets.take(longer).renumber(ranks)
+    """Return how many baskets hold each itemset (int32, n_itemsets)."""
+    lengths = itemsets.lengths
+    counts = np.zeros(itemsets.size, np.int32)
+    counts[lengths == 0] = len(baskets)
+
+    singles = np.flatnonzero(lengths == 1)
+    single_items = itemsets.values[itemsets.offsets[singles]]
+    counts[singles] = baskets.item_counts()[single_items]
+
+    longer = np.flatnonzero(lengths > 1)
+    if len(longer):
+        counts[longer] = _count_by_intersection(baskets, itemsets.take(longer), budget)
+    return counts
+
+
+def _count_by_intersection(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
+    """Return the counts of itemsets that have two or more items."""
+    n_items = len(baskets.names)
+    is_used = np.bincount(itemsets.values, minlength=n_items) > 0
+    space = make_space(baskets, min_count=0, allowed=is_used)
+
+    # An itemset's root is its rarest item. Those with the same root are counted together, in that item's baskets.
+    ranked = itemsets.renumber(ranks_by_item(space.item_ids, n_items))
     roots = ranked.values[ranked.offsets[:-1]]
     order = np.argsort(roots, kind="stable")
-    ranked, root_rows = ranked.take(order), np.searchsorted(roots[order], np.arange(space.n_roots + 1))
-    found = np.empty(len(longer), np.int32)
+    sorted_itemsets = ranked.take(order)
+    root_rows = np.searchsorted(roots[order], np.arange(space.n_roots + 1))
+    sorted_counts = np.empty(itemsets.size, np.int32)
 
-    def count(roots: tuple[int, int]) -> None:
-        _count_roots(space.index, ranked, root_rows, *roots, new_workspace(space.index), found)
+    def count_range(root_range: tuple[int, int]) -> None:
+        start, stop = root_range
+        _count_roots(space.index, sorted_itemsets, root_rows, start, stop, new_workspace(space.index), sorted_counts)
 
-    budget.map(count, split_range(0, space.n_roots, max_ranges=16), "counting")
-    counts[longer[order]] = found
+    budget.map(count_range, split_range(0, space.n_roots, max_ranges=_MAX_TASKS), "counting")
+    counts = np.empty_like(sorted_counts)
+    counts[order] = sorted_counts
     return counts
 
 
 def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
-    """The same rules, with their counts in these baskets and no other column."""
-    itemsets = Ragged.concat([rules.antecedents.union(rules.consequents), rules.antecedents, rules.consequents])
-    counts = count_itemsets(baskets, itemsets, budget).reshape(3, -1)
+    """Return the same rules with their counts in these baskets. Of their other columns, only negations are kept."""
+    both_sides = rules.antecedents.union(rules.consequents)
+    itemsets = Ragged.concat([both_sides, rules.antecedents, rules.consequents])  # in the order of COUNTS
+    counts = count_itemsets(baskets, itemsets, budget).reshape(len(COUNTS), -1)
     counted = Rules(rules.antecedents, rules.consequents, dict(zip(COUNTS, counts, strict=True)))
-    if NEGATIONS[0] in rules.columns:
-        return counted.negated(rules.columns[NEGATIONS[0]], rules.columns[NEGATIONS[1]], len(baskets))
+    antecedent_negated, consequent_negated = NEGATIONS
+    if antecedent_negated in rules.columns:
+        return counted.negated(rules.columns[antecedent_negated], rules.columns[consequent_negated], len(baskets))
     return counted
 
 
 def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tuple[Array, Array]:
-    """For each item of each antecedent, the count and the antecedent's count of the rule without it."""
-    owners = rules.antecedents.row_ids
-    copies = rules.antecedents.take(owners)
-    shorter = Ragged.from_lengths(
-        copies.lengths - 1, copies.values[copies.values != rules.antecedents.values[copies.row_ids]]
-    )
-    counted = count_rules(Rules(shorter, rules.consequents.take(owners), {}), baskets, budget).counts(len(baskets))
-    return counted.both, counted.antecedent
+    """Count each rule with one item of its antecedent left out, for every such item.
+
+    Return the counts of these shorter rules and of their antecedents. Both line up with `rules.antecedents.values`.
+    """
+    rule_ids = rules.antecedents.row_ids
+    copies = rules.antecedents.take(rule_ids)  # a copy of each antecedent for each of its items
+    left_out = rules.antecedents.values[copies.row_ids]  # beside each item of a copy, the item which that copy loses
+    antecedents = Ragged.from_lengths(copies.lengths - 1, copies.values[copies.values != left_out])
+    generalisations = Rules(antecedents, rules.consequents.take(rule_ids), {})
+    counts = count_rules(generalisations, baskets, budget).counts(len(baskets))
+    return counts.both, counts.antecedent
 
 
 @kernel
 def _count_roots(
     index: VerticalIndex, itemsets: Ragged, root_rows: Array, start: int, stop: int, workspace: Workspace, counts: Array
 ) -> None:
+    """Write to `counts` (int32, n_itemsets) the counts of the itemsets whose roots are start:stop.
+
+    Each itemset is two or more ascending ranks. Those of a root are the rows root_rows[root]:root_rows[root + 1]
+    (int64, n_roots + 1).
+    """
     offsets, ranks = itemsets
-    slots = np.zeros(len(index.counts), np.int64)
+    slots = np.zeros(len(index.counts), np.int64)  # by rank, the number of its bitset, or 0 if it has none
     for root in range(start, stop):
-        low, high = root_rows[root], root_rows[root + 1]
-        if low == high:
+        first_row = root_rows[root]
+        rows_end = root_rows[root + 1]
+        if first_row == rows_end:
             continue
+
+        # Make a bitset for each other item of the root's itemsets.
         n_extensions = 0
-        for entry in range(offsets[low], offsets[high]):
-            if ranks[entry] != root and slots[ranks[entry]] == 0:
-                workspace.extensions[n_extensions] = ranks[entry]
+        for entry in range(offsets[first_row], offsets[rows_end]):
+            rank = ranks[entry]
+            if rank != root and slots[rank] == 0:
+                workspace.extensions[n_extensions] = rank
                 n_extensions += 1
-                slots[ranks[entry]] = n_extensions
+                slots[rank] = n_extensions
         n_words, binary = plan_bitsets(index, root, workspace)
         words = np.empty((n_extensions + 1) * n_words, np.uint64)
         project(index, root, root + 1, n_extensions, n_words, binary, workspace, words)
-        for row in range(low, high):
-            so_far = slots[ranks[offsets[row] + 1]] * n_words
-            for entry in range(min(offsets[row] + 2, offsets[row + 1] - 1), offsets[row + 1]):
-                counts[row] = intersect(words, 0, so_far, slots[ranks[entry]] * n_words, workspace.shifts, n_words)
-                so_far = 0
-        for extension in range(n_extensions):
-            slots[workspace.extensions[extension]] = 0
+
+        spare_offset = 0  # `project` leaves the first bitset free
+        for row in range(first_row, rows_end):
+            second_entry = offsets[row] + 1
+            last_entry = offsets[row + 1] - 1
+            common_offset = slots[ranks[second_entry]] * n_words  # of the baskets that hold all the items so far
+            # A pair has only one bitset, which is counted by intersecting it with itself.
+            for entry in range(min(second_entry + 1, last_entry), last_entry + 1):
+                item_offset = slots[ranks[entry]] * n_words
+                counts[row] = intersect(words, spare_offset, common_offset, item_offset, workspace.shifts, n_words)
+                common_offset = spare_offset
+
+        for i in range(n_extensions):
+            slots[workspace.extensions[i]] = 0

@@ -1,4 +1,8 @@
-"""Itemsets as prefix trees written in preorder: ten bytes an itemset, and no pointers to fix when a block is moved."""
+"""Itemsets as prefix trees, one for each root item, written in preorder.
+
+That takes ten bytes an itemset, and there are no pointers to fix when a subtree is copied. For example, the itemsets
+{a}, {a, b}, {a, b, c} and {a, c} are four nodes with the lengths 1, 2, 3, 2 and the items a, b, c, c.
+"""
 
 import threading
 from collections.abc import Callable
@@ -13,94 +17,117 @@ from core.kernels import Array, kernel
 from core.kernels.projection import Workspace, new_workspace
 from core.mining.space import FEWER_ITEMSETS, Level, SearchSpace
 
-FULL = -1  # what a search returns for its end when the root's tree does not fit
+FULL = -1  # what a search returns in place of a tree's end when the tree does not fit
+
+# Pages of memory cost nothing until they are written, so ample room is cheaper than growing by copying.
+_FIRST_CAPACITY = 1 << 22
+_GROWTH_FACTOR = 8
+_MAX_NODES_PER_ITEMSET = 4  # nodes that only lead to closed itemsets take room too
 
 
 class Block(NamedTuple):
     """Whole trees. A node's itemset is its own rank and those of the latest nodes of each smaller length."""
 
-    lengths: Array  # uint16
-    ranks: Array  # int32
-    counts: Array  # int32; 0 marks a node that is only on the way to others
+    lengths: Array  # uint16, n_nodes
+    ranks: Array  # int32, n_nodes
+    counts: Array  # int32, n_nodes; 0 marks a node that is no result itself, but only on the way to others
 
-    def cut(self, start: int, stop: int | None = None) -> "Block":
+    @staticmethod
+    def empty(capacity: int) -> "Block":
+        """Return room for so many nodes, with nothing written yet."""
+        return Block(np.empty(capacity, np.uint16), np.empty(capacity, np.int32), np.empty(capacity, np.int32))
+
+    def slice(self, start: int, stop: int | None = None) -> "Block":
+        """Return a view of a range of the nodes."""
         return Block(self.lengths[start:stop], self.ranks[start:stop], self.counts[start:stop])
 
 
 @dataclass(frozen=True)
 class Forest:
+    """The result of a depth-first search: its trees, in the order of their roots."""
+
     blocks: list[Block]
     n_itemsets: int
 
     def levels(self, budget: Budget) -> list[Level]:
-        """The itemsets by length, from 1 on. Each row begins with its root."""
+        """Return the itemsets by length, from 1 on. Each row holds ranks, and begins with its root."""
         longest = max((int(block.lengths.max()) for block in self.blocks), default=0)
-        sizes = np.zeros((len(self.blocks) + 1, longest + 1), np.int64)
-        for row, block in enumerate(self.blocks, 1):
-            sizes[row] = np.bincount(block.lengths[block.counts > 0], minlength=longest + 1)
-        before, totals, lengths = sizes.cumsum(axis=0), sizes.sum(axis=0), np.arange(longest + 1)
-        row_starts, entry_starts = totals.cumsum() - totals, (totals * lengths).cumsum() - totals * lengths
-        entries, counts = np.empty((totals * lengths).sum(), np.int32), np.empty(totals.sum(), np.int32)
+        lengths = np.arange(longest + 1)
+        # The number of itemsets of each length in each block.
+        block_sizes = np.zeros((len(self.blocks), longest + 1), np.int64)
+        for i, block in enumerate(self.blocks):
+            block_sizes[i] = np.bincount(block.lengths[block.counts > 0], minlength=longest + 1)
+        rows_in_earlier_blocks = block_sizes.cumsum(axis=0) - block_sizes
 
-        def unfold(number: int) -> None:
-            cursors = row_starts + before[number], entry_starts + before[number] * lengths
-            _unfold(self.blocks[number], *cursors, counts, entries)
+        # All levels share two flat arrays, in which each block has its own ranges to fill.
+        level_rows = block_sizes.sum(axis=0)
+        level_entries = level_rows * lengths
+        row_ends = level_rows.cumsum()
+        entry_ends = level_entries.cumsum()
+        row_starts = row_ends - level_rows
+        entry_starts = entry_ends - level_entries
+        counts = np.empty(level_rows.sum(), np.int32)
+        entries = np.empty(level_entries.sum(), np.int32)
 
-        budget.map(unfold, range(len(self.blocks)), "listing itemsets")
+        def write_block(i: int) -> None:
+            next_row = row_starts + rows_in_earlier_blocks[i]
+            next_entry = entry_starts + rows_in_earlier_blocks[i] * lengths
+            _write_levels(self.blocks[i], next_row, next_entry, counts, entries)
+
+        budget.map(write_block, range(len(self.blocks)), "listing itemsets")
         return [
             Level(
-                entries[entry_starts[k] : entry_starts[k] + totals[k] * k].reshape(-1, k),
-                counts[row_starts[k] : row_starts[k] + totals[k]],
+                items=entries[entry_starts[length] : entry_ends[length]].reshape(-1, length),
+                counts=counts[row_starts[length] : row_ends[length]],
             )
-            for k in range(1, longest + 1)
+            for length in range(1, longest + 1)
         ]
 
 
-# search(first root, end of roots, scratch, out) writes the trees of as many roots as fit, and returns the first root
-# that it left, the nodes that it wrote, and how many of them are itemsets.
+# search(first root, end of roots, workspace, out) writes the trees of as many roots as fit in `out`. It returns the
+# first root that it left undone, the number of nodes that it wrote, and how many of those are itemsets.
 Search = Callable[[int, int, Workspace, Block], tuple[int, int, int]]
 
 
 def grow_forest(space: SearchSpace, search: Search, budget: Budget) -> Forest:
-    """Run a search over every root, on threads."""
-    local = threading.local()
-    found: list[int] = []
-    # Nodes that only lead to closed itemsets take room too.
-    most_nodes = 4 * budget.max_results + len(space.item_ids)
+    """Run a search over every root, on threads. A root whose tree does not fit is searched again with more room."""
+    max_nodes = _MAX_NODES_PER_ITEMSET * budget.max_results + len(space.item_ids)
+    per_thread = threading.local()
+    itemset_tallies: list[int] = []  # threads can append to a list safely, but not add to a number
 
-    def grow(roots: tuple[int, int]) -> list[Block]:
-        if not hasattr(local, "out"):
-            local.workspace, local.room = new_workspace(space.index), min(1 << 22, most_nodes)
-            local.out = _empty_block(local.room)
+    def search_range(roots: tuple[int, int]) -> list[Block]:
+        if not hasattr(per_thread, "workspace"):
+            per_thread.workspace = new_workspace(space.index)
+            per_thread.capacity = min(_FIRST_CAPACITY, max_nodes)
+            per_thread.unused = Block.empty(per_thread.capacity)
         root, stop = roots
         blocks = []
         while True:
-            root, n_nodes, n_itemsets = search(root, stop, local.workspace, local.out)
+            root, n_nodes, n_itemsets = search(root, stop, per_thread.workspace, per_thread.unused)
             if n_nodes:
-                blocks.append(local.out.cut(0, n_nodes))
-                local.out = local.out.cut(n_nodes)
-            found.append(n_itemsets)
-            budget.check(sum(found), "itemsets", FEWER_ITEMSETS)
+                blocks.append(per_thread.unused.slice(0, n_nodes))
+                per_thread.unused = per_thread.unused.slice(n_nodes)
+            itemset_tallies.append(n_itemsets)
+            budget.check(sum(itemset_tallies), "itemsets", FEWER_ITEMSETS)
             if root == stop:
                 return blocks
-            if len(local.out.ranks) >= most_nodes:
+            if len(per_thread.unused.ranks) >= max_nodes:
                 raise LimitExceeded(
                     f"There are more than {budget.max_results:,} itemsets (max_results). {FEWER_ITEMSETS}."
                 )
-            # Pages cost nothing until they are written, so ample room is cheaper than growing by copying.
-            local.room = min(8 * local.room, most_nodes)
-            local.out = _empty_block(local.room)
+            per_thread.capacity = min(_GROWTH_FACTOR * per_thread.capacity, max_nodes)
+            per_thread.unused = Block.empty(per_thread.capacity)
 
-    parts = budget.map(grow, split_range(0, space.n_roots), "searching itemsets")
-    return Forest([block for part in parts for block in part], sum(found))
-
-
-def _empty_block(size: int) -> Block:
-    return Block(np.empty(size, np.uint16), np.empty(size, np.int32), np.empty(size, np.int32))
+    blocks_by_range = budget.map(search_range, split_range(0, space.n_roots), "searching itemsets")
+    return Forest([block for blocks in blocks_by_range for block in blocks], sum(itemset_tallies))
 
 
 @kernel
-def _unfold(block: Block, next_row: Array, next_entry: Array, counts: Array, entries: Array) -> None:
+def _write_levels(block: Block, next_row: Array, next_entry: Array, counts: Array, entries: Array) -> None:
+    """Write the count of each of the block's itemsets to `counts` (int32), and its ranks to `entries` (int32).
+
+    `next_row` and `next_entry` (int64, longest + 1) say where the next itemset of each length goes, and are advanced.
+    """
     path = np.empty(len(next_row), np.int32)
     for node in range(len(block.ranks)):
         length = np.int64(block.lengths[node])

@@ -32,8 +32,10 @@ class Itemsets:
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int]]:
         path: list[Any] = []
         for block in self._forest.blocks:
-            for length, rank, count in zip(*(column.tolist() for column in block), strict=True):
-                path[length - 1 :] = [self._names[rank]]
+            nodes = zip(block.lengths.tolist(), block.ranks.tolist(), block.counts.tolist(), strict=True)
+            for length, rank, count in nodes:
+                del path[length - 1 :]
+                path.append(self._names[rank])
                 if count:
                     yield tuple(path), count
 
@@ -47,7 +49,7 @@ def frequent_itemsets(
     threads: int | None = None,
     max_results: int = DEFAULT_MAX_RESULTS,
 ) -> Itemsets:
-    """Every itemset that at least `min_count` baskets hold, or only the closed or the maximal ones.
+    """Return every itemset that at least `min_count` baskets hold, or only the closed or the maximal ones.
 
     Raises a RulemineError if there are more than `max_results`.
 
@@ -61,33 +63,42 @@ def frequent_itemsets(
             raise InvalidInput("invalid_parameter", f"{name} is {value}. Give a whole number of 1 or more.")
     if keep not in ("all", "closed", "maximal"):
         raise InvalidInput("invalid_parameter", f"keep is {quote(keep)}. Give 'all', 'closed' or 'maximal'.")
-    space = make_space(baskets, int(min_count), max_length and int(max_length))
-    forest = search_forest(space, keep, Budget(int(threads or available_threads()), int(max_results)))
+    budget = Budget(threads=int(threads or available_threads()), max_results=int(max_results))
+    space = make_space(baskets, int(min_count), max_length=None if max_length is None else int(max_length))
+    forest = search_forest(space, keep, budget)
     return Itemsets(forest, [baskets.names[item] for item in space.item_ids.tolist()])
 
 
 def search_forest(space: SearchSpace, keep: Keep, budget: Budget) -> Forest:
-    return depth_first.search(space, budget) if keep == "all" else closed.search(space, keep == "maximal", budget)
+    """Return all, the closed or the maximal itemsets of the space, by a depth-first search."""
+    if keep == "all":
+        return depth_first.search(space, budget)
+    return closed.search(space, maximal=keep == "maximal", budget=budget)
 
 
 def search_levels(
     space: SearchSpace, n_items: int, engine: Engine, keep: Keep, budget: Budget
 ) -> tuple[list[Level], list[LevelReport] | None]:
-    """Itemsets of item ids by length, each row beginning with its root; and the levelwise engine's report."""
+    """Return the itemsets by length, and the levelwise engine's reports if that engine ran.
+
+    Each row of a level holds item ids, and begins with its root.
+    """
     reports = None
     if engine == "levelwise":
         levels, reports = levelwise.search(space, n_items, budget)
     else:
         levels = search_forest(space, keep, budget).levels(budget)
     for level in levels:
+        # Replace ranks by item ids, in place.
         np.take(space.item_ids, level.items, out=level.items)
     return levels, reports
 
 
 def min_count_for(min_support: float | None, min_count: int | None, n_rows: int) -> int:
-    """The count that meets both thresholds.
+    """Return the least count that meets both thresholds.
 
     >>> min_count_for(0.07, None, 100)  # in floats, 0.07 * 100 is just over 7
     7
     """
-    return max(1, min_count or 1, math.ceil(Fraction(str(min_support or 0)) * n_rows))
+    exact_support = Fraction(str(min_support or 0))
+    return max(1, min_count or 1, math.ceil(exact_support * n_rows))

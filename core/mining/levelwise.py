@@ -1,11 +1,17 @@
-"""Apriori as published (Agrawal and Srikant, 1994): join, prune by subsets, count, a length at a time."""
+"""Apriori as published (Agrawal and Srikant, 1994), which finds the frequent itemsets of one length after another.
+
+Each level is made from the one before in three steps. The join step pairs itemsets that differ only in their last item,
+and their union is a candidate. The prune step drops a candidate if one of its subsets is not frequent. The candidates
+that are left are then counted, here by intersecting bitsets over the baskets that hold their first item, the root.
+"""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
 from core.budget import Budget, split_range
-from core.kernels import Array, int64, kernel
+from core.kernels import Array, kernel
 from core.kernels.bits import intersect
 from core.kernels.buffers import doubled
 from core.kernels.projection import (
@@ -17,8 +23,16 @@ from core.kernels.projection import (
     project,
     shell_sort,
 )
-from core.mining.space import FEWER_ITEMSETS, Level, SearchSpace
+from core.mining.space import FEWER_ITEMSETS, Level, SearchLimits, SearchSpace
 from core.model import OutputModel
+
+# The columns of the array of frequent candidates.
+_PARENT_ROW = 0  # the row, in the level before, of the itemset without its last item
+_LAST_ITEM = 1
+_COUNT = 2
+_N_COLUMNS = 3
+
+_FIRST_CAPACITY = 1024
 
 
 class LevelReport(OutputModel):
@@ -29,122 +43,183 @@ class LevelReport(OutputModel):
     """Candidates that proved frequent."""
 
 
+class _Parents(NamedTuple):
+    """The frequent itemsets that the next level is made from."""
+
+    items: Array  # int32, n_itemsets x length; ranks, with the rows in lexicographic order
+    root_rows: Array  # int64, n_roots + 1; the rows that begin with a root are root_rows[root]:root_rows[root + 1]
+
+
 def search(space: SearchSpace, n_items: int, budget: Budget) -> tuple[list[Level], list[LevelReport]]:
-    """The frequent itemsets of ranks by length, each level in lexicographic order."""
-    level = Level(np.arange(space.n_roots, dtype=np.int32).reshape(-1, 1), space.index.counts[: space.n_roots])
-    levels, reports = [], [LevelReport(length=1, candidates=n_items, survivors=space.n_roots)]
+    """Return the frequent itemsets of ranks by length, each level in lexicographic order, and a report on each."""
+    roots = np.arange(space.n_roots, dtype=np.int32)
+    level = Level(items=roots.reshape(-1, 1), counts=space.index.counts[: space.n_roots])
+    levels = []
+    reports = [LevelReport(length=1, candidates=n_items, survivors=space.n_roots)]
     while len(level.counts):
         levels.append(level)
         if len(levels) == space.max_length:
             break
-        level, n_candidates = _next_level(space, level, sum(report.survivors for report in reports), budget)
+        n_found = sum(report.survivors for report in reports)
+        level, n_candidates = _next_level(space, level, n_found, budget)
         if n_candidates:
             reports.append(LevelReport(length=len(levels) + 1, candidates=n_candidates, survivors=len(level.counts)))
     return levels, reports
 
 
 def _next_level(space: SearchSpace, level: Level, n_found: int, budget: Budget) -> tuple[Level, int]:
-    local = threading.local()
-    found = [n_found]
+    """Return the frequent itemsets that are one item longer than the level's, and the number of candidates."""
     root_rows = np.searchsorted(level.items[:, 0], np.arange(space.n_roots + 1))
+    parents = _Parents(level.items, root_rows)
+    per_thread = threading.local()
+    itemset_tallies = [n_found]  # threads can append to a list safely, but not add to a number
 
-    def extend(roots: tuple[int, int]) -> tuple[Array, int]:
-        if not hasattr(local, "workspace"):
-            local.workspace = new_workspace(space.index)
-        room = budget.max_results - sum(found)
-        rows, n_candidates = _extend_roots(
-            space.index, level.items, root_rows, *roots, space.first_extension, space.min_count, room, local.workspace
-        )
-        found.append(len(rows))
-        budget.check(sum(found), "itemsets", FEWER_ITEMSETS)
+    def extend_range(roots: tuple[int, int]) -> tuple[Array, int]:
+        if not hasattr(per_thread, "workspace"):
+            per_thread.workspace = new_workspace(space.index)
+        start, stop = roots
+        max_rows = budget.max_results - sum(itemset_tallies)
+        extend = _find_pairs if new_length == 2 else _join_and_count
+        rows, n_candidates = extend(space.index, parents, start, stop, space.limits, max_rows, per_thread.workspace)
+        itemset_tallies.append(len(rows))
+        budget.check(sum(itemset_tallies), "itemsets", FEWER_ITEMSETS)
         return rows, n_candidates
 
-    parts = budget.map(extend, split_range(0, space.n_roots), f"counting itemsets of {level.items.shape[1] + 1} items")
-    parents, last_items, counts = np.concatenate([rows for rows, _ in parts]).T
-    return Level(np.column_stack([level.items[parents], last_items]), counts.copy()), sum(n for _, n in parts)
+    new_length = level.items.shape[1] + 1
+    results = budget.map(extend_range, split_range(0, space.n_roots), f"counting itemsets of {new_length} items")
+    frequent = np.concatenate([rows for rows, _ in results])
+    prefixes = level.items[frequent[:, _PARENT_ROW]]
+    next_level = Level(items=np.column_stack([prefixes, frequent[:, _LAST_ITEM]]), counts=frequent[:, _COUNT].copy())
+    return next_level, sum(n_candidates for _, n_candidates in results)
 
 
 @kernel
-def _extend_roots(
+def _find_pairs(
     index: VerticalIndex,
-    level: Array,
-    root_rows: Array,
+    parents: _Parents,
     start: int,
     stop: int,
-    first_extension: int,
-    min_count: int,
-    room: int,
+    limits: SearchLimits,
+    max_rows: int,
     workspace: Workspace,
 ) -> tuple[Array, int]:
-    """Rows of (parent's row, last item, count), ending soon after there are more than `room`; and the candidates."""
-    length, n_roots = level.shape[1], len(root_rows) - 1
-    out = np.empty((1024, 3), np.int32)
-    slots = np.empty(len(index.counts), np.int64)
-    n_out = n_candidates = 0
+    """Do the work of `_join_and_count` for the second level, where every pair is a candidate and none is pruned."""
+    frequent = np.empty((_FIRST_CAPACITY, _N_COLUMNS), np.int32)
+    n_frequent = 0
+    n_candidates = 0
     for root in range(start, stop):
-        low, high = root_rows[root], root_rows[root + 1]
-        if low == high:
-            continue
-        first = max(root + 1, first_extension)
-        n_extensions = find_extensions(index, root, first, min_count, workspace)
+        if n_frequent > max_rows:
+            break
+        first_rank = max(root + 1, limits.first_extension)
+        n_candidates += len(index.counts) - first_rank
+        n_extensions = find_extensions(index, root, first_rank, limits.min_count, workspace)
         shell_sort(workspace.extensions, workspace.extension_counts, 0, n_extensions)
-        n_words, binary = plan_bitsets(index, root, workspace)
-        words = np.empty((n_extensions + 3) * n_words if length > 1 else 0, np.uint64)
-        if length > 1:
-            project(index, root, first, n_extensions, n_words, binary, workspace, words)
-        for extension in range(n_extensions):
-            slots[workspace.extensions[extension]] = (extension + 1) * n_words
-        for row in range(low, high):
-            if n_out > room:
-                return out[:n_out], n_candidates
-            while n_out + n_extensions > len(out):
-                out = doubled(out)
-            if length == 1:
-                # Every pair is a candidate, and finding the partners has counted them.
-                n_candidates += len(index.counts) - first
-                for extension in range(n_extensions):
-                    out[n_out, 0], out[n_out, 1] = row, workspace.extensions[extension]
-                    out[n_out, 2] = workspace.extension_counts[extension]
-                    n_out += 1
-                continue
-            prefix, spare = slots[level[row, 1]], (n_extensions + 1) * n_words
-            for position in range(2, length):
-                intersect(words, spare, prefix, slots[level[row, position]], workspace.shifts, n_words)
-                prefix = spare
-            for other in range(row + 1, high):
-                if not _same_prefix(level, row, other):
-                    break
-                item = level[other, length - 1]
-                # A subset without the root is in the level only if its own first item can be a root.
-                if _subsets_are_in(level, root_rows, row, item, int64(level[row, 1] >= n_roots)):
-                    n_candidates += 1
-                    count = intersect(words, spare + n_words, prefix, slots[item], workspace.shifts, n_words)
-                    if count >= min_count:
-                        out[n_out, 0], out[n_out, 1], out[n_out, 2] = row, item, count
-                        n_out += 1
-    return out[:n_out], n_candidates
+        while n_frequent + n_extensions > len(frequent):
+            frequent = doubled(frequent)
+        for i in range(n_extensions):
+            frequent[n_frequent, _PARENT_ROW] = parents.root_rows[root]
+            frequent[n_frequent, _LAST_ITEM] = workspace.extensions[i]
+            frequent[n_frequent, _COUNT] = workspace.extension_counts[i]
+            n_frequent += 1
+    return frequent[:n_frequent], n_candidates
 
 
 @kernel
-def _same_prefix(level: Array, row: int, other: int) -> bool:
-    position = level.shape[1] - 2
-    while position >= 0 and level[row, position] == level[other, position]:
+def _join_and_count(
+    index: VerticalIndex,
+    parents: _Parents,
+    start: int,
+    stop: int,
+    limits: SearchLimits,
+    max_rows: int,
+    workspace: Workspace,
+) -> tuple[Array, int]:
+    """Return the frequent candidates of the roots start:stop (int32, n x _N_COLUMNS), and how many were counted.
+
+    It gives up soon after it has found more than `max_rows`. It writes only the workspace.
+    """
+    items, root_rows = parents
+    length = items.shape[1]
+    shifts = workspace.shifts
+    bitset_offsets = np.empty(len(index.counts), np.int64)  # by rank
+    frequent = np.empty((_FIRST_CAPACITY, _N_COLUMNS), np.int32)
+    n_frequent = 0
+    n_candidates = 0
+    for root in range(start, stop):
+        first_row = root_rows[root]
+        rows_end = root_rows[root + 1]
+        if first_row == rows_end:
+            continue
+
+        # After the bitsets that `project` writes come one for a parent and one for a candidate.
+        first_rank = max(root + 1, limits.first_extension)
+        n_extensions = find_extensions(index, root, first_rank, limits.min_count, workspace)
+        n_words, binary = plan_bitsets(index, root, workspace)
+        parent_offset = (n_extensions + 1) * n_words
+        candidate_offset = parent_offset + n_words
+        words = np.empty(candidate_offset + n_words, np.uint64)
+        project(index, root, first_rank, n_extensions, n_words, binary, workspace, words)
+        for i in range(n_extensions):
+            bitset_offsets[workspace.extensions[i]] = (i + 1) * n_words
+
+        for row in range(first_row, rows_end):
+            if n_frequent > max_rows:
+                return frequent[:n_frequent], n_candidates
+            while n_frequent + n_extensions > len(frequent):
+                frequent = doubled(frequent)
+
+            common_offset = bitset_offsets[items[row, 1]]  # of the baskets that hold all the parent's items so far
+            for position in range(2, length):
+                intersect(words, parent_offset, common_offset, bitset_offsets[items[row, position]], shifts, n_words)
+                common_offset = parent_offset
+
+            for other_row in range(row + 1, rows_end):
+                if not _differ_only_in_last_item(items, row, other_row):
+                    break
+                new_item = items[other_row, length - 1]
+                if not _subsets_are_frequent(items, root_rows, row, new_item):
+                    continue
+                n_candidates += 1
+                count = intersect(words, candidate_offset, common_offset, bitset_offsets[new_item], shifts, n_words)
+                if count >= limits.min_count:
+                    frequent[n_frequent, _PARENT_ROW] = row
+                    frequent[n_frequent, _LAST_ITEM] = new_item
+                    frequent[n_frequent, _COUNT] = count
+                    n_frequent += 1
+    return frequent[:n_frequent], n_candidates
+
+
+@kernel
+def _differ_only_in_last_item(items: Array, row: int, other_row: int) -> bool:
+    """Return whether two rows of `_Parents.items` can be joined."""
+    position = items.shape[1] - 2
+    while position >= 0 and items[row, position] == items[other_row, position]:
         position -= 1
     return position < 0
 
 
 @kernel
-def _subsets_are_in(level: Array, root_rows: Array, row: int, item: int, first_dropped: int) -> bool:
-    """Whether level[row] with `item` added is in the level after each drop. The join vouches for the last two."""
-    length = level.shape[1]
+def _subsets_are_frequent(items: Array, root_rows: Array, row: int, new_item: int) -> bool:
+    """Return whether the candidate of items[row] and `new_item` passes the prune step. The arrays are `_Parents`'.
+
+    Each subset that lacks one item must be a row of `items`. The two that were joined need no check.
+    """
+    length = items.shape[1]
+    n_roots = len(root_rows) - 1
+    # The subset without the root is in the search space only if its own first item can be a root.
+    first_dropped = 0 if items[row, 1] < n_roots else 1
     for dropped in range(first_dropped, length - 1):
-        root = level[row, 1 if dropped == 0 else 0]
-        low, high, difference = root_rows[root], root_rows[root + 1], 1
+        subset_root = items[row, 1] if dropped == 0 else items[row, 0]
+        # A binary search among the rows of that root, which compares the subset without building it.
+        low = root_rows[subset_root]
+        high = root_rows[subset_root + 1]
+        difference = 1
         while low < high and difference:
             middle = (low + high) // 2
             for position in range(1, length):
-                wanted = item if position == length - 1 else level[row, position + (position >= dropped)]
-                difference = level[middle, position] - wanted
+                position_in_parent = position + (position >= dropped)
+                subset_item = new_item if position == length - 1 else items[row, position_in_parent]
+                difference = items[middle, position] - subset_item
                 if difference:
                     break
             if difference < 0:
