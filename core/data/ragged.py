@@ -6,8 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from arro3.core import Array as ArrowArray
+from arro3.core import list_array
 
 from core.kernels import Array, kernel
+
+# A kernel sorts the lists of up to this many values. NumPy is quicker for a longer one, even with a call for each.
+_MAX_SHORT_LENGTH = 64
+_INT32_MAX = 2**31 - 1
 
 
 class Ragged(NamedTuple):
@@ -42,16 +48,24 @@ class Ragged(NamedTuple):
         return Ragged.from_lengths(present.sum(axis=1), matrix[present])
 
     @staticmethod
-    def from_pairs(owners: Array, values: Array, n_lists: int) -> "Ragged":
-        """Sets, sorted, from (owner, value) pairs in any order and with repeats."""
-        keys = owners.astype(np.int64) << 32 | values
-        keys.sort()
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        return Ragged.from_lengths(np.bincount(keys >> 32, minlength=n_lists), keys.astype(np.int32))
+    def from_pairs(row_ids: Array, values: Array, n_lists: int) -> "Ragged":
+        """Make sorted sets from pairs of a list's number and a value. The pairs may repeat, and come in any order.
+
+        >>> Ragged.from_pairs(np.array([2, 0, 2, 2]), np.array([5, 1, 4, 5]), n_lists=3).to_lists()
+        [[1], [], [4, 5]]
+        """
+        if len(row_ids) != len(values):
+            raise ValueError(f"There are {len(row_ids)} row ids for {len(values)} values.")
+        if len(row_ids) and not 0 <= row_ids.min() <= row_ids.max() < n_lists:
+            raise ValueError(f"A row id lies outside the {n_lists} lists.")
+        offsets, grouped = _group_by_row(_for_kernel(row_ids, np.int32), _for_kernel(values, np.int32), int(n_lists))
+        return _into_sorted_sets(offsets, grouped)
 
     @staticmethod
     def from_series(lists: pl.Series) -> "Ragged":
-        return Ragged.from_lengths(lists.list.len().to_numpy(), lists.explode().drop_nulls().to_numpy())
+        """Copy a polars column of lists of integers, which holds no nulls."""
+        values = lists.explode(empty_as_null=False, keep_nulls=False)
+        return Ragged.from_lengths(lists.list.len().to_numpy(), values.to_numpy())
 
     @staticmethod
     def concat(parts: Sequence["Ragged"]) -> "Ragged":
@@ -98,15 +112,14 @@ class Ragged(NamedTuple):
         return matrix
 
     def to_series(self, names: pl.Series | None = None) -> pl.Series:
-        """A polars column of lists: of the values, or of their `names`."""
-        values = pl.Series(self.values) if names is None else names.gather(self.values)
-        pairs = pl.DataFrame({"owner": self.row_ids, "value": values}).set_sorted("owner")
-        lists = pairs.group_by("owner", maintain_order=True).agg("value")["value"]
-        if len(lists) == self.size:
-            return lists
-        filled = self.lengths > 0
-        empty = pl.Series([[]], dtype=lists.dtype)
-        return pl.concat([empty, lists]).gather(np.cumsum(filled) * filled)
+        """Return a polars column of the lists. With `names`, each value is replaced by the name at that position.
+
+        Without `names` the column shares this array's memory.
+        """
+        values = pl.Series(self.values) if names is None else _gather(names, self.values)
+        if values.is_empty():  # its type may be Null, which does not pass through Arrow
+            return pl.Series([[]], dtype=pl.List(values.dtype)).new_from_index(0, self.size)
+        return pl.Series(list_array(_to_arrow(pl.Series(self.offsets)), _to_arrow(values)))
 
     def take(self, positions: Array) -> "Ragged":
         """Return the lists at these positions, which may repeat."""
@@ -115,8 +128,8 @@ class Ragged(NamedTuple):
 
     def renumber(self, new_values: Array) -> "Ragged":
         """Map each value through an array, leaving out those that map to -1. Lists come out as sorted sets."""
-        values = new_values[self.values]
-        return Ragged.from_pairs(self.row_ids[values >= 0], values[values >= 0], self.size)
+        values = _for_kernel(new_values, np.int32)[self.values]
+        return _into_sorted_sets(self.offsets, values)
 
     def union(self, other: "Ragged") -> "Ragged":
         """Return the union of each list with the other's list at the same position, as a sorted set."""
@@ -132,6 +145,101 @@ class Ragged(NamedTuple):
 def _for_kernel(array: Array, dtype: type[np.integer]) -> Array:
     """Return the array as a contiguous, writable one of this dtype. Numba would compile again for any other sort."""
     return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
+def _gather(names: pl.Series, positions: Array) -> pl.Series:
+    """Return the names at `positions` (int32, none negative)."""
+    if names.dtype in (pl.Int64, pl.Float64) and not names.has_nulls():
+        # NumPy fills a large array of numbers faster than polars does.
+        return pl.Series(names.to_numpy()[positions])
+    # Polars would copy signed positions to unsigned ones, which takes longer than the gathering.
+    return names.gather(positions.view(np.uint32))
+
+
+def _to_arrow(series: pl.Series) -> ArrowArray:
+    """Return a column as one Arrow array that shares its memory."""
+    return ArrowArray.from_arrow(series.rechunk())
+
+
+def _into_sorted_sets(offsets: Array, values: Array) -> Ragged:
+    """Return the lists sorted, without repeats and without negative values. This overwrites and reuses `values`."""
+    long_rows = np.flatnonzero(np.diff(offsets) > _MAX_SHORT_LENGTH)
+    for start, stop in zip(offsets[long_rows].tolist(), offsets[long_rows + 1].tolist(), strict=True):
+        values[start:stop].sort()
+    _sort_short_lists(offsets, values)
+    new_offsets = _drop_repeats_and_negatives(offsets, values)
+    n_kept = new_offsets[-1]
+    if n_kept < len(values):
+        values = values[:n_kept].copy()  # a view would keep the whole array alive
+    return Ragged(new_offsets, values)
+
+
+@kernel
+def _group_by_row(row_ids: Array, values: Array, n_lists: int) -> tuple[Array, Array]:
+    """Return the offsets and values of a `Ragged`, by a counting sort of `values` on `row_ids` (both int32)."""
+    offsets = np.zeros(n_lists + 1, np.int64)
+    for entry in range(len(row_ids)):
+        offsets[np.uint32(row_ids[entry] + 1)] += 1
+    for i in range(n_lists):
+        offsets[i + 1] += offsets[i]
+    cursors = offsets.copy()
+    grouped = np.empty(len(values), np.int32)
+    for entry in range(len(row_ids)):
+        row = np.uint32(row_ids[entry])
+        grouped[np.uint64(cursors[row])] = values[entry]
+        cursors[row] += 1
+    return offsets, grouped
+
+
+@kernel
+def _sort_short_lists(offsets: Array, values: Array) -> None:
+    """Sort in place each list of a `Ragged` that has up to _MAX_SHORT_LENGTH values. Repeats may become -1.
+
+    This is a rank sort: a value's position is the number of smaller values. It makes more comparisons than other
+    sorts, but they are vectorised, and there is no branch to mispredict.
+    """
+    padded = np.full(_MAX_SHORT_LENGTH, _INT32_MAX, np.int32)  # a fixed length lets the compiler unroll the count
+    for row in range(len(offsets) - 1):
+        start = offsets[row]
+        length = offsets[row + 1] - start
+        if length > _MAX_SHORT_LENGTH:
+            continue
+        n_descents = 0
+        for entry in range(start + 1, start + length):
+            n_descents += values[np.uint64(entry)] < values[np.uint64(entry - 1)]
+        if n_descents == 0:
+            continue
+
+        for i in range(length):
+            padded[i] = values[np.uint64(start + i)]
+            values[np.uint64(start + i)] = -1  # equal values get one position, which leaves the others unfilled
+        for i in range(length):
+            value = padded[i]
+            n_smaller = np.int32(0)
+            for j in range(_MAX_SHORT_LENGTH):
+                n_smaller = np.int32(n_smaller + (padded[j] < value))
+            values[np.uint64(start + n_smaller)] = value
+        for i in range(length):
+            padded[i] = _INT32_MAX
+
+
+@kernel
+def _drop_repeats_and_negatives(offsets: Array, values: Array) -> Array:
+    """Move to the front of `values` those that are not negative, and above the earlier ones of their list.
+
+    The arrays are those of a `Ragged`. Return its new offsets.
+    """
+    new_offsets = np.zeros(len(offsets), np.int64)
+    n_kept = 0
+    for row in range(len(offsets) - 1):
+        largest = -1
+        for entry in range(offsets[row], offsets[row + 1]):
+            value = values[np.uint64(entry)]
+            values[np.uint64(n_kept)] = value
+            n_kept += value > largest
+            largest = max(largest, value)
+        new_offsets[row + 1] = n_kept
+    return new_offsets
 
 
 @kernel
