@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from core.data.item_ids import ItemEncoder
 from core.data.ragged import Ragged
 from core.errors import InvalidInput, quote
 from core.kernels import Array, kernel
+
+_TEXT_TYPES = (str, bytes)
+# Items are encoded in batches of about this many, so that baskets from a generator need not all be in memory.
+_BATCH_SIZE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +31,15 @@ class Baskets:
         >>> len(Baskets.from_lists([["tea", "jam"], ["tea"]]))
         2
         """
-        ids: dict[Hashable, int] = {}
-        encoded = []
-        for basket in lists:
-            if isinstance(basket, str | bytes):
-                raise InvalidInput("invalid_basket", f"The basket {quote(basket)} is text. Give a list of items.")
-            encoded.append([ids.setdefault(item, len(ids)) for item in basket])
-        names = sorted(ids, key=str)
-        new_ids = np.argsort(np.array([ids[name] for name in names], np.int32))
-        return Baskets.of(Ragged.from_lists(encoded).renumber(new_ids), names)
+        encoder = ItemEncoder()
+        encoded = _encode(lists, encoder)
+        # Ids follow the order of the items' text, so that they do not depend on the order of the baskets.
+        names = encoder.names
+        texts = list(map(str, names))
+        order = sorted(range(len(names)), key=texts.__getitem__)
+        new_ids = np.empty(len(names), np.int32)
+        new_ids[order] = np.arange(len(names))
+        return Baskets.of(encoded.renumber(new_ids), [names[old_id] for old_id in order])
 
     @staticmethod
     def of(items: Ragged, names: Sequence[Any], weights: Array | None = None) -> "Baskets":
@@ -56,6 +61,25 @@ class Baskets:
             return self
         positions = np.repeat(np.arange(self.items.size), self.weights)
         return Baskets.of(self.items.take(positions), self.names)
+
+
+def _encode(lists: Iterable[Iterable[Hashable]], encoder: ItemEncoder) -> Ragged:
+    """Return the ids of each basket's items, in the order given and with any repeats."""
+    lengths = []
+    encoded_batches = []
+    batch: list[Hashable] = []
+    for basket in lists:
+        if isinstance(basket, _TEXT_TYPES):
+            raise InvalidInput("invalid_basket", f"The basket {quote(basket)} is text. Give a list of items.")
+        start = len(batch)
+        batch.extend(basket)
+        end = len(batch)
+        lengths.append(end - start)
+        if end >= _BATCH_SIZE:
+            encoded_batches.append(encoder.encode(batch))
+            batch.clear()
+    encoded_batches.append(encoder.encode(batch))
+    return Ragged.from_lengths(np.array(lengths, np.int64), np.concatenate(encoded_batches))
 
 
 @kernel
