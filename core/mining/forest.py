@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget, split_range
+from core.data.ragged import Ragged
 from core.errors import LimitExceeded
-from core.kernels import Array, kernel
+from core.kernels import Array, int64, kernel
 from core.kernels.projection import Workspace, new_workspace
-from core.mining.space import FEWER_ITEMSETS, Level, SearchSpace
+from core.mining.space import FEWER_ITEMSETS, MAX_LENGTH, Level, SearchSpace
 
 FULL = -1  # what a search returns in place of a tree's end when the tree does not fit
 
@@ -48,6 +49,20 @@ class Forest:
 
     blocks: list[Block]
     n_itemsets: int
+
+    def flatten(self, item_ids: Array, budget: Budget) -> tuple[Ragged, Array]:
+        """Return the itemsets in the trees' order, and their counts (int64). `item_ids` (int32) is indexed by rank."""
+        sizes = np.array([_measure(block) for block in self.blocks], np.int64).reshape(-1, 2)
+        first_rows, first_entries = (sizes.cumsum(axis=0) - sizes).T
+        n_rows, n_entries = sizes.sum(axis=0)
+        itemsets = Ragged(np.zeros(n_rows + 1, np.int64), np.empty(n_entries, np.int32))
+        counts = np.empty(n_rows, np.int64)
+
+        def write_block(i: int) -> None:
+            _write_lists(self.blocks[i], item_ids, first_rows[i], first_entries[i], itemsets, counts)
+
+        budget.map(write_block, range(len(self.blocks)), "listing itemsets")
+        return itemsets, counts
 
     def levels(self, budget: Budget) -> list[Level]:
         """Return the itemsets by length, from 1 on. Each row holds ranks, and begins with its root."""
@@ -120,6 +135,35 @@ def grow_forest(space: SearchSpace, search: Search, budget: Budget) -> Forest:
 
     blocks_by_range = budget.map(search_range, split_range(0, space.n_roots), "searching itemsets")
     return Forest([block for blocks in blocks_by_range for block in blocks], sum(itemset_tallies))
+
+
+@kernel
+def _measure(block: Block) -> tuple[int, int]:
+    """Return the number of itemsets in the block, and the sum of their lengths."""
+    n_itemsets = 0
+    n_entries = 0
+    for node in range(len(block.counts)):
+        is_itemset = block.counts[node] > 0
+        n_itemsets += is_itemset
+        n_entries += is_itemset * int64(block.lengths[node])
+    return n_itemsets, n_entries
+
+
+@kernel
+def _write_lists(block: Block, item_ids: Array, row: int, entry: int, itemsets: Ragged, counts: Array) -> None:
+    """Write the block's itemsets to `itemsets` and `counts` (int64), from this row and this entry on."""
+    offsets, values = itemsets
+    path = np.empty(MAX_LENGTH, np.int32)
+    for node in range(len(block.ranks)):
+        length = int64(block.lengths[node])
+        path[length - 1] = item_ids[block.ranks[node]]
+        if block.counts[node]:
+            for position in range(length):
+                values[np.uint64(entry + position)] = path[position]
+            entry += length
+            counts[row] = block.counts[node]
+            row += 1
+            offsets[row] = entry
 
 
 @kernel

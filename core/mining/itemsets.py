@@ -1,15 +1,20 @@
 """Frequent itemsets: the public function, and the choice of an engine."""
 
 import math
+import reprlib
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from core.budget import DEFAULT_MAX_RESULTS, Budget, available_threads
 from core.data.baskets import Baskets
+from core.data.item_names import names_to_series
 from core.errors import InvalidInput, quote
+from core.kernels import Array
 from core.mining import closed, depth_first, levelwise
 from core.mining.forest import Forest
 from core.mining.levelwise import LevelReport
@@ -18,13 +23,18 @@ from core.mining.space import Level, SearchSpace, make_space
 Engine = Literal["auto", "levelwise", "depth_first"]
 Keep = Literal["all", "closed", "maximal"]
 
+_N_SHOWN = 3  # itemsets in a repr
+_NODES_PER_BATCH = 4096  # iterating makes Python objects of this many nodes at a time
+
 
 class Itemsets:
     """Itemsets with their counts. Iterating gives pairs of a tuple of items and a count, in no promised order."""
 
-    def __init__(self, forest: Forest, names_by_rank: Sequence[Any]) -> None:
+    def __init__(self, forest: Forest, item_ids: Array, names: Sequence[Any], budget: Budget) -> None:
         self._forest = forest
-        self._names = names_by_rank
+        self._item_ids = item_ids  # by rank
+        self._names = names  # by item id
+        self._budget = budget
 
     def __len__(self) -> int:
         return self._forest.n_itemsets
@@ -32,12 +42,39 @@ class Itemsets:
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int]]:
         path: list[Any] = []
         for block in self._forest.blocks:
-            nodes = zip(block.lengths.tolist(), block.ranks.tolist(), block.counts.tolist(), strict=True)
-            for length, rank, count in nodes:
-                del path[length - 1 :]
-                path.append(self._names[rank])
-                if count:
-                    yield tuple(path), count
+            for start in range(0, len(block.ranks), _NODES_PER_BATCH):
+                lengths, ranks, counts = block.slice(start, start + _NODES_PER_BATCH)
+                item_ids = self._item_ids[ranks]
+                for length, item_id, count in zip(lengths.tolist(), item_ids.tolist(), counts.tolist(), strict=True):
+                    del path[length - 1 :]
+                    path.append(self._names[item_id])
+                    if count:
+                        yield tuple(path), count
+
+    def __repr__(self) -> str:
+        """Show how many itemsets there are, and the first few with their counts.
+
+        >>> frequent_itemsets(Baskets.from_lists([["tea", "jam"], ["tea"]]), min_count=1)
+        <Itemsets: 3 found; ['jam'] in 1, ['jam', 'tea'] in 1, ['tea'] in 2>
+        """
+        if not self:
+            return "<Itemsets: 0 found>"
+        shown = [f"{reprlib.repr(list(items))} in {count:,}" for items, count in islice(self, _N_SHOWN)]
+        if len(self) > _N_SHOWN:
+            shown.append("...")
+        return f"<Itemsets: {len(self):,} found; {', '.join(shown)}>"
+
+    def to_polars(self) -> pl.DataFrame:
+        """Return a frame with the columns `items`, a list, and `count`, in the same order as iterating gives.
+
+        Items keep their type if polars has one that holds all the baskets' items. Otherwise they become text, as
+        tuples do, or a mix of numbers and strings.
+
+        >>> frequent_itemsets(Baskets.from_lists([[7, 12], [7]]), min_count=1).to_polars().rows()
+        [([12], 1), ([12, 7], 1), ([7], 2)]
+        """
+        itemsets, counts = self._forest.flatten(self._item_ids, self._budget)
+        return pl.DataFrame({"items": itemsets.to_series(names_to_series(self._names)), "count": counts})
 
 
 def frequent_itemsets(
@@ -66,7 +103,7 @@ def frequent_itemsets(
     budget = Budget(threads=int(threads or available_threads()), max_results=int(max_results))
     space = make_space(baskets, int(min_count), max_length=None if max_length is None else int(max_length))
     forest = search_forest(space, keep, budget)
-    return Itemsets(forest, [baskets.names[item] for item in space.item_ids.tolist()])
+    return Itemsets(forest, space.item_ids, baskets.names, budget)
 
 
 def search_forest(space: SearchSpace, keep: Keep, budget: Budget) -> Forest:

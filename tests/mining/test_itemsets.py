@@ -1,6 +1,10 @@
 import random
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 
 import core
@@ -12,6 +16,7 @@ from tests.support import count_every_subset, random_baskets, read, run, union
 
 
 def exhaustive(counts, min_count, max_length=None, keep="all"):
+    """Pick the wanted itemsets from the counts of every subset, by their definitions."""
     frequent = {items: count for items, count in counts.items() if items and count >= min_count}
     singles = [items for items in frequent if len(items) == 1]
 
@@ -38,19 +43,35 @@ def weighted(lists, seed):
 @pytest.mark.parametrize("keep", ["all", "closed", "maximal"])
 @pytest.mark.parametrize("seed", range(40))
 def test_depth_first_search_equals_exhaustive_search(seed, keep):
-    rng, lists = random.Random(seed), random_baskets(seed, n_items=9)
-    baskets, weights = weighted(lists, seed) if seed % 3 == 0 else (Baskets.from_lists(lists), None)
-    min_count = max(1, int(len(baskets) * rng.choice([0, 0.02, 0.2, 0.5])))
-    max_length = rng.choice([None, None, 1, 2, 3, 5])
-    found = core.frequent_itemsets(baskets, min_count=min_count, max_length=max_length, keep=keep, threads=seed % 3 + 1)
-    assert as_dict(found) == exhaustive(count_every_subset(lists, weights), min_count, max_length, keep)
+    rng = random.Random(seed)
+    lists = random_baskets(seed, n_items=9)
+    baskets = Baskets.from_lists(lists)
+    weights = None
+    if seed % 3 == 0:
+        baskets, weights = weighted(lists, seed)
+    counts = count_every_subset(lists, weights)
+    # The rarest itemset that can be frequent sits exactly on the threshold.
+    least_count = len(baskets) * rng.choice([0, 0.02, 0.2, 0.5])
+    min_count = min(count for count in counts.values() if count >= max(1, least_count))
+
+    n_compared = 0
+    for max_length in (None, rng.choice([1, 2, 3, 5])):
+        found = core.frequent_itemsets(
+            baskets, min_count=min_count, max_length=max_length, keep=keep, threads=seed % 3 + 1
+        )
+        assert as_dict(found) == exhaustive(counts, min_count, max_length, keep)
+        assert found.to_polars().rows() == [(list(items), count) for items, count in found]
+        n_compared += len(found)
+    assert n_compared
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_both_engines_list_the_same_itemsets_in_the_same_order(seed):
     lists = random_baskets(seed)
-    min_count, max_length = 1 + len(lists) // 10, [None, 3][seed % 2]
+    min_count = 1 + len(lists) // 10
+    max_length = 3 if seed % 2 else None
     expected = exhaustive(count_every_subset(lists), min_count, max_length)
+    assert expected
     for engine in ("levelwise", "depth_first"):
         outcome = run("itemsets", read(lists)[0], min_count=min_count, max_length=max_length, engine=engine)
         found = [(tuple(items), count) for frame in outcome.output for items, count, _ in frame.rows()]
@@ -62,17 +83,25 @@ def test_levelwise_counts_only_candidates_whose_subsets_are_all_frequent(seed):
     lists = random_baskets(seed)
     min_count = 1 + len(lists) // 5
     frequent = exhaustive(count_every_subset(lists), min_count)
-    for level in run("itemsets", read(lists)[0], min_count=min_count, engine="levelwise").result.levels[1:]:
-        grown = {union(items, other) for items in frequent for other in frequent if len(items) == level.length - 1}
+    expected = []
+    for length in range(2, 9):
+        joined = {union(items, other) for items in frequent for other in frequent if len(items) == length - 1}
         candidates = [
-            c for c in grown if len(c) == level.length and all(c[:i] + c[i + 1 :] in frequent for i in range(len(c)))
+            items
+            for items in joined
+            if len(items) == length and all(subset in frequent for subset in combinations(items, length - 1))
         ]
-        assert (level.candidates, level.survivors) == (len(candidates), sum(c in frequent for c in candidates))
+        if candidates:
+            expected.append((length, len(candidates), sum(items in frequent for items in candidates)))
+    levels = run("itemsets", read(lists)[0], min_count=min_count, engine="levelwise").result.levels
+    assert expected
+    assert [(level.length, level.candidates, level.survivors) for level in levels[1:]] == expected
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_given_itemsets_are_counted_whether_frequent_or_not(seed):
-    rng, lists = random.Random(seed), random_baskets(seed)
+    rng = random.Random(seed)
+    lists = random_baskets(seed)
     baskets, weights = weighted(lists, seed)
     n_items = len(baskets.names)
     asked = [sorted(rng.sample(range(n_items), rng.randint(0, n_items))) for _ in range(50)]
@@ -99,6 +128,19 @@ def test_a_result_larger_than_the_first_buffer_is_whole():
     assert len(core.frequent_itemsets(Baskets.from_lists([range(24)]), min_count=1)) == 2**24 - 1
 
 
+@pytest.mark.parametrize("keep", ["all", "closed", "maximal"])
+@pytest.mark.parametrize("capacity", [1, 2, 3, 7, 20])
+def test_a_search_that_runs_out_of_room_resumes_where_it_stopped(monkeypatch, capacity, keep):
+    monkeypatch.setattr("core.mining.forest._FIRST_CAPACITY", capacity)
+    # Ranges of several roots, some of which fit in a block while the next does not.
+    monkeypatch.setattr("core.mining.forest.split_range", lambda start, stop: [(start, stop)])
+    rng = random.Random(capacity)
+    lists = [[0, *rng.sample(range(1, 9), 4)] for _ in range(30)]
+    found = core.frequent_itemsets(Baskets.from_lists(lists), min_count=2, keep=keep, threads=1)
+    assert len(found) > capacity
+    assert as_dict(found) == exhaustive(count_every_subset(lists), min_count=2, keep=keep)
+
+
 def test_exactly_max_results_is_allowed():
     baskets = Baskets.from_lists([range(4)])
     assert len(core.frequent_itemsets(baskets, min_count=1, max_results=15)) == 15
@@ -108,7 +150,75 @@ def test_exactly_max_results_is_allowed():
 
 @pytest.mark.parametrize("lists", [[], [[]], [["a"], ["b"]]])
 def test_nothing_frequent_is_an_empty_result(lists):
-    assert list(core.frequent_itemsets(Baskets.from_lists(lists), min_count=2)) == []
+    found = core.frequent_itemsets(Baskets.from_lists(lists), min_count=2)
+    assert list(found) == []
+    assert repr(found) == "<Itemsets: 0 found>"
+    assert found.to_polars().is_empty()
+    assert found.to_polars().schema == {"items": pl.List(pl.String), "count": pl.Int64}
+
+
+def frame_of_single_items(items):
+    return core.frequent_itemsets(Baskets.from_lists([[item] for item in items]), min_count=1).to_polars()
+
+
+@pytest.mark.parametrize(
+    ("items", "dtype"),
+    [
+        ([3, -1, 2**62 + 1], pl.Int64),
+        ([np.int32(3), np.uint8(4), 5], pl.Int64),
+        ([3, None], pl.Int64),
+        ([1, 2.5], pl.Float64),
+        ([True, False], pl.Boolean),
+        (["tea", "", "a name too long to be stored inline", np.str_("é"), None], pl.String),
+        ([None], pl.String),
+        ([b"tea", b"\xff"], pl.Binary),
+        ([date(2024, 2, 29)], pl.Date),
+        ([datetime(2024, 2, 29, 12, tzinfo=UTC)], pl.Datetime("us", "UTC")),
+        ([Decimal("1.50"), Decimal("2")], pl.Decimal(scale=2)),
+    ],
+)
+def test_items_keep_their_type_in_the_frame(items, dtype):
+    frame = frame_of_single_items(items)
+    assert frame.schema == {"items": pl.List(dtype), "count": pl.Int64}
+    assert {item for (item,) in frame["items"].to_list()} == set(items)
+
+
+def test_nan_among_numbers_stays_a_number():
+    assert frame_of_single_items([1.5, float("nan")]).schema["items"] == pl.List(pl.Float64)
+
+
+@pytest.mark.parametrize(
+    ("items", "texts"),
+    [
+        ([1, "tea", None], {"1", "tea", None}),
+        ([1, "1"], {"1 (int)", "1"}),
+        (["tea", float("nan")], {"tea", "nan"}),
+        (["tea", b"\xff"], {"tea", "b'\\xff'"}),
+        ([("size", 2), frozenset({1})], {"('size', 2)", "frozenset({1})"}),
+        ([2**70, 1], {str(2**70), "1"}),
+        ([2**200], {str(2**200)}),
+        ([2**53 + 1, 0.5], {str(2**53 + 1), "0.5"}),
+        ([date(2024, 1, 1), datetime(2024, 1, 1, 12)], {"2024-01-01", "2024-01-01 12:00:00"}),
+        ([Decimal("Infinity"), Decimal("NaN")], {"Infinity", "NaN"}),
+        ([Decimal("1e60"), 1j], {"1E+60", "1j"}),
+        ([Decimal("1e60")], {"1E+60"}),
+    ],
+)
+def test_items_that_no_one_type_holds_become_text_in_the_frame(items, texts):
+    assert {text for (text,) in frame_of_single_items(items)["items"].to_list()} == texts
+
+
+def test_iterating_and_the_frame_agree_on_many_itemsets():
+    found = core.frequent_itemsets(Baskets.from_lists([range(14), range(7)]), min_count=1)
+    assert len(as_dict(found)) == 2**14 - 1
+    assert found.to_polars().rows() == [(list(items), count) for items, count in found]
+
+
+def test_the_repr_stays_short():
+    long_names = [f"{number} {'x' * 1000}" for number in range(12)]
+    text = repr(core.frequent_itemsets(Baskets.from_lists([long_names]), min_count=1))
+    assert text.startswith("<Itemsets: 4,095 found; ['0 xxx") and text.endswith(", ...>")
+    assert len(text) < 300
 
 
 @pytest.mark.parametrize("options", [{"min_count": 0}, {"min_count": 0.5}, {"min_count": 1, "keep": "some"}])
