@@ -1,7 +1,15 @@
-"""One step of the search over rules with one consequent: from the open rules of one length to those of the next.
+"""One step of the level-wise search over rules with one consequent: from the rules of one length to those of the next.
 
-A rule is a node, and is open if a longer rule below it could still be wanted. A candidate is counted only if all its
-immediate generalisations are open. Their counts are then at hand, for Fisher's test or for redundancy.
+A rule's length is the number of items in its antecedent. A generalisation of a rule has the same consequent and a
+subset of its antecedent, and an immediate one has just one item less. A rule is *accepted* if it meets the thresholds,
+and *open* if a bound says that one of its specialisations could be accepted.
+
+As in Apriori, a candidate is the join of two open rules that differ only in their last item, and it is counted only
+if all its immediate generalisations are open. Their counts are then at hand, for Fisher's test or for redundancy.
+
+The rows that a rule's antecedent covers are its *positives* if they hold the consequent, and its *negatives* if not.
+Items are known by their ranks in the `VerticalIndex`. The kernels that call one another share this file because
+Numba's cache would miss an edit in another.
 """
 
 import math
@@ -16,232 +24,449 @@ from core.kernels.fisher import log_fisher, log_fisher_floor
 from core.kernels.projection import VerticalIndex, Workspace, find_extensions, shell_sort
 from core.kernels.trie import find_child
 from core.mining.bitsets import Bitsets
+from core.mining.inlining import inline_kernel
 
-# What a rule is judged by. The first two are tests against its generalisations; the rest are scores.
+# What a rule is judged by. MAX_P and MIN_P test it against each of its immediate generalisations, and take the largest
+# or the smallest p. The others are scores, of which FISHER is -ln p against the whole data.
 MAX_P, MIN_P, FISHER, LEVERAGE, LIFT, CONFIDENCE = range(6)
-# A row of results. Links follow in a row of open nodes.
-PARENT, ITEM, COUNT, COVER, VALUE, LINKS = range(6)
+# The columns of the rules that `extend` returns. A rule is the open rule PARENT with ITEM added. VALUE is an accepted
+# rule's ln p or score, and an open rule's `best_scores`. Only open rules have `links`, in the columns from LINKS on.
+PARENT, ITEM, COUNT, ANTECEDENT_COUNT, VALUE, LINKS = range(6)
+# The columns of the array that holds the counts of a candidate's generalisations.
+POSITIVES, NEGATIVES = range(2)
+
+INITIAL_CAPACITY = 256  # Rows of a buffer that grows.
+FISHER_TOLERANCE = 1e-12  # Relative. Equal p-values of different tables may round apart.
+VECTOR_SPEEDUP = 16  # Counting this many words in a run costs about as much as counting one word alone.
+NOT_SIGNIFICANT = 1.0  # A ln p that is above every threshold.
 
 
-class Nodes(NamedTuple):
-    """The open rules of one length, in lexicographic order."""
+class OpenRules(NamedTuple):
+    """The open rules of one length, in lexicographic order. Siblings are rules that differ only in their last item."""
 
-    ranks: Array  # a row a rule: the consequent, then the antecedent
-    counts: Array
-    covers: Array  # the rows of the antecedent
-    best: Array  # the best score of the rule and its generalisations
-    links: Array  # for each antecedent item, the node without it in the level above
-    last: Array  # the last column of `ranks`
-    siblings: Array  # the children of node v of the level above are siblings[v]:siblings[v + 1]
+    ranks: Array  # int32 (n_rules, 1 + length): the consequent, then the antecedent
+    counts: Array  # int32 (n_rules,)
+    antecedent_counts: Array  # int32 (n_rules,)
+    best_scores: Array  # float64 (n_rules,): the best among the rule and its generalisations; for scores only
+    links: Array  # int32 (n_rules, length): for each antecedent item, the rule without it in the previous level
+    last_items: Array  # int32 (n_rules,): the last column of `ranks`
+    first_child: Array  # int32 (n_previous + 1,): rule v of the previous level has first_child[v]:first_child[v + 1]
 
 
 class Thresholds(NamedTuple):
-    by: int
+    """What a rule must meet to be accepted."""
+
+    by: int  # MAX_P, MIN_P, or one of the scores
     min_count: int = 1
-    gated: bool = False  # tests: only a significant rule is open
-    cutoff: float = 0.0  # tests: ln of the largest p for this length,
-    later_cutoff: float = 0.0  # and for any later length
-    drop_redundant: bool = False  # scores: a rule must beat its generalisations
-    floor: float = -math.inf  # scores: the score, count and length of the worst rule that is still wanted
-    floor_count: int = 0
-    floor_length: int = 0
+    # For MAX_P and MIN_P:
+    gated: bool = False  # whether a rule must be significant to be open
+    max_log_p: float = 0.0  # for rules of this length
+    later_max_log_p: float = 0.0  # the most lenient for any longer rule
+    # For scores:
+    drop_redundant: bool = False  # whether a rule must score above all its generalisations
+    floor: float = -math.inf  # the lowest score that is accepted
+    floor_count: int = 0  # a rule with exactly that score needs this count,
+    floor_length: int = 0  # and with exactly this count too, it may be no longer than this
 
 
-class Data(NamedTuple):
-    holdings: VerticalIndex
-    bitsets: Bitsets  # by rank
-    allowed: Array  # by rank: may be in an antecedent
-    factorials: Array  # up to the number of rows
+class SearchData(NamedTuple):
+    """The data set, in the forms that the search counts in."""
+
+    vertical_index: VerticalIndex  # counts the rules of length 1
+    bitsets: Bitsets  # by rank; counts the longer rules
+    allowed_in_antecedent: Array  # bool (n_ranks,)
+    log_factorials: Array  # float64 (n_rows + 1,)
 
 
-@kernel
-def _best_possible(by: int, a: int, y: int, factorials: Array) -> float:
-    """The score of a rule that keeps a hits and sheds every miss."""
-    n = len(factorials) - 1
-    if by == LEVERAGE:
-        return a * (n - y) / n**2
-    if by == LIFT:
-        return n / y
-    return 1.0 if by == CONFIDENCE else -log_fisher_floor(a, int64(0), y - a, n - y, factorials)
+class _Counts(NamedTuple):
+    """The counts of one rule."""
 
-
-@kernel
-def _makes_the_list(thresholds: Thresholds, score: float, a: int, length: int) -> bool:
-    if score != thresholds.floor:
-        return score > thresholds.floor
-    return a > thresholds.floor_count or (a == thresholds.floor_count and length <= thresholds.floor_length)
-
-
-@kernel
-def _has_promise(
-    thresholds: Thresholds, a: int, y: int, best: float, length: int, cutoff: float, factorials: Array
-) -> bool:
-    """Whether a rule of at most a hits, and at least this length, could be wanted."""
-    if a < thresholds.min_count or thresholds.by == MIN_P:
-        return a >= thresholds.min_count
-    bound = _best_possible(thresholds.by, a, y, factorials)
-    if thresholds.by == MAX_P:
-        return -bound <= cutoff
-    return _makes_the_list(thresholds, bound, a, length) and not (thresholds.drop_redundant and bound <= best)
-
-
-@kernel
-def _test(thresholds: Thresholds, a: int, b: int, parents: Array, length: int, factorials: Array) -> tuple[float, bool]:
-    """ln p, or something above the cutoff; and whether a longer rule could be significant.
-
-    `parents` has the hits and misses of each immediate generalisation, and after them those of the whole data.
-    """
-    n_tests = length + (thresholds.by == MAX_P and length > 1)
-    log_p = -math.inf if thresholds.by == MAX_P else 0.0
-    is_open, hopeless = thresholds.by == MIN_P or b > 0, False
-    if thresholds.by == MAX_P:
-        for test in range(n_tests):
-            c, d = parents[test, 0] - a, parents[test, 1] - b
-            hopeless |= log_fisher_floor(a, b, c, d, factorials) > thresholds.cutoff
-            # In a longer rule this item sheds no more than d misses, and at best no hit.
-            is_open &= log_fisher_floor(a, int64(0), int64(0), d, factorials) <= thresholds.later_cutoff
-    if hopeless:
-        return 1.0, is_open and not thresholds.gated
-    for test in range(n_tests):
-        c, d = parents[test, 0] - a, parents[test, 1] - b
-        if thresholds.by == MAX_P:
-            log_p = max(log_p, log_fisher(a, b, c, d))
-        elif log_fisher_floor(a, b, c, d, factorials) <= min(log_p, thresholds.cutoff):
-            log_p = min(log_p, log_fisher(a, b, c, d))
-    return log_p, is_open and (log_p <= thresholds.cutoff or not thresholds.gated)
-
-
-@kernel
-def _score(thresholds: Thresholds, a: int, x: int, y: int, factorials: Array) -> float:
-    n = len(factorials) - 1
-    if thresholds.by == LEVERAGE:
-        return (n * a - x * y) / n**2
-    if thresholds.by != FISHER:
-        return a / x if thresholds.by == CONFIDENCE else n * a / (x * y)
-    if -log_fisher_floor(a, x - a, y - a, n - x - y + a, factorials) < thresholds.floor:
-        return 0.0  # under the floor, where it can neither be listed nor make a listed rule redundant
-    return -log_fisher(a, x - a, y - a, n - x - y + a)
-
-
-@kernel
-def _narrow(bitsets: Bitsets, ranks: Array, node: int, cover: Array, hits: Array, filled: Array) -> int:
-    """Write the rows of a node's antecedent and of its whole rule; list the words that have hits."""
-    words, starts, n_words = bitsets
-    first = starts[ranks[node, 1]]
-    for word in range(n_words):
-        cover[word] = words[np.uint64(first + word)]
-    for position in range(2, ranks.shape[1]):
-        first = starts[ranks[node, position]]
-        for word in range(n_words):
-            cover[word] &= words[np.uint64(first + word)]
-    first, n_filled = starts[ranks[node, 0]], 0
-    for word in range(n_words):
-        hits[word] = cover[word] & words[np.uint64(first + word)]
-        filled[n_filled] = word
-        n_filled += hits[word] != 0
-    return n_filled
+    both: int
+    antecedent: int
+    consequent: int
+    total: int
 
 
 @kernel
 def extend(
-    data: Data,
-    nodes: Nodes,
+    data: SearchData,
+    level: OpenRules,
     start: int,
     stop: int,
     thresholds: Thresholds,
     is_last: bool,
-    room: int,
+    batch_size: int,
     workspace: Workspace,
 ) -> tuple[Array, Array, int, int]:
-    """Rows of wanted rules, rows of open nodes, the candidates counted, and the node reached.
+    """Add one item, in every way, to the open rules start:stop. It writes only to `workspace`.
 
-    It returns early once it holds more than `room` rules or open nodes. Rows are floats, which hold the integers
-    exactly.
+    Returns the accepted rules (float64, (n, LINKS)), the open rules (float64, (n, LINKS + length)), the number of
+    candidates counted, and the first rule that it did not extend. That is before `stop` if it came to hold more than
+    `batch_size` rules of either kind. The floats hold the integer columns exactly. If `is_last`, no rule is open.
     """
-    index, bitsets, allowed, factorials = data
-    ranks, counts, covers, best, links, last, siblings = nodes
-    words, starts, n_words = bitsets
-    n, length = len(factorials) - 1, ranks.shape[1]
-    wanted, opened = np.empty((256, LINKS)), np.empty((256, LINKS + length))
-    cover, hits, filled = np.empty(n_words, np.uint64), np.empty(n_words, np.uint64), np.empty(n_words + 1, np.int64)
-    above, parents = np.empty(length, np.int64), np.empty((length + 1, 2), np.int64)
-    n_wanted = n_opened = n_candidates = 0
-    widest = max(thresholds.cutoff, thresholds.later_cutoff)
-    for node in range(start, stop):
-        if max(n_wanted, n_opened) > room:
-            return wanted[:n_wanted], opened[:n_opened], n_candidates, node
-        consequent = int64(ranks[node, 0])
-        y, n_filled = int64(index.counts[consequent]), -1
-        if not _has_promise(thresholds, int64(counts[node]), y, best[node], length, widest, factorials):
+    index, bitsets, allowed_in_antecedent, log_factorials = data
+    ranks, counts, antecedent_counts, best_scores, links, last_items, first_child = level
+    words, word_starts, n_words = bitsets
+    n_rows = len(log_factorials) - 1
+    length = ranks.shape[1]  # Of the candidates.
+    max_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)  # For a candidate or its specialisations.
+
+    accepted = np.empty((INITIAL_CAPACITY, LINKS))
+    opened = np.empty((INITIAL_CAPACITY, LINKS + length))
+    covered = np.empty(n_words, np.uint64)
+    positives = np.empty(n_words, np.uint64)
+    nonzero_words = np.empty(n_words + 1, np.int64)
+    generalisations = np.empty(length, np.int64)  # Entry i is the candidate without its item i, as a rule of `level`.
+    general_counts = np.empty((length + 1, 2), np.int64)  # Their counts, and then those of the empty antecedent.
+    n_accepted = int64(0)
+    n_opened = int64(0)
+    n_candidates = 0
+
+    for parent in range(start, stop):
+        if max(n_accepted, n_opened) > batch_size:
+            return accepted[:n_accepted], opened[:n_opened], n_candidates, parent
+        consequent = int64(ranks[parent, 0])
+        consequent_count = int64(index.counts[consequent])
+        # The thresholds may have risen since the parent was opened.
+        bound = _upper_bound(thresholds.by, int64(counts[parent]), consequent_count, log_factorials)
+        if not _is_promising(thresholds, bound, int64(counts[parent]), best_scores[parent], length, max_log_p):
             continue
-        parents[length, 0], parents[length, 1] = y, n - y
-        above[length - 1] = node
+        general_counts[length, POSITIVES] = consequent_count
+        general_counts[length, NEGATIVES] = n_rows - consequent_count
+        generalisations[length - 1] = parent
+        n_nonzero = -1  # The parent's bitsets are made when a candidate first needs them.
+
+        # The items to add are those that occur with the consequent, or the last items of the parent's later siblings.
         if length == 1:
-            first, end = 0, find_extensions(index, consequent, int64(0), thresholds.min_count, workspace)
-            shell_sort(workspace.extensions, workspace.extension_counts, 0, end)
+            first_candidate = 0
+            stop_candidate = find_extensions(index, consequent, int64(0), thresholds.min_count, workspace)
+            shell_sort(workspace.extensions, workspace.extension_counts, 0, stop_candidate)
         else:
-            first, end = node + 1, int64(siblings[links[node, length - 2] + 1])
-            for position in range(length - 2):
-                above[position] = find_child(int64(links[node, position]), last[node], siblings, last)
-        for candidate in range(first, end):
-            item = int64(workspace.extensions[candidate] if length == 1 else last[candidate])
-            if length > 1:
-                above[length - 2] = candidate
-            present = allowed[item]
-            for position in range(length - 2):
-                other, others_end = above[position], siblings[links[node, position] + 1]
-                while other < others_end and last[other] < item:
-                    other += 1
-                above[position] = other
-                present &= other < others_end and last[other] == item
-            if not present:
+            first_candidate = parent + 1
+            stop_candidate = int64(first_child[links[parent, length - 2] + 1])
+            _start_cursors(links, last_items, first_child, parent, generalisations)
+
+        for candidate in range(first_candidate, stop_candidate):
+            if length == 1:
+                item = int64(workspace.extensions[candidate])
+            else:
+                item = int64(last_items[candidate])
+                generalisations[length - 2] = candidate
+            if not allowed_in_antecedent[item]:
                 continue
-            a, best_above = y, -math.inf
-            for position in range(length):
-                other = above[position]
-                parents[position, 0], parents[position, 1] = counts[other], covers[other] - counts[other]
-                a, best_above = min(a, int64(counts[other])), max(best_above, best[other])
-            if not _has_promise(thresholds, a, y, best_above, length, widest, factorials):
+
+            # Prune by the generalisations, before counting.
+            if not _find_generalisations(links, last_items, first_child, parent, item, generalisations):
                 continue
+            max_count, best_score = _read_generalisations(
+                counts, antecedent_counts, best_scores, generalisations, general_counts
+            )
+            bound = _upper_bound(thresholds.by, max_count, consequent_count, log_factorials)
+            if not _is_promising(thresholds, bound, max_count, best_score, length, max_log_p):
+                continue
+
+            # Count the positives, and prune again before counting the antecedent, which costs more.
             n_candidates += 1
             if length == 1:
-                a = int64(workspace.extension_counts[candidate])
+                count = int64(workspace.extension_counts[candidate])
             else:
-                if n_filled < 0:
-                    n_filled = _narrow(bitsets, ranks, node, cover, hits, filled)
-                low, span, a = filled[0], filled[n_filled - 1] + 1 - filled[0], 0
-                if 16 * n_filled > span:
-                    a = count_common(hits, low, words, starts[item] + low, span)
-                else:
-                    for i in range(n_filled):
-                        a += count_common(hits, filled[i], words, starts[item] + filled[i], 1)
-            if not _has_promise(thresholds, a, y, best_above, length, widest, factorials):
+                if n_nonzero < 0:
+                    n_nonzero = _intersect_parent(bitsets, ranks, parent, covered, positives, nonzero_words)
+                count = _count_positives(positives, nonzero_words, n_nonzero, words, word_starts[item])
+            bound = _upper_bound(thresholds.by, count, consequent_count, log_factorials)
+            if not _is_promising(thresholds, bound, count, best_score, length, max_log_p):
                 continue
-            x = int64(index.counts[item]) if length == 1 else count_common(cover, 0, words, starts[item], n_words)
-            if thresholds.by <= MIN_P:
-                value, is_open = _test(thresholds, a, x - a, parents, length, factorials)
-                is_wanted = value <= thresholds.cutoff and n * a > x * y
+            if length == 1:
+                antecedent_count = int64(index.counts[item])
             else:
-                value = _score(thresholds, a, x, y, factorials)
-                beats = value > best_above + (1e-12 * best_above if thresholds.by == FISHER else 0.0)
-                is_wanted = _makes_the_list(thresholds, value, a, length) and (beats or not thresholds.drop_redundant)
-                is_open, best_above = a < x or not thresholds.drop_redundant, max(best_above, value)
-            if is_wanted:
-                if n_wanted == len(wanted):
-                    wanted = doubled(wanted)
-                wanted[n_wanted, PARENT], wanted[n_wanted, ITEM], wanted[n_wanted, VALUE] = node, item, value
-                wanted[n_wanted, COUNT], wanted[n_wanted, COVER] = a, x
-                n_wanted += 1
-            if (
-                is_open
-                and not is_last
-                and _has_promise(thresholds, a, y, best_above, length + 1, thresholds.later_cutoff, factorials)
-            ):
+                antecedent_count = count_common(covered, 0, words, word_starts[item], n_words)
+
+            rule = _Counts(count, antecedent_count, consequent_count, n_rows)
+            value, is_accepted, is_open = _judge(thresholds, rule, general_counts, best_score, log_factorials)
+            if is_accepted:
+                if n_accepted == len(accepted):
+                    accepted = doubled(accepted)
+                _write_rule(accepted, n_accepted, parent, item, rule, value)
+                n_accepted += 1
+            if is_last or not is_open:
+                continue
+            best_score = max(best_score, value)
+            if _is_promising(thresholds, bound, count, best_score, length + 1, thresholds.later_max_log_p):
                 if n_opened == len(opened):
                     opened = doubled(opened)
-                opened[n_opened, PARENT], opened[n_opened, ITEM], opened[n_opened, VALUE] = node, item, best_above
-                opened[n_opened, COUNT], opened[n_opened, COVER] = a, x
+                _write_rule(opened, n_opened, parent, item, rule, best_score)
                 for position in range(length):
-                    opened[n_opened, LINKS + position] = above[position]
+                    opened[n_opened, LINKS + position] = generalisations[position]
                 n_opened += 1
-    return wanted[:n_wanted], opened[:n_opened], n_candidates, stop
+    return accepted[:n_accepted], opened[:n_opened], n_candidates, stop
+
+
+@inline_kernel
+def _judge(
+    thresholds: Thresholds, rule: _Counts, general_counts: Array, best_score: float, log_factorials: Array
+) -> tuple[float, bool, bool]:
+    """Return the rule's ln p or score, whether it is accepted, and whether it may be open.
+
+    `general_counts` (int64, (length + 1, 2)) and `best_score` describe its generalisations.
+    """
+    if thresholds.by == MAX_P:
+        value, is_open = _largest_log_p(thresholds, rule, general_counts, log_factorials)
+        is_accepted = _is_significant(thresholds, rule, value)
+    elif thresholds.by == MIN_P:
+        value, is_open = _smallest_log_p(thresholds, rule, general_counts, log_factorials)
+        is_accepted = _is_significant(thresholds, rule, value)
+    else:
+        length = len(general_counts) - 1
+        value = _score(thresholds, rule, log_factorials)
+        is_accepted = _scores_enough(thresholds, value, rule.both, best_score, length)
+        # A rule with no negatives cannot be improved on, so all its specialisations are redundant.
+        is_open = rule.both < rule.antecedent or not thresholds.drop_redundant
+    return value, is_accepted, is_open
+
+
+@inline_kernel
+def _write_rule(rules: Array, row: int, parent: int, item: int, counts: _Counts, value: float) -> None:
+    """Write one row of `rules` (float64, (capacity, LINKS or more))."""
+    rules[row, PARENT] = parent
+    rules[row, ITEM] = item
+    rules[row, COUNT] = counts.both
+    rules[row, ANTECEDENT_COUNT] = counts.antecedent
+    rules[row, VALUE] = value
+
+
+# A candidate's generalisations. The arrays that are not described are those of `OpenRules`.
+
+
+@inline_kernel
+def _start_cursors(links: Array, last_items: Array, first_child: Array, parent: int, generalisations: Array) -> None:
+    """Write the cursors of `_find_generalisations` for a new parent. No candidate's item is before its last item."""
+    for position in range(len(generalisations) - 2):
+        shorter_rule = int64(links[parent, position])
+        generalisations[position] = find_child(shorter_rule, last_items[parent], first_child, last_items)
+
+
+@inline_kernel
+def _find_generalisations(
+    links: Array, last_items: Array, first_child: Array, parent: int, item: int, generalisations: Array
+) -> bool:
+    """Return whether all the immediate generalisations of `parent` with `item` are open.
+
+    The last two entries of `generalisations` (int64, (length,)) are the rules that were joined. Each other entry is a
+    cursor among the children of one of the parent's own generalisations, and is moved on to the child that adds
+    `item`. A parent's candidates come in ascending order, so no cursor has to go back.
+    """
+    all_open = True
+    for position in range(len(generalisations) - 2):
+        cursor = generalisations[position]
+        end = first_child[links[parent, position] + 1]
+        while cursor < end and last_items[cursor] < item:
+            cursor += 1
+        generalisations[position] = cursor
+        all_open &= cursor < end and last_items[cursor] == item
+    return all_open
+
+
+@inline_kernel
+def _read_generalisations(
+    counts: Array, antecedent_counts: Array, best_scores: Array, generalisations: Array, general_counts: Array
+) -> tuple[int, float]:
+    """Return the lowest count and the best score among `generalisations` (int64, (length,)).
+
+    It writes their positives and negatives to all but the last row of `general_counts` (int64, (length + 1, 2)).
+    """
+    lowest_count = int64(counts[generalisations[0]])
+    best_score = -math.inf
+    for position in range(len(generalisations)):
+        rule = generalisations[position]
+        general_counts[position, POSITIVES] = counts[rule]
+        general_counts[position, NEGATIVES] = antecedent_counts[rule] - counts[rule]
+        lowest_count = min(lowest_count, int64(counts[rule]))
+        best_score = max(best_score, best_scores[rule])
+    return lowest_count, best_score
+
+
+# Counting.
+
+
+@inline_kernel
+def _intersect_parent(
+    bitsets: Bitsets, ranks: Array, parent: int, covered: Array, positives: Array, nonzero_words: Array
+) -> int:
+    """Write bitsets of the parent's `covered` rows and of its `positives`, both uint64 (n_words,).
+
+    It lists the words of `positives` that are not zero in `nonzero_words` (int64, (n_words + 1,)), and returns how
+    many there are. `ranks` is that of `OpenRules`.
+    """
+    words, word_starts, n_words = bitsets
+    item_start = word_starts[ranks[parent, 1]]
+    for word in range(n_words):
+        covered[word] = words[np.uint64(item_start + word)]
+    for position in range(2, ranks.shape[1]):
+        item_start = word_starts[ranks[parent, position]]
+        for word in range(n_words):
+            covered[word] &= words[np.uint64(item_start + word)]
+    consequent_start = word_starts[ranks[parent, 0]]
+    n_nonzero = 0
+    for word in range(n_words):
+        positives[word] = covered[word] & words[np.uint64(consequent_start + word)]
+        nonzero_words[n_nonzero] = word  # Always writing, and keeping only some, spares a branch.
+        n_nonzero += positives[word] != 0
+    return n_nonzero
+
+
+@inline_kernel
+def _count_positives(positives: Array, nonzero_words: Array, n_nonzero: int, words: Array, item_start: int) -> int:
+    """Return how many of the parent's positives are in the bitset that starts at `words[item_start]` (uint64).
+
+    The first three arguments come from `_intersect_parent`.
+    """
+    first_word = nonzero_words[0]
+    n_spanned = nonzero_words[n_nonzero - 1] + 1 - first_word
+    count = 0
+    if VECTOR_SPEEDUP * n_nonzero > n_spanned:
+        count = count_common(positives, first_word, words, item_start + first_word, n_spanned)
+    else:
+        for i in range(n_nonzero):
+            word = nonzero_words[i]
+            count += count_common(positives, word, words, item_start + word, 1)
+    return count
+
+
+# Bounds and scores. `log_factorials` is that of `SearchData`.
+
+
+@inline_kernel
+def _upper_bound(by: int, count: int, consequent_count: int, log_factorials: Array) -> float:
+    """Return the best score of a rule with at most `count` positives: that of one with all those and no negatives.
+
+    For MAX_P this bounds -ln p. MIN_P has no bound.
+    """
+    n_rows = len(log_factorials) - 1
+    n_others = n_rows - consequent_count
+    if by == LEVERAGE:
+        return count * n_others / n_rows**2
+    if by == LIFT:
+        return n_rows / consequent_count
+    if by == CONFIDENCE:
+        return 1.0
+    if by == MIN_P:
+        return math.inf
+    return -log_fisher_floor(count, int64(0), consequent_count - count, n_others, log_factorials)
+
+
+@inline_kernel
+def _is_promising(
+    thresholds: Thresholds, bound: float, max_count: int, best_score: float, min_length: int, max_log_p: float
+) -> bool:
+    """Return whether a rule with this `_upper_bound` could be accepted. `best_score` is its generalisations' best."""
+    if max_count < thresholds.min_count:
+        return False
+    if thresholds.by == MIN_P:
+        return True
+    if thresholds.by == MAX_P:
+        return -bound <= max_log_p
+    if thresholds.drop_redundant and bound <= best_score:
+        return False
+    return _reaches_floor(thresholds, bound, max_count, min_length)
+
+
+@inline_kernel
+def _reaches_floor(thresholds: Thresholds, score: float, count: int, length: int) -> bool:
+    """Return whether a rule ranks no lower than the floor: by score, then by count, then by being shorter."""
+    if score != thresholds.floor:
+        return score > thresholds.floor
+    if count != thresholds.floor_count:
+        return count > thresholds.floor_count
+    return length <= thresholds.floor_length
+
+
+@inline_kernel
+def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> float:
+    """Return the rule's leverage, lift, confidence or -ln p."""
+    if thresholds.by == LEVERAGE:
+        return (rule.total * rule.both - rule.antecedent * rule.consequent) / rule.total**2
+    if thresholds.by == LIFT:
+        return rule.total * rule.both / (rule.antecedent * rule.consequent)
+    if thresholds.by == CONFIDENCE:
+        return rule.both / rule.antecedent
+    antecedent_only = rule.antecedent - rule.both
+    consequent_only = rule.consequent - rule.both
+    neither = rule.total - rule.antecedent - consequent_only
+    if -log_fisher_floor(rule.both, antecedent_only, consequent_only, neither, log_factorials) < thresholds.floor:
+        # The exact test is slow, and a rule under the floor can neither be accepted nor make such a rule redundant.
+        return 0.0
+    return -log_fisher(rule.both, antecedent_only, consequent_only, neither)
+
+
+@inline_kernel
+def _scores_enough(thresholds: Thresholds, score: float, count: int, best_score: float, length: int) -> bool:
+    """Return whether a rule is accepted by its score. `best_score` is its generalisations' best."""
+    tolerance = FISHER_TOLERANCE * best_score if thresholds.by == FISHER else 0.0
+    if thresholds.drop_redundant and score <= best_score + tolerance:
+        return False
+    return _reaches_floor(thresholds, score, count, length)
+
+
+# Significance. Fisher's test compares the rows that a rule covers with the rows that a generalisation covers and the
+# rule excludes (Webb, 2007). `general_counts` is int64 (length + 1, 2): the POSITIVES and NEGATIVES of each immediate
+# generalisation, and then of the whole data. `log_fisher_floor` is a quick lower bound that spares most exact tests.
+
+
+@inline_kernel
+def _largest_log_p(
+    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
+) -> tuple[float, bool]:
+    """Return the largest ln p, or any value above the threshold if it is above it; and whether the rule is open."""
+    positives = rule.both
+    negatives = rule.antecedent - rule.both
+    length = len(general_counts) - 1
+    n_tests = length + 1 if length > 1 else 1  # At length 1, the only generalisation is the whole data.
+    is_open = negatives > 0
+    fails_by_bound = False
+    for test in range(n_tests):
+        excluded_positives = general_counts[test, POSITIVES] - positives
+        excluded_negatives = general_counts[test, NEGATIVES] - negatives
+        lower_bound = log_fisher_floor(positives, negatives, excluded_positives, excluded_negatives, log_factorials)
+        fails_by_bound |= lower_bound > thresholds.max_log_p
+        # In a longer rule the same item excludes no more negatives than here, and at best no positive.
+        later_bound = log_fisher_floor(positives, int64(0), int64(0), excluded_negatives, log_factorials)
+        is_open &= later_bound <= thresholds.later_max_log_p
+    if fails_by_bound:
+        return NOT_SIGNIFICANT, is_open and not thresholds.gated
+
+    log_p = -math.inf
+    for test in range(n_tests):
+        excluded_positives = general_counts[test, POSITIVES] - positives
+        excluded_negatives = general_counts[test, NEGATIVES] - negatives
+        log_p = max(log_p, log_fisher(positives, negatives, excluded_positives, excluded_negatives))
+    return log_p, is_open and _passes_gate(thresholds, log_p)
+
+
+@inline_kernel
+def _smallest_log_p(
+    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
+) -> tuple[float, bool]:
+    """Return the smallest ln p, or any value above the threshold if it is above it; and whether the rule is open."""
+    positives = rule.both
+    negatives = rule.antecedent - rule.both
+    length = len(general_counts) - 1
+    log_p = 0.0
+    for test in range(length):
+        excluded_positives = general_counts[test, POSITIVES] - positives
+        excluded_negatives = general_counts[test, NEGATIVES] - negatives
+        lower_bound = log_fisher_floor(positives, negatives, excluded_positives, excluded_negatives, log_factorials)
+        if lower_bound <= min(log_p, thresholds.max_log_p):
+            log_p = min(log_p, log_fisher(positives, negatives, excluded_positives, excluded_negatives))
+    return log_p, _passes_gate(thresholds, log_p)
+
+
+@inline_kernel
+def _passes_gate(thresholds: Thresholds, log_p: float) -> bool:
+    """Return whether a rule with this ln p may be extended. A gated search extends only significant rules."""
+    return not thresholds.gated or log_p <= thresholds.max_log_p
+
+
+@inline_kernel
+def _is_significant(thresholds: Thresholds, rule: _Counts, log_p: float) -> bool:
+    """Return whether the rule passes its test and its two sides are positively correlated."""
+    return log_p <= thresholds.max_log_p and rule.total * rule.both > rule.antecedent * rule.consequent

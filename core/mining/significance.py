@@ -1,8 +1,16 @@
-"""Rules that pass Fisher's test, and the corrections for how many could have been tested."""
+"""Rules that pass Fisher's exact test, and the corrections for multiple testing (Webb, 2007 and 2008).
+
+A rule is tested against each rule that has one condition less. With `combine` "max" its p-value is the largest of
+these and of the test against the whole data, so every condition must add something. With "min" it is the smallest.
+
+The corrections "bonferroni" and "layered" lower the significance level before the search, by the number of rules that
+could have been tested. "bh" and "holdout" search at the plain level, and adjust the p-values afterwards. All p-values
+here are natural logarithms, since on large data they lie below the smallest float.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -21,85 +29,131 @@ from core.rules.ruleset import Rules
 Combine = Literal["max", "min"]
 Correction = Literal["layered", "bonferroni", "bh", "holdout", "none"]
 
-SLACK = 1e-10  # in ln p: rounding must not fail a p that is exactly at the level
+SLACK = 1e-10  # A tolerance in ln p, so that rounding cannot fail a p that is exactly at the level.
 
 
 def count_hypotheses(items: Sequence[Item], sides: AllowedItems, max_length: int) -> list[int]:
-    """How many rules are possible with 1, 2, ... conditions. A rule takes at most one item from a column."""
-    groups = {item_id: item.column or item_id for item_id, item in enumerate(items) if item.n_rows}
-    sizes = Counter(group for item_id, group in groups.items() if sides.antecedent[item_id])
-    # The coefficients of the product of (1 + size * t) count the antecedents by length.
-    every = [1] + [0] * max_length
-    for size, n_groups in Counter(sizes.values()).items():
-        factor = [math.comb(n_groups, length) * size**length for length in range(max_length + 1)]
-        every = [sum(every[i] * factor[length - i] for i in range(length + 1)) for length in range(max_length + 1)]
-    totals = [0] * max_length
-    own_sizes = Counter(sizes[group] for item_id, group in groups.items() if sides.consequent[item_id])
-    for size, n_consequents in own_sizes.items():
-        others = 1
+    """Return how many rules are possible with 1, 2, ... `max_length` conditions.
+
+    A rule takes at most one item from a column. An item of a basket counts as a column of its own.
+    """
+    column_of = {item_id: item.column or item_id for item_id, item in enumerate(items) if item.n_rows}
+    # A column's size is the number of its items that may be in an antecedent.
+    column_sizes = Counter(column for item_id, column in column_of.items() if sides.antecedent[item_id])
+    n_antecedents = _count_antecedents(column_sizes.values(), max_length)
+    consequents_by_column_size = Counter(
+        column_sizes[column] for item_id, column in column_of.items() if sides.consequent[item_id]
+    )
+    n_rules = [0] * max_length
+    for column_size, n_consequents in consequents_by_column_size.items():
+        # An antecedent must avoid the consequent's column. Those that do not are one of the column's items added to
+        # a shorter antecedent that does.
+        n_avoiding = 1
         for length in range(1, max_length + 1):
-            others = every[length] - size * others  # dividing by the consequent's own factor
-            totals[length - 1] += n_consequents * others
-    return totals
+            n_avoiding = n_antecedents[length] - column_size * n_avoiding
+            n_rules[length - 1] += n_consequents * n_avoiding
+    return n_rules
+
+
+def _count_antecedents(column_sizes: Iterable[int], max_length: int) -> list[int]:
+    """Return the number of ways to take 0, 1, ... `max_length` items, each from a different column.
+
+    >>> _count_antecedents([2, 2, 3], max_length=3)
+    [1, 7, 16, 12]
+    """
+    lengths = range(max_length + 1)
+    n_ways = [1] + [0] * max_length
+    for size, n_columns in Counter(column_sizes).items():
+        # Take i items from the columns so far, and the rest from the columns of this size.
+        n_new_ways = [math.comb(n_columns, length) * size**length for length in lengths]
+        n_ways = [sum(n_ways[i] * n_new_ways[length - i] for i in range(length + 1)) for length in lengths]
+    return n_ways
 
 
 def log_factors(correction: Correction, n_hypotheses: list[int]) -> list[float]:
-    """For each length, ln of what alpha is divided by during the search."""
+    """Return, for each length of antecedent, the logarithm of what alpha is divided by during the search."""
+    n_lengths = len(n_hypotheses)
     if correction == "layered":
-        return [math.log(len(n_hypotheses) * count) if count else math.inf for count in n_hypotheses]
-    return [math.log(max(1, sum(n_hypotheses))) if correction == "bonferroni" else 0.0] * len(n_hypotheses)
+        # Each length has an equal share of alpha, which is divided among its own hypotheses.
+        return [math.log(n_lengths * count) if count else math.inf for count in n_hypotheses]
+    if correction == "bonferroni":
+        return [math.log(max(1, sum(n_hypotheses)))] * n_lengths
+    return [0.0] * n_lengths
 
 
 def significance_strategy(alpha: float, factors: list[float], combine: Combine, gated: bool) -> SearchStrategy:
-    """The rules' `value` is ln p."""
-    cutoffs = [math.log(alpha) - factor + SLACK for factor in factors]
+    """Return the strategy that accepts significant rules, with ln p as their `value`.
+
+    `factors` comes from `log_factors`. A gated search extends only the rules that are themselves significant.
+    """
+    max_log_p_by_length = [math.log(alpha) - factor + SLACK for factor in factors]
 
     def thresholds(length: int) -> Thresholds:
-        later = max(cutoffs[length:], default=-math.inf)
         return Thresholds(
-            MAX_P if combine == "max" else MIN_P, gated=gated, cutoff=cutoffs[length - 1], later_cutoff=later
+            by=MAX_P if combine == "max" else MIN_P,
+            gated=gated,
+            max_log_p=max_log_p_by_length[length - 1],
+            later_max_log_p=max(max_log_p_by_length[length:], default=-math.inf),
         )
 
     return SearchStrategy(thresholds)
 
 
 def benjamini_hochberg(log_p: Array, n_hypotheses: int) -> Array:
-    """ln of the adjusted p. Hypotheses that are not listed count as p = 1.
+    """Return ln p adjusted for the false discovery rate. Hypotheses that are not listed count as p = 1.
 
     >>> np.exp(benjamini_hochberg(np.log([0.001, 0.012, 0.02, 0.035, 0.3]), 5)).round(5).tolist()
     [0.005, 0.03, 0.03333, 0.04375, 0.3]
     """
     order = np.argsort(log_p)
-    scaled = log_p[order] + math.log(max(1, n_hypotheses)) - np.log(np.arange(1, len(order) + 1))
-    return np.minimum.accumulate(scaled[::-1])[::-1][np.argsort(order)]
+    ranks = np.arange(1, len(order) + 1)
+    scaled = log_p[order] + math.log(max(1, n_hypotheses)) - np.log(ranks)
+    smallest_from_here_on = np.minimum.accumulate(scaled[::-1])[::-1]
+    return smallest_from_here_on[np.argsort(order)]
 
 
 def holm(log_p: Array) -> Array:
-    """
+    """Return ln p adjusted for the family-wise error rate, by Holm's step-down procedure.
+
     >>> np.exp(holm(np.log([0.001, 0.012, 0.02, 0.035, 0.3]))).round(5).tolist()
     [0.005, 0.048, 0.06, 0.07, 0.3]
     """
     order = np.argsort(log_p)
-    return np.maximum.accumulate(log_p[order] + np.log(np.arange(len(order), 0, -1)))[np.argsort(order)]
+    n_remaining = np.arange(len(order), 0, -1)
+    scaled = log_p[order] + np.log(n_remaining)
+    largest_so_far = np.maximum.accumulate(scaled)
+    return largest_so_far[np.argsort(order)]
 
 
 def retest(rules: Rules, baskets: Baskets, combine: Combine, budget: Budget) -> Rules:
-    """The same rules with their counts in other data, and ln p there as `value`."""
+    """Return the same rules with their counts in other baskets, and their ln p there as `value`.
+
+    A rule whose sides are not positively correlated there has p = 1.
+    """
     rules = count_rules(rules, baskets, budget)
-    counts, owners = rules.counts(len(baskets)), rules.antecedents.row_ids
-    hits, covers = count_generalisations(rules, baskets, budget)
-    a, b = counts.both[owners], counts.antecedent_only[owners]
-    by_item = log_fishers(a, b, hits - a, covers - hits - b)
+    counts = rules.counts(len(baskets))
+
+    # These arrays have one entry for each condition of each rule, and compare the rule with the rule without it.
+    rule_ids = rules.antecedents.row_ids
+    positives = counts.both[rule_ids]
+    negatives = counts.antecedent_only[rule_ids]
+    general_positives, general_covered = count_generalisations(rules, baskets, budget)
+    excluded_positives = general_positives - positives
+    excluded_negatives = general_covered - general_positives - negatives
+    log_p_by_condition = log_fishers(positives, negatives, excluded_positives, excluded_negatives)
+
     if combine == "max":
         log_p = log_fishers(counts.both, counts.antecedent_only, counts.consequent_only, counts.neither)
-        np.maximum.at(log_p, owners, by_item)
+        np.maximum.at(log_p, rule_ids, log_p_by_condition)
     else:
         log_p = np.zeros(len(rules))
-        np.minimum.at(log_p, owners, by_item)
+        np.minimum.at(log_p, rule_ids, log_p_by_condition)
     return rules.with_columns(value=np.where(counts.excess > 0, log_p, 0.0))
 
 
 def with_p_values(rules: Rules, log_adjusted: Array) -> Rules:
-    """Turn `value` into the stored columns."""
-    logs = {"log10_p": rules.columns["value"], "log10_adjusted_p": np.minimum(log_adjusted, 0.0)}
-    return rules.without("value").with_columns(**{name: values / math.log(10) for name, values in logs.items()})
+    """Replace the column `value`, which is ln p, by the stored columns. An adjusted p is at most 1."""
+    return rules.without("value").with_columns(
+        log10_p=rules.columns["value"] / math.log(10),
+        log10_adjusted_p=np.minimum(log_adjusted, 0.0) / math.log(10),
+    )

@@ -1,7 +1,11 @@
-"""The best k rules, by branch and bound: each batch of rules raises the floor that the rest must reach."""
+"""The best k rules, by branch and bound.
+
+Once k rules are known, the worst of them is a floor that any other must reach. Each batch of rules raises the floor,
+and the search does not extend a rule whose specialisations cannot reach it.
+"""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,31 +20,42 @@ from core.rules.ruleset import Rules
 
 By = Literal["leverage", "fisher", "lift", "confidence"]
 
-# Each score's code, and what it gives to a rule with an empty antecedent, from the consequent's support.
-_SCORES: dict[By, tuple[int, Callable[[Array], Array]]] = {
-    "leverage": (rule_kernel.LEVERAGE, np.zeros_like),
-    "fisher": (rule_kernel.FISHER, np.zeros_like),
-    "lift": (rule_kernel.LIFT, np.ones_like),
-    "confidence": (rule_kernel.CONFIDENCE, np.copy),
+MIN_BATCH_SIZE = 2048  # Small batches raise the floor sooner, but each costs a sort.
+
+
+class _Score(NamedTuple):
+    kernel_code: int
+    baseline: Callable[[Array], Array]  # From consequents' supports to their scores with an empty antecedent.
+
+
+_SCORES: dict[By, _Score] = {
+    "leverage": _Score(rule_kernel.LEVERAGE, baseline=np.zeros_like),
+    "fisher": _Score(rule_kernel.FISHER, baseline=np.zeros_like),
+    "lift": _Score(rule_kernel.LIFT, baseline=np.ones_like),
+    "confidence": _Score(rule_kernel.CONFIDENCE, baseline=np.copy),
 }
 
 
-class _Best(SearchStrategy):
-    def __init__(self, k: int, by: By, min_count: int, drop_redundant: bool) -> None:
-        code, baseline = _SCORES[by]
-        self._thresholds = Thresholds(code, min_count, drop_redundant=drop_redundant)
-        super().__init__(lambda length: self._thresholds, baseline)
-        self.k, self.batch = k, max(k, 2048)
+class _TopKStrategy(SearchStrategy):
+    """Keeps the best k rules so far, in order, and raises the floor to the last of them."""
 
-    def take(self, rules: Rules) -> None:
-        rules = Rules.concat([*self.parts, rules])
-        rules = rules.take(rules.order_by(-rules.columns["value"], -rules.columns["count"])[: self.k])
-        self.parts = [rules]
-        if len(rules) == self.k:
-            self._thresholds = self._thresholds._replace(
-                floor=float(rules.columns["value"][-1]),
-                floor_count=int(rules.columns["count"][-1]),
-                floor_length=int(rules.antecedents.lengths[-1]),
+    def __init__(self, k: int, by: By, min_count: int, drop_redundant: bool) -> None:
+        score = _SCORES[by]
+        super().__init__(thresholds=lambda length: self._current_thresholds, baseline=score.baseline)
+        self._current_thresholds = Thresholds(score.kernel_code, min_count, drop_redundant=drop_redundant)
+        self.k = k
+        self.batch_size = max(k, MIN_BATCH_SIZE)
+
+    def collect(self, rules: Rules) -> None:
+        merged = Rules.concat([*self.batches, rules])
+        order = merged.order_by(-merged.columns["value"], -merged.columns["count"])
+        best = merged.take(order[: self.k])
+        self.batches = [best]
+        if len(best) == self.k:
+            self._current_thresholds = self._current_thresholds._replace(
+                floor=float(best.columns["value"][-1]),
+                floor_count=int(best.columns["count"][-1]),
+                floor_length=int(best.antecedents.lengths[-1]),
             )
 
 
@@ -55,6 +70,9 @@ def top_rules(
     budget: Budget,
     max_candidates: int | None = None,
 ) -> SearchResult:
-    """In order: by the score, then by count, then the shorter, then by the items' text."""
-    strategy = _Best(k, by, min_count, drop_redundant)
+    """Return the best k rules, with their scores in the column `value`.
+
+    They are in order of falling score, then of falling count, then of length, then of the items' text.
+    """
+    strategy = _TopKStrategy(k, by, min_count, drop_redundant)
     return search_rules(baskets, sides, strategy, max_length, budget, max_candidates=max_candidates)
