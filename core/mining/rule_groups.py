@@ -1,12 +1,13 @@
 """Rule groups: all the rules for a class whose antecedents hold for the same rows (Cong and others, 2004).
 
-A group has one longest antecedent, its upper bound, and some shortest ones, its lower bounds.
+A group has one longest antecedent, its upper bound, and some minimal ones, its lower bounds. `find_groups` finds the
+groups by row enumeration, which `row_kernel` explains. It makes several passes with a falling minimum support, so a
+search that runs out of nodes has missed only the smallest groups.
 """
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from itertools import accumulate, islice
 from operator import and_
 
@@ -15,28 +16,42 @@ import numpy as np
 from core.data.ragged import Ragged
 from core.kernels import Array
 from core.mining.bitsets import make_bitsets
-from core.mining.row_kernel import Lists, Transposed, Wanted, enumerate_rows
+from core.mining.row_kernel import (
+    N_COUNT_COLUMNS,
+    NEGATIVES,
+    POSITIVES,
+    REJECTED,
+    GroupThresholds,
+    TopGroups,
+    TransposedTable,
+    enumerate_rows,
+)
 
-# The shares of a class that the search goes down by, so that a budget cuts off only the smallest groups.
-SUPPORTS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0)
-STEPS_FOR_A_LENGTH = 5000  # of the search for lower bounds, whose number can be exponential
+PASS_SUPPORTS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0)  # As shares of the class's rows.
+# A class is covered once this share of its rows has a group whose confidence is above COVERING_CONFIDENCE.
+COVERED_SHARE = 0.9
+COVERING_CONFIDENCE = 0.5
+MAX_STEPS_PER_LENGTH = 5000  # Of the search for lower bounds, whose number can be exponential.
+WORD_BITS = 64
 
 
 @dataclass(frozen=True)
 class Groups:
-    """One class's groups. Their rows are bitsets in the order of `data`."""
+    """The rule groups of one class. A group is known by its position in these arrays."""
 
-    data: Transposed
-    rows: Array
-    hits: Array
-    misses: Array
-    lists: Array  # for each distinct row of the class, its best groups in order; -1 is none
+    data: TransposedTable
+    rows: Array  # uint64 (n_groups, n_words): a bitset of each group's rows, in the order of `data`
+    hits: Array  # int64 (n_groups,): how many of its rows are of the class
+    misses: Array  # int64 (n_groups,): how many are not
+    lists: Array  # int64 (n_distinct_rows, k): the best groups of each distinct row of the class, in order; -1 is none
     n_nodes: int
-    whole_from: int | None  # if the budget ran out: the least count that was searched in full
+    whole_from: int | None  # If the search ran out of nodes: the lowest count down to which it is complete.
 
     def upper_bound(self, group: int) -> list[int]:
-        by_item = self.data.words.reshape(-1, self.data.n_words)
-        return np.flatnonzero(~(self.rows[group] & ~by_item).any(axis=1)).tolist()
+        """Return the group's longest antecedent: the items that all its rows hold."""
+        rows_by_item = self.data.words.reshape(-1, self.data.n_words)
+        rows_without_item = self.rows[group] & ~rows_by_item
+        return np.flatnonzero(~rows_without_item.any(axis=1)).tolist()
 
 
 def find_groups(
@@ -51,85 +66,170 @@ def find_groups(
     by_ccs: bool = False,
     stop_when_covered: float = 0.0,
 ) -> Groups:
-    """Every group that meets the thresholds; or with `k`, at least each row's best k.
+    """Return every group that meets the thresholds; or with `k`, at least the best k groups of each row of the class.
 
-    From the support `stop_when_covered` down, it ends once nine rows in ten have a group that is mostly right.
+    `allowed` is a mask over item ids, and `in_class` is a mask over rows. Groups are ranked by confidence, or with
+    `by_ccs` by CCCS's score. With `k`, the search ends after any pass at or below the support `stop_when_covered`
+    that leaves the class covered.
     """
-    data = _transpose(rows, allowed, in_class)
-    shape = np.count_nonzero(data.weights), k
-    lists = Lists(np.full(shape, -1.0), np.zeros(shape, np.int64), np.full(shape, -1, np.int64))
-    parts: list[Array] = []
-    n_nodes, known, whole_from = 0, data.n_class + 1, None
-    for count in sorted({max(min_count, math.ceil(share * data.n_class)) for share in SUPPORTS}, reverse=True):
-        wanted = Wanted(count, known, float(min_confidence), by_ccs)
-        found, n_tried = enumerate_rows(data, wanted, lists, sum(map(len, parts)), max_nodes - n_nodes)
-        parts.append(found)
-        if (n_nodes := n_nodes + n_tried) > max_nodes:
-            whole_from = known
+    table = _transpose(rows, allowed, in_class)
+    top = _empty_top_groups(table, k)
+    pass_counts = {max(min_count, math.ceil(support * table.n_class)) for support in PASS_SUPPORTS}
+    count_to_stop_at = math.ceil(stop_when_covered * table.n_class)
+    groups_by_pass: list[Array] = []
+    n_groups = 0
+    n_nodes = 0
+    known_count = table.n_class + 1
+    whole_from = None
+    for pass_count in sorted(pass_counts, reverse=True):
+        thresholds = GroupThresholds(pass_count, known_count, float(min_confidence), by_ccs)
+        new_groups, n_visited = enumerate_rows(table, thresholds, top, n_groups, max_nodes - n_nodes)
+        groups_by_pass.append(new_groups)
+        n_groups += len(new_groups)
+        n_nodes += n_visited
+        if n_nodes > max_nodes:
+            whole_from = known_count
             break
-        known = count
-        may_stop = k and count <= math.ceil(stop_when_covered * data.n_class)
-        if may_stop and data.weights[: shape[0]] @ (lists.merits[:, 0] > 0.5) >= 0.9 * data.n_class:
+        known_count = pass_count
+        if k and pass_count <= count_to_stop_at and _is_class_covered(table, top):
             break
-    found = np.concatenate(parts)
-    hits, misses = found[:, -2:].T.astype(np.int64)
-    return Groups(data, np.ascontiguousarray(found[:, :-2]), hits, misses, lists.groups, n_nodes, whole_from)
+    groups = np.concatenate(groups_by_pass)
+    return Groups(
+        data=table,
+        rows=np.ascontiguousarray(groups[:, :-N_COUNT_COLUMNS]),
+        hits=groups[:, POSITIVES].astype(np.int64),
+        misses=groups[:, NEGATIVES].astype(np.int64),
+        lists=top.group_ids,
+        n_nodes=n_nodes,
+        whole_from=whole_from,
+    )
 
 
-def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> Transposed:
-    rows = rows.renumber(np.where(allowed, np.arange(len(allowed)), -1).astype(np.int32))
-    lists, n_class = rows.to_lists(), int(in_class.sum())
-    inside, outside = (sorted(lists[row] for row in np.flatnonzero(mask)) for mask in (in_class, ~in_class))
-    ordered = inside + [[]] * (-n_class % 64) + outside
-    n_class_words = (n_class + 63) // 64
-    words, _, n_words = make_bitsets(Ragged.from_lists(ordered), np.ones(len(allowed), bool))
-    words = words[n_words:]
-    counts = np.bitwise_count(words.reshape(-1, n_words)[:, :n_class_words]).astype(np.int64)
-    later = counts.sum(axis=1, keepdims=True) - counts.cumsum(axis=1)
-    is_first = [row in (0, 64 * n_class_words) or items != ordered[row - 1] for row, items in enumerate(ordered)]
-    positions = np.flatnonzero(is_first)
-    weights = np.diff(np.minimum(np.append(positions, len(ordered)), n_class))
-    longest = int(rows.lengths.max(initial=0))
-    return Transposed(words, n_words, n_class_words, later, positions, weights, n_class, len(outside), longest)
+def _empty_top_groups(table: TransposedTable, k: int) -> TopGroups:
+    shape = (np.count_nonzero(table.weights), k)
+    return TopGroups(
+        scores=np.full(shape, REJECTED), counts=np.zeros(shape, np.int64), group_ids=np.full(shape, -1, np.int64)
+    )
+
+
+def _is_class_covered(table: TransposedTable, top: TopGroups) -> bool:
+    has_confident_group = top.scores[:, 0] > COVERING_CONFIDENCE
+    weights = table.weights[: len(has_confident_group)]
+    return weights[has_confident_group].sum() >= COVERED_SHARE * table.n_class
+
+
+def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> TransposedTable:
+    """Return the table of the allowed items, with the rows of the class first."""
+    n_items = len(allowed)
+    kept_ids = np.where(allowed, np.arange(n_items), -1).astype(np.int32)
+    rows = rows.renumber(kept_ids)
+
+    # Sorting brings equal rows together. Empty rows pad the positives to a whole number of words.
+    item_lists = rows.to_lists()
+    positives = sorted(item_lists[row] for row in np.flatnonzero(in_class))
+    negatives = sorted(item_lists[row] for row in np.flatnonzero(~in_class))
+    n_class_words = math.ceil(len(positives) / WORD_BITS)
+    first_negative = n_class_words * WORD_BITS
+    padding: list[list[int]] = [[] for _ in range(first_negative - len(positives))]
+    ordered = positives + padding + negatives
+
+    bitsets = make_bitsets(Ragged.from_lists(ordered), np.ones(n_items, bool))
+    words = bitsets.words[bitsets.n_words :]  # The first bitset belongs to no item.
+    class_words = words.reshape(-1, bitsets.n_words)[:, :n_class_words]
+    positives_by_word = np.bitwise_count(class_words).astype(np.int64)
+    later_positives = positives_by_word.sum(axis=1, keepdims=True) - positives_by_word.cumsum(axis=1)
+
+    starts_run = [row in (0, first_negative) or items != ordered[row - 1] for row, items in enumerate(ordered)]
+    branch_rows = np.flatnonzero(starts_run)
+    run_boundaries = np.append(branch_rows, len(ordered))
+    positives_before_boundary = np.minimum(run_boundaries, len(positives))
+    return TransposedTable(
+        words=words,
+        n_words=bitsets.n_words,
+        n_class_words=n_class_words,
+        later_positives=later_positives,
+        branch_rows=branch_rows,
+        weights=np.diff(positives_before_boundary),
+        n_class=len(positives),
+        n_others=len(negatives),
+        max_row_length=int(rows.lengths.max(initial=0)),
+    )
 
 
 def lower_bounds(holders: list[int], everyone: int, most: int) -> list[tuple[int, ...]]:
-    """The shortest minimal sets of positions in `holders` that have no more rows in common than all of them have.
+    """Return up to `most` of a group's lower bounds, the shortest first, as tuples of positions in `holders`.
 
-    Rows are the bits of an integer. Earlier positions are preferred.
+    `holders` has the rows of each item of the upper bound, and `everyone` has all the rows, as the bits of integers.
+    A lower bound is a minimal set of those items that covers no more rows than all of them do. Earlier items are
+    preferred. The search at each length is limited, so a large group may have shorter bounds than those returned.
 
     >>> lower_bounds([0b0011, 0b0111, 0b1011], 0b1111, 5)
     [(0,), (1, 2)]
     """
-    outside = everyone & ~reduce(and_, holders)
-    if not outside:
-        return [(position,) for position in range(min(most, len(holders)))]
-    unshakable = list(accumulate(reversed(holders), and_))[::-1]  # the rows that all from here on hold for
-
-    def left_by(positions: Iterable[int]) -> int:
-        return reduce(and_, (holders[position] for position in positions), outside)
-
-    def extend(chosen: tuple[int, ...], left: int, length: int) -> Iterator[tuple[int, ...] | None]:
-        """Yields None for each step that finds nothing."""
-        for position in range(chosen[-1] + 1 if chosen else 0, len(holders)):
-            if left & unshakable[position]:
-                return
-            longer, rest = (*chosen, position), left & holders[position]
-            is_bound = len(longer) == length and not rest and all(left_by(set(longer) - {p}) for p in chosen)
-            yield longer if is_bound else None
-            if rest and rest != left and len(longer) < length:
-                yield from extend(longer, rest, length)
-
-    greedy: list[int] = []
-    while left := left_by(greedy):
-        greedy.append(min(range(len(holders)), key=lambda position: (left & holders[position]).bit_count()))
-    for position in greedy[::-1]:
-        if not left_by(set(greedy) - {position}):
-            greedy.remove(position)
-    found: list[tuple[int, ...]] = []
+    search = _LowerBoundSearch(holders, everyone)
+    if not search.outside_rows:
+        return [(item,) for item in range(min(most, len(holders)))]
+    greedy_bound = search.greedy_bound()  # So that there is one, however the search is cut short.
+    bounds: list[tuple[int, ...]] = []
     for length in range(1, len(holders) + 1):
-        steps = list(islice(extend((), outside, length), STEPS_FOR_A_LENGTH))
-        found += [bound for bound in steps if bound]
-        if len(found) >= most or (len(steps) == STEPS_FOR_A_LENGTH and length >= len(greedy)):
+        steps = list(islice(search.steps((), search.outside_rows, length), MAX_STEPS_PER_LENGTH))
+        bounds += [bound for bound in steps if bound is not None]
+        was_cut_short = len(steps) == MAX_STEPS_PER_LENGTH
+        if len(bounds) >= most or (was_cut_short and length >= len(greedy_bound)):
             break
-    return sorted({*found, tuple(sorted(greedy))}, key=lambda bound: (len(bound), bound))[:most]
+    shortest_first = sorted({*bounds, greedy_bound}, key=lambda bound: (len(bound), bound))
+    return shortest_first[:most]
+
+
+class _LowerBoundSearch:
+    """Finds minimal sets of items that exclude every row outside a group. Sets of rows are the bits of integers."""
+
+    def __init__(self, item_rows: list[int], all_rows: int) -> None:
+        self.item_rows = item_rows
+        # Entry i has the rows that hold every item from i on, which none of those items can exclude.
+        self.rows_with_all_from = list(accumulate(reversed(item_rows), and_))[::-1]
+        group_rows = self.rows_with_all_from[0]
+        self.outside_rows = all_rows & ~group_rows
+
+    def still_covered(self, items: Iterable[int]) -> int:
+        """Return the rows outside the group that hold all these items."""
+        rows = self.outside_rows
+        for item in items:
+            rows &= self.item_rows[item]
+        return rows
+
+    def greedy_bound(self) -> tuple[int, ...]:
+        """Return one lower bound: keep adding the item that excludes the most rows, then drop any needless item."""
+        chosen: list[int] = []
+        covered = self.outside_rows
+        while covered:
+            n_still_covered = [(covered & rows).bit_count() for rows in self.item_rows]
+            best_item = n_still_covered.index(min(n_still_covered))
+            chosen.append(best_item)
+            covered &= self.item_rows[best_item]
+        for item in chosen[::-1]:
+            if not self.still_covered(set(chosen) - {item}):
+                chosen.remove(item)
+        return tuple(sorted(chosen))
+
+    def steps(self, prefix: tuple[int, ...], covered: int, length: int) -> Iterator[tuple[int, ...] | None]:
+        """Search depth first for the lower bounds of this length that start with `prefix`.
+
+        `covered` is `still_covered(prefix)`. Each step yields a bound or None, so that the caller can limit the steps.
+        """
+        first_item = prefix[-1] + 1 if prefix else 0
+        for item in range(first_item, len(self.item_rows)):
+            if covered & self.rows_with_all_from[item]:
+                return
+            extended = (*prefix, item)
+            remaining = covered & self.item_rows[item]
+            if len(extended) == length:
+                yield extended if not remaining and self._is_minimal(extended) else None
+            else:
+                yield None
+                if remaining and remaining != covered:
+                    yield from self.steps(extended, remaining, length)
+
+    def _is_minimal(self, items: tuple[int, ...]) -> bool:
+        """Return whether each item is needed. The last one is, or the search would not have added it."""
+        return all(self.still_covered(set(items) - {item}) for item in items[:-1])
