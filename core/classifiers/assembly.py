@@ -1,4 +1,4 @@
-"""From a method's model to a rule set that predicts."""
+"""Turning a method's fitted model into a rule set that predicts."""
 
 import math
 from dataclasses import replace
@@ -13,17 +13,39 @@ from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
 def assemble(
-    training: TrainingSet, model: FittedModel, method: str, positive_class: str | None, **info: Any
+    training: TrainingSet,
+    model: FittedModel,
+    method: str,
+    positive_class: str | None,
+    **origin: Any,
 ) -> RuleSet:
-    """`info` has the rule set's kind and params."""
-    classes, has_probabilities = training.classes, model.intercepts is not None
+    """Return the model as a rule set. `origin` holds the `kind` and `params` of the job that trained it."""
+    vocabulary, rules = _without_unused_conditions(model)
+    info = RuleSetInfo.of(
+        vocabulary,
+        model.data.target,
+        n_rows=training.n_rows,
+        n_rules=len(rules),
+        classifier=_describe_classifier(training, model, method, positive_class),
+        **origin,
+    )
+    # The classes must be in the order of the labels, which need not be that of the vocabulary.
+    info = info.model_copy(update={"classes": training.classes, "details": model.details})
+    return RuleSet.of(info, vocabulary, rules)
+
+
+def _describe_classifier(
+    training: TrainingSet, model: FittedModel, method: str, positive_class: str | None
+) -> Classifier:
+    has_probabilities = model.intercepts is not None
     threshold = None
-    if len(classes) == 2:
-        positive = classes.index(positive_class) if positive_class in classes else int(training.preference[-1])
-        positive_class = classes[positive]
+    if training.n_classes == 2:
+        if positive_class is None or positive_class not in training.classes:
+            rarer_label = int(training.labels_by_size[-1])
+            positive_class = training.classes[rarer_label]
         if has_probabilities:
-            threshold = 1 / (1 + math.exp(training.offsets[positive] - training.offsets[1 - positive]))
-    classifier = Classifier(
+            threshold = _decision_threshold(training, positive_class)
+    return Classifier(
         method=method,
         procedure=model.procedure,
         probabilities=has_probabilities,
@@ -33,26 +55,33 @@ def assemble(
         priors=training.priors.tolist(),
         intercepts=None if model.intercepts is None else model.intercepts.tolist(),
         offsets=training.offsets.tolist() if has_probabilities else None,
-        default_class=classes[model.default.label],
+        default_class=training.classes[model.default.label],
         default_scores=model.default.scores.tolist(),
         default_basis=model.default.basis,
         margin=model.margin,
         stopped_early=model.stopped_early,
     )
-    vocabulary, rules = _without_unused_conditions(model)
-    described = RuleSetInfo.of(
-        vocabulary, model.data.target, n_rows=len(training.labels), n_rules=len(rules), classifier=classifier, **info
-    )
-    return RuleSet.of(described.model_copy(update={"classes": classes, "details": model.details}), vocabulary, rules)
+
+
+def _decision_threshold(training: TrainingSet, positive_class: str) -> float:
+    """Return the probability of the positive class at which the two classes tie, once their offsets are added."""
+    positive = training.classes.index(positive_class)
+    negative = 1 - positive
+    return 1 / (1 + math.exp(training.offsets[positive] - training.offsets[negative]))
 
 
 def _without_unused_conditions(model: FittedModel) -> tuple[Vocabulary, Rules]:
-    """A prediction then needs only the columns that some rule reads."""
-    vocabulary, rules = model.data.vocabulary, model.rules
-    kept = model.data.is_class | np.array([item.column is None for item in vocabulary.items], bool)
-    kept[rules.antecedents.values] = True
-    new_ids = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
-    items = [item for item, keep in zip(vocabulary.items, kept, strict=True) if keep]
-    return replace(vocabulary, items=items), Rules(
-        rules.antecedents.renumber(new_ids), rules.consequents.renumber(new_ids), rules.columns
+    """Drop the conditions that are in no rule, so that a prediction needs only the columns that some rule reads."""
+    vocabulary = model.data.vocabulary
+    is_product = np.array([item.column is None for item in vocabulary.items], bool)
+    is_kept = model.data.is_class | is_product
+    is_kept[model.rules.antecedents.values] = True
+
+    kept_items = [item for item, keep in zip(vocabulary.items, is_kept, strict=True) if keep]
+    new_ids = np.where(is_kept, is_kept.cumsum() - 1, -1).astype(np.int32)
+    rules = Rules(
+        antecedents=model.rules.antecedents.renumber(new_ids),
+        consequents=model.rules.consequents.renumber(new_ids),
+        columns=model.rules.columns,
     )
+    return replace(vocabulary, items=kept_items), rules

@@ -1,39 +1,48 @@
-"""After CCCS (Arunasalam and Chawla, 2006): each row's best rule by complement class support, with no threshold."""
+"""After CCCS (Arunasalam and Chawla, 2006): each row's best rule by complement class support.
+
+A rule's complement class support (CCS) is the share of the other classes' rows that it matches. Unlike confidence, it
+does not favour a large class, and it needs no threshold. Each training row gives its strongest positively correlated
+rule. To predict, the strongest rule that matches decides.
+"""
 
 import numpy as np
 
 from core.classifiers.covering import with_class_shares
-from core.classifiers.row_methods import MAX_ROWS, ClassGroups, NodeBudget
+from core.classifiers.row_methods import MAX_ROWS, ClassGroups, RowSearchOptions
 from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining.row_kernel import MIN_CCS
 from core.rules.measures import Counts, measure
 
 
-class CccsOptions(NodeBudget):
+class CccsOptions(RowSearchOptions):
     pass
 
 
-def score(counts: Counts) -> Array:
-    """Confidence x class support / complement class support."""
-    return (
-        counts.both
-        / counts.antecedent
-        * (counts.both / counts.consequent)
-        / np.maximum(measure("ccs", counts), MIN_CCS)
-    )
-
-
 def train(training: TrainingSet, options: CccsOptions) -> FittedModel:
-    found = ClassGroups(training, options, k=1, by_ccs=True)
-    rules = found.as_rules([groups.lists[:, 0] for groups in found.by_class])
-    rules = rules.with_columns(strength=score(rules.counts(len(training.labels))))
-    rules = rules.take(rules.order_by(-rules.columns["strength"], -rules.columns["count"]))
+    class_groups = ClassGroups(training, options, k=1, by_ccs=True)
+    rules = class_groups.as_rules(class_groups.ranked_at(0))
+    strengths = strength(rules.counts(training.n_rows))
+    order = rules.order_by(-strengths, -rules.columns["count"])
+    rules = rules.with_columns(strength=strengths).take(order)
     rules, uncovered = with_class_shares(training, rules)
-    sizes = found.n_nodes, sum(len(groups.hits) for groups in found.by_class)
     return FittedModel(
-        training.data, rules, "first_match", training.default(uncovered), *sizes, None, found.why_stopped
+        data=training.data,
+        rules=rules,
+        procedure="first_match",
+        default=training.default(uncovered),
+        n_candidates=class_groups.n_nodes,
+        n_mined=class_groups.n_groups,
+        stopped_early=class_groups.why_stopped,
     )
+
+
+def strength(counts: Counts) -> Array:
+    """Return confidence x class support / complement class support."""
+    confidence = counts.both / counts.antecedent
+    class_support = counts.both / counts.consequent
+    complement_class_support = np.maximum(measure("ccs", counts), MIN_CCS)
+    return confidence * class_support / complement_class_support
 
 
 METHOD = Method("cccs", CccsOptions, train, max_rows=MAX_ROWS)

@@ -1,9 +1,10 @@
-"""Class rules by support and confidence, as CBA and its successors mine them."""
+"""Mining and ranking class association rules, whose consequent is a class, as CBA and its successors do."""
 
 import numpy as np
 from pydantic import Field
 
 from core.classifiers.training import TrainingSet
+from core.kernels import Array
 from core.mining.itemsets import min_count_for
 from core.mining.rule_kernel import CONFIDENCE, Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
@@ -22,31 +23,52 @@ class SupportConfidenceOptions(SearchOptions):
     min_confidence: float = Field(0.5, ge=0, le=1)
 
 
-def search(training: TrainingSet, strategy: SearchStrategy, options: SearchOptions) -> SearchResult:
-    baskets, length = training.data.baskets, options.max_antecedent_length
+def search_class_rules(training: TrainingSet, strategy: SearchStrategy, options: SearchOptions) -> SearchResult:
+    """Find the rules for a class that the strategy accepts."""
     return search_rules(
-        baskets, training.allowed_items, strategy, length, training.budget, max_candidates=options.max_candidates
+        training.data.baskets,
+        training.allowed_items,
+        strategy,
+        options.max_antecedent_length,
+        training.budget,
+        max_candidates=options.max_candidates,
     )
 
 
 def confident_rules(
-    training: TrainingSet, options: SupportConfidenceOptions, drop_redundant: bool = True
+    training: TrainingSet, options: SupportConfidenceOptions, *, drop_redundant: bool = True
 ) -> SearchResult:
-    """A rule that is no more confident than a generalisation is ranked after it, so covering would never take it."""
-    min_count = min_count_for(options.min_support, None, len(training.labels))
+    """Find the rules that reach the minimum support and confidence.
+
+    A rule is redundant if it is no more confident than one of its generalisations, which have fewer conditions.
+    """
+    min_count = min_count_for(options.min_support, None, training.n_rows)
     thresholds = Thresholds(CONFIDENCE, min_count, drop_redundant=drop_redundant, floor=float(options.min_confidence))
-    return search(
-        training, SearchStrategy(lambda length: thresholds, lambda supports: np.full_like(supports, -1)), options
-    )
+    strategy = SearchStrategy(thresholds=lambda length: thresholds, baseline=_below_any_confidence)
+    return search_class_rules(training, strategy, options)
+
+
+def _below_any_confidence(class_supports: Array) -> Array:
+    """Score the empty antecedent so that it makes no rule redundant."""
+    return np.full_like(class_supports, -1)
 
 
 def by_precedence(rules: Rules) -> Rules:
-    """Confidence, then support, then the shorter."""
+    """Sort the rules as CBA does: the more confident first, then the more frequent, then the shorter.
+
+    The search's own column `value` is dropped.
+    """
     counts = rules.columns["count"]
-    return rules.without("value").take(rules.order_by(-counts / rules.columns["antecedent_count"], -counts))
+    confidence = counts / rules.columns["antecedent_count"]
+    return rules.without("value").take(rules.order_by(-confidence, -counts))
 
 
-def why_stopped(found: SearchResult) -> str | None:
-    if found.stopped_at is None:
+def why_stopped(result: SearchResult) -> str | None:
+    """Return the warning for a search that stopped at its budget, or None if it was complete."""
+    if result.stopped_at is None:
         return None
-    return f"Rules of more than {found.stopped_at} conditions were not searched: they could pass max_candidates."
+    return length_limit_message(result.stopped_at)
+
+
+def length_limit_message(searched_length: int) -> str:
+    return f"Rules of more than {searched_length} conditions were not searched: they could pass max_candidates."

@@ -1,4 +1,9 @@
-"""After CMAR (Li, Han and Pei, 2001): confident, correlated rules, several for each row, in a weighted vote."""
+"""After CMAR (Li, Han and Pei, 2001): a weighted vote of confident, correlated rules.
+
+It mines and ranks rules as CBA does, and keeps those that a chi-square test finds positively correlated with their
+class. Covering then chooses several rules for each training row, where CBA chooses one. To predict, every rule that
+matches adds its weighted chi-square to its class.
+"""
 
 import numpy as np
 from pydantic import Field
@@ -16,22 +21,29 @@ class CmarOptions(SupportConfidenceOptions):
     """A training row is done with once this many rules match it."""
 
 
-def vote(counts: Counts) -> Array:
-    """Chi-square squared, over the most that chi-square could be with these margins."""
-    return measure("chi_square", counts) ** 2 / measure(
-        "chi_square", counts._replace(both=np.minimum(counts.antecedent, counts.consequent))
+def train(training: TrainingSet, options: CmarOptions) -> FittedModel:
+    mined = confident_rules(training, options)
+    counts = mined.rules.counts(training.n_rows)
+    is_positive = counts.excess > 0  # chi-square itself has no sign
+    is_significant = measure("chi_square", counts) > options.min_chi_square
+    rules = by_precedence(mined.rules.take(np.flatnonzero(is_positive & is_significant)))
+    rules = rules.take(cover(training, rules, rules_per_row=options.coverage).selected)
+    votes = weighted_chi_square(rules.counts(training.n_rows))
+    return FittedModel(
+        data=training.data,
+        rules=training.with_votes(rules, votes),
+        procedure="sum",
+        default=training.default(),
+        n_candidates=mined.n_candidates,
+        n_mined=len(mined.rules),
+        stopped_early=why_stopped(mined),
     )
 
 
-def train(training: TrainingSet, options: CmarOptions) -> FittedModel:
-    found = confident_rules(training, options)
-    counts = found.rules.counts(len(training.labels))
-    correlated = (counts.excess > 0) & (measure("chi_square", counts) > options.min_chi_square)
-    rules = by_precedence(found.rules.take(np.flatnonzero(correlated)))
-    rules = rules.take(cover(training, rules, options.coverage)[0])
-    rules = training.voting(rules, vote(rules.counts(len(training.labels))))
-    sizes = found.n_candidates, len(found.rules)
-    return FittedModel(training.data, rules, "sum", training.default(), *sizes, stopped_early=why_stopped(found))
+def weighted_chi_square(counts: Counts) -> Array:
+    """Return chi-square squared, over the largest chi-square that an antecedent and a class of these sizes can have."""
+    largest_overlap = counts._replace(both=np.minimum(counts.antecedent, counts.consequent))
+    return measure("chi_square", counts) ** 2 / measure("chi_square", largest_overlap)
 
 
 METHOD = Method("cmar", CmarOptions, train)

@@ -5,7 +5,7 @@ import numpy as np
 from core.kernels import Array
 from core.model import OutputModel
 
-CURVE_POINTS = 200
+MAX_CURVE_POINTS = 200
 
 
 class ClassEvaluation(OutputModel):
@@ -44,42 +44,86 @@ class Evaluation(OutputModel):
     """Of the positive class, to choose a threshold from."""
 
 
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
-
-
 def evaluate(
     classes: list[str], positive_class: str | None, truth: Array, labels: Array, scores: Array, uncovered: Array
 ) -> Evaluation:
-    """`truth` and `labels` are class numbers, and `scores` has a column for each class."""
+    """Compare predictions with the true classes.
+
+    truth, labels: (n_rows,): each row's true and predicted class, as positions in `classes`.
+    scores: (n_rows, n_classes).
+    uncovered: (n_rows,): a mask of the rows on which no rule fired.
+    """
     from sklearn import metrics  # it takes a second to import, which the API and most jobs need not spend
 
-    matrix = np.bincount(truth * len(classes) + labels, minlength=len(classes) ** 2).reshape(len(classes), -1)
-    right, actual, predicted = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
-    judged = [classes.index(positive_class)] if positive_class else list(range(len(classes)))
-    ranked = [(truth == number, scores[:, number]) for number in judged if 0 < actual[number] < len(truth)]
+    n_rows = len(truth)
+    confusion_matrix = _confusion_matrix(truth, labels, len(classes))
+    n_correct = confusion_matrix.diagonal()
+    n_actual = confusion_matrix.sum(axis=1)
+    n_predicted = confusion_matrix.sum(axis=0)
+    occurs = n_actual > 0
+
+    # Scores are judged one class against the rest: the positive class if there is one, and otherwise each in turn.
+    judged_labels = [classes.index(positive_class)] if positive_class else list(range(len(classes)))
+    brier_score = 0.0
+    roc_aucs = []
+    average_precisions = []
     curve = []
-    if positive_class and ranked:
-        precisions, recalls, thresholds = metrics.precision_recall_curve(*ranked[0])
-        shown = np.unique(np.searchsorted(-recalls[:-1], -np.linspace(0, 1, CURVE_POINTS), "right").clip(1) - 1)
-        curve = [CurvePoint(threshold=thresholds[i], precision=precisions[i], recall=recalls[i]) for i in shown]
+    for label in judged_labels:
+        in_class = truth == label
+        class_scores = scores[:, label]
+        brier_score += ((class_scores - in_class) ** 2).mean()
+        if 0 < n_actual[label] < n_rows:  # a ranking needs rows inside the class and outside it
+            roc_aucs.append(metrics.roc_auc_score(in_class, class_scores))
+            average_precisions.append(metrics.average_precision_score(in_class, class_scores))
+            if positive_class:
+                curve = _precision_recall_curve(in_class, class_scores)
+
     return Evaluation(
-        n_rows=len(truth),
-        accuracy=right.sum() / len(truth),
-        balanced_accuracy=(right[actual > 0] / actual[actual > 0]).mean(),
-        baseline_accuracy=actual.max() / len(truth),
+        n_rows=n_rows,
+        accuracy=n_correct.sum() / n_rows,
+        balanced_accuracy=(n_correct[occurs] / n_actual[occurs]).mean(),
+        baseline_accuracy=n_actual.max() / n_rows,
         uncovered_share=uncovered.mean(),
-        roc_auc=_share(sum(metrics.roc_auc_score(*pair) for pair in ranked), len(ranked)),
-        average_precision=_share(sum(metrics.average_precision_score(*pair) for pair in ranked), len(ranked)),
-        brier_score=sum(((scores[:, number] - (truth == number)) ** 2).mean() for number in judged),
+        roc_auc=_ratio(sum(roc_aucs), len(roc_aucs)),
+        average_precision=_ratio(sum(average_precisions), len(average_precisions)),
+        brier_score=brier_score,
         positive_class=positive_class,
         classes=classes,
         per_class={
-            name: ClassEvaluation(
-                n_rows=n, precision=_share(hits, said), recall=_share(hits, n), f1=_share(2 * hits, n + said)
-            )
-            for name, hits, n, said in zip(classes, right, actual, predicted, strict=True)
+            name: _evaluate_class(n_correct[label], n_actual[label], n_predicted[label])
+            for label, name in enumerate(classes)
         },
-        confusion_matrix=matrix.tolist(),
+        confusion_matrix=confusion_matrix.tolist(),
         precision_recall_curve=curve,
     )
+
+
+def _confusion_matrix(truth: Array, labels: Array, n_classes: int) -> Array:
+    cells = truth * n_classes + labels
+    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def _evaluate_class(n_correct: int, n_actual: int, n_predicted: int) -> ClassEvaluation:
+    return ClassEvaluation(
+        n_rows=n_actual,
+        precision=_ratio(n_correct, n_predicted),
+        recall=_ratio(n_correct, n_actual),
+        f1=_ratio(2 * n_correct, n_actual + n_predicted),
+    )
+
+
+def _precision_recall_curve(in_class: Array, scores: Array) -> list[CurvePoint]:
+    """Return the point with the highest threshold that reaches each of some evenly spaced recalls."""
+    from sklearn import metrics
+
+    precisions, recalls, thresholds = metrics.precision_recall_curve(in_class, scores)
+    recalls = recalls[:-1]  # scikit-learn adds a last point that has no threshold
+    wanted_recalls = np.linspace(0, 1, MAX_CURVE_POINTS)
+    # Recall falls as the threshold rises. Negated, it is in the ascending order that the search needs.
+    n_points_reaching = np.searchsorted(-recalls, -wanted_recalls, side="right")
+    shown = np.unique(n_points_reaching.clip(min=1) - 1)
+    return [CurvePoint(threshold=thresholds[i], precision=precisions[i], recall=recalls[i]) for i in shown]
+
+
+def _ratio(numerator: float, denominator: float) -> float | None:
+    return numerator / denominator if denominator else None

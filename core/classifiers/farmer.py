@@ -1,47 +1,73 @@
-"""After FARMER (Cong and others, 2004): interesting rule groups, by enumerating rows, in a list as CBA's."""
+"""After FARMER (Cong and others, 2004): a decision list of interesting rule groups.
+
+A rule group is all the rules for a class that hold for the same rows. It is interesting if it is more confident than
+every more general group. Groups are found by enumerating rows, chosen as CBA chooses rules, and stored as their
+shortest antecedents. To predict, the first rule that matches decides.
+"""
 
 import numpy as np
 from pydantic import Field
 
 from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import decision_list
-from core.classifiers.row_methods import MAX_ROWS, ClassGroups, Grouped
+from core.classifiers.row_methods import MAX_ROWS, ClassGroups, RuleGroupOptions
 from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining.rule_groups import Groups
 from core.rules.measures import Counts, measure
 
 
-class FarmerOptions(Grouped):
+class FarmerOptions(RuleGroupOptions):
     min_support: float = Field(0.1, gt=0, le=1)
     """A share of the class's rows."""
     min_confidence: float = Field(0.7, ge=0, le=1)
     min_chi_square: float = Field(0, ge=0)
 
 
-def best_for_some_row(groups: Groups, min_chi_square: float) -> Array:
-    """By confidence and then support. Covering can take no other group.
-
-    These are all interesting in FARMER's sense: a more general group that was as confident would come first, and have
-    all their rows. So no group need be compared with every other.
-    """
-    data, covers = groups.data, groups.hits + groups.misses
-    counts = Counts(groups.hits, covers, np.full_like(covers, data.n_class), data.n_class + data.n_others)
-    ranked = np.lexsort((-groups.hits, -groups.hits / covers))
-    ranked = ranked[np.nan_to_num(measure("chi_square", counts))[ranked] >= min_chi_square]
-    covered = np.bitwise_or.accumulate(groups.rows[ranked, : data.n_class_words], axis=0)
-    return ranked[np.diff(np.bitwise_count(covered).sum(axis=1, dtype=np.int64), prepend=0) > 0]
-
-
 def train(training: TrainingSet, options: FarmerOptions) -> FittedModel:
-    found = ClassGroups(training, options, options.min_support, min_confidence=options.min_confidence)
-    firsts = found.as_rules([best_for_some_row(groups, options.min_chi_square) for groups in found.by_class])
-    groups, default = decision_list(training, by_precedence(firsts))
-    rules, details = found.by_lower_bounds(groups, options.max_lower_bounds)
-    sizes = found.n_nodes, sum(len(each.hits) for each in found.by_class)
-    return FittedModel(
-        training.data, rules, "first_match", default, *sizes, stopped_early=found.why_stopped, details=details
+    class_groups = ClassGroups(
+        training, options, min_support=options.min_support, min_confidence=options.min_confidence
     )
+    best_by_class = [best_for_some_row(groups, options.min_chi_square) for groups in class_groups.by_class]
+    upper_bounds = by_precedence(class_groups.as_rules(best_by_class))
+    upper_bounds, default = decision_list(training, upper_bounds)
+    rules, details = class_groups.to_lower_bounds(upper_bounds, options.max_lower_bounds)
+    return FittedModel(
+        data=training.data,
+        rules=rules,
+        procedure="first_match",
+        default=default,
+        n_candidates=class_groups.n_nodes,
+        n_mined=class_groups.n_groups,
+        stopped_early=class_groups.why_stopped,
+        details=details,
+    )
+
+
+def best_for_some_row(groups: Groups, min_chi_square: float) -> Array:
+    """Return the ids of the groups that rank first for some row of their class, by confidence and then support.
+
+    Covering can select no other group. These are all interesting in FARMER's sense, because a more general group that
+    was as confident would rank higher and have all their rows. So no group need be compared with every other.
+    """
+    n_class_rows = groups.data.n_class
+    n_covered = groups.hits + groups.misses
+    counts = Counts(
+        both=groups.hits,
+        antecedent=n_covered,
+        consequent=np.full_like(n_covered, n_class_rows),
+        total=n_class_rows + groups.data.n_others,
+    )
+    confidence = groups.hits / n_covered
+    chi_square = np.nan_to_num(measure("chi_square", counts))
+    ranked = np.lexsort((-groups.hits, -confidence))  # the last key is the first to count
+    ranked = ranked[chi_square[ranked] >= min_chi_square]
+
+    class_rows = groups.rows[ranked, : groups.data.n_class_words]  # a bitset for each group
+    rows_so_far = np.bitwise_or.accumulate(class_rows, axis=0)
+    n_rows_so_far = np.bitwise_count(rows_so_far).sum(axis=1, dtype=np.int64)
+    adds_a_row = np.diff(n_rows_so_far, prepend=0) > 0
+    return ranked[adds_a_row]
 
 
 METHOD = Method("farmer", FarmerOptions, train, max_rows=MAX_ROWS)

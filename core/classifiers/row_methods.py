@@ -1,8 +1,10 @@
-"""What the methods that enumerate rows share: the search of each class, and its groups as rules."""
+"""What the methods that enumerate rows share: finding each class's rule groups, and turning groups into rules.
+
+`core.mining.rule_groups` explains rule groups, and their upper and lower bounds.
+"""
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,76 +22,158 @@ from core.model import InputModel
 from core.rules.ruleset import Rules
 
 MAX_ROWS = 20_000
+ENTROPY_DECIMALS = 9  # entropies are rounded, so that a rounding error does not break a tie between items
 
 
-class NodeBudget(InputModel):
+class RowSearchOptions(InputModel):
     max_nodes: int = Field(1_000_000, ge=1, le=1_000_000_000)
     """For each class. The search goes from the largest groups to the smallest, and says how far it came."""
 
 
-class Grouped(NodeBudget):
+class RuleGroupOptions(RowSearchOptions):
     max_lower_bounds: int = Field(20, ge=1, le=1000)
     """The shortest antecedents that stand for a group."""
 
 
 class ClassGroups:
-    def __init__(self, training: TrainingSet, options: NodeBudget, min_support: float = 0, **wanted: Any) -> None:
-        self.training = training
-        rows, allowed = training.data.baskets.items, ~training.data.is_class
+    """The rule groups of every class. Making one runs the search.
 
-        def search(number: int) -> Groups:
-            in_class = training.labels == number
+    `min_support` is a share of each class's rows. The other keywords are those of `find_groups`.
+    """
+
+    def __init__(
+        self,
+        training: TrainingSet,
+        options: RowSearchOptions,
+        *,
+        min_support: float = 0.0,
+        min_confidence: float = 0.0,
+        k: int = 0,
+        by_ccs: bool = False,
+        stop_when_covered: float = 0.0,
+    ) -> None:
+        rows = training.data.baskets.items
+        allowed = ~training.data.is_class
+
+        def search_class(label: int) -> Groups:
+            in_class = training.labels == label
             min_count = min_count_for(min_support, None, int(in_class.sum()))
-            return find_groups(rows, allowed, in_class, min_count, options.max_nodes, **wanted)
+            return find_groups(
+                rows,
+                allowed,
+                in_class,
+                min_count,
+                options.max_nodes,
+                min_confidence=min_confidence,
+                k=k,
+                by_ccs=by_ccs,
+                stop_when_covered=stop_when_covered,
+            )
 
-        self.by_class = training.budget.map(search, range(len(training.classes)), "enumerating rows")
-        self.n_nodes = sum(groups.n_nodes for groups in self.by_class)
-        self._lower_bounds: dict[tuple[int, ...], list[list[int]]] = {}
+        self.training = training
+        self.by_class = training.budget.map(search_class, range(training.n_classes), "enumerating rows")
+
+    @property
+    def n_nodes(self) -> int:
+        """How many nodes the searches tried."""
+        return sum(groups.n_nodes for groups in self.by_class)
+
+    @property
+    def n_groups(self) -> int:
+        """How many groups the searches recorded."""
+        return sum(len(groups.hits) for groups in self.by_class)
+
+    @property
+    def n_top_groups(self) -> int:
+        """How many groups are among the best k of some row."""
+        return sum(len(_distinct_ids(groups.lists)) for groups in self.by_class)
 
     @property
     def why_stopped(self) -> str | None:
-        cut = [
+        """The warning if a search stopped at its budget, or None if all were complete."""
+        missed = [
             f"under {groups.whole_from:,} rows of {quote(name)}"
             for name, groups in zip(self.training.classes, self.by_class, strict=True)
             if groups.whole_from
         ]
-        return f"The search stopped at max_nodes, and may have missed groups of {', or '.join(cut)}." if cut else None
+        if not missed:
+            return None
+        return f"The search stopped at max_nodes, and may have missed groups of {', or '.join(missed)}."
 
-    def as_rules(self, chosen: list[Array]) -> Rules:
-        """Some groups of each class, with their upper bounds for antecedents."""
-        chosen = [np.unique(numbers[numbers >= 0]) for numbers in chosen]
-        pairs = zip(self.by_class, chosen, strict=True)
-        bounds = Ragged.from_lists(groups.upper_bound(number) for groups, numbers in pairs for number in numbers)
-        return self.training.counted(bounds, np.repeat(np.arange(len(chosen)), list(map(len, chosen))))
+    def ranked_at(self, rank: int) -> list[Array]:
+        """Return, for each class, the ids of the groups that have this rank for some row. The best has rank 0."""
+        return [groups.lists[:, rank] for groups in self.by_class]
+
+    def as_rules(self, group_ids_by_class: list[Array]) -> Rules:
+        """Return one rule for each of these groups, with the group's upper bound for its antecedent."""
+        upper_bounds = []
+        labels = []
+        for label, group_ids in enumerate(group_ids_by_class):
+            for group_id in _distinct_ids(group_ids):
+                upper_bounds.append(self.by_class[label].upper_bound(group_id))
+                labels.append(label)
+        return self.training.rules_from_ids(Ragged.from_lists(upper_bounds), np.array(labels, np.int64))
+
+    def to_lower_bounds(self, groups: Rules, max_lower_bounds: int) -> tuple[Rules, dict[str, Any]]:
+        """Replace each rule of `as_rules` by a rule for each lower bound of its group.
+
+        Returns the new rules, whose column `group` counts from 1, and the rule set's `details`, which list the groups.
+        """
+        upper_bounds = [tuple(item_ids) for item_ids in groups.antecedents.to_lists()]
+        # A group may be in several of RCBT's tiers, and its lower bounds are searched for only once.
+        lower_bounds_of = {upper: self._find_lower_bounds(upper, max_lower_bounds) for upper in set(upper_bounds)}
+
+        names = self.training.data.vocabulary.names
+        antecedents = []
+        n_rules_by_group = []
+        descriptions = []
+        for number, upper in enumerate(upper_bounds, start=1):
+            lowers = lower_bounds_of[upper]
+            antecedents += lowers
+            n_rules_by_group.append(len(lowers))
+            descriptions.append(
+                {
+                    "group": number,
+                    "upper_bound": [names[item] for item in upper],
+                    "lower_bounds": [[names[item] for item in lower] for lower in lowers],
+                }
+            )
+
+        # All the rules of a group have the same counts, so each starts as a copy of the group's own rule.
+        group_of_rule = np.repeat(np.arange(len(groups)), n_rules_by_group).astype(np.int32)
+        copies = groups.take(group_of_rule).with_columns(group=group_of_rule + 1)
+        return replace(copies, antecedents=Ragged.from_lists(antecedents)), {"groups": descriptions}
+
+    def _find_lower_bounds(self, upper_bound: tuple[int, ...], max_lower_bounds: int) -> list[list[int]]:
+        """Return a group's shortest lower bounds as item ids, preferring the items that say most about the class."""
+        items = sorted(upper_bound, key=lambda item: self._conditional_entropies[item])
+        tidsets = [self._tidsets[item] for item in items]
+        all_rows = (1 << self.training.n_rows) - 1
+        bounds = lower_bounds(tidsets, all_rows, max_lower_bounds)
+        return [sorted(items[position] for position in bound) for bound in bounds]
 
     @cached_property
-    def _holders(self) -> list[int]:
+    def _tidsets(self) -> list[int]:
         """Each item's rows, as the bits of an integer."""
-        rows, n_items = self.training.data.baskets.items, len(self.training.data.vocabulary.items)
-        words, starts, n_words = make_bitsets(rows, np.ones(n_items, bool))
+        every_item = np.ones(len(self.training.data.vocabulary.items), bool)
+        words, starts, n_words = make_bitsets(self.training.data.baskets.items, every_item)
         return [int.from_bytes(words[start : start + n_words].tobytes(), "little") for start in starts]
 
     @cached_property
-    def _entropies(self) -> Array:
-        """Of the classes, once it is known whether a row has the item."""
-        rows, labels, k = self.training.data.baskets.items, self.training.labels, len(self.training.classes)
-        cells = rows.values.astype(np.int64) * k + labels[rows.row_ids]
-        inside = np.bincount(cells, minlength=len(self._holders) * k).reshape(-1, k)
-        sides = np.stack([inside, np.bincount(labels) - inside])
-        return (scipy.special.entr(sides).sum(axis=2) - scipy.special.entr(sides.sum(axis=2))).sum(axis=0).round(9)
+    def _conditional_entropies(self) -> Array:
+        """For each item, the entropy of the class once it is known whether a row has the item, times n_rows."""
+        data = self.training.data
+        with_item = self.training.count_by_class(data.baskets.items, len(data.vocabulary.items))
+        without_item = self.training.class_counts - with_item
+        entropies = _total_entropy(with_item) + _total_entropy(without_item)
+        return entropies.round(ENTROPY_DECIMALS)
 
-    def by_lower_bounds(self, groups: Rules, most: int) -> tuple[Rules, dict[str, Any]]:
-        """A rule for each lower bound, with its group's number from 1; and the groups, for the rule set's details."""
-        names, everyone = self.training.data.vocabulary.names, (1 << len(self.training.labels)) - 1
-        lists, described = [], []
-        for number, upper in enumerate(groups.antecedents.to_lists(), 1):
-            items = tuple(sorted(upper, key=self._entropies.__getitem__))
-            if items not in self._lower_bounds:
-                bounds = lower_bounds([self._holders[item] for item in items], everyone, most)
-                self._lower_bounds[items] = [sorted(items[position] for position in bound) for bound in bounds]
-            lists.append(self._lower_bounds[items])
-            lowers = [[names[item] for item in bound] for bound in lists[-1]]
-            described.append({"group": number, "upper_bound": [names[item] for item in upper], "lower_bounds": lowers})
-        owners = np.repeat(np.arange(len(groups)), [len(bounds) for bounds in lists]).astype(np.int32)
-        rules = groups.take(owners).with_columns(group=owners + 1)
-        return replace(rules, antecedents=Ragged.from_lists(chain.from_iterable(lists))), {"groups": described}
+
+def _total_entropy(counts: Array) -> Array:
+    """Return the entropy of each row of counts, times the row's sum."""
+    return scipy.special.entr(counts).sum(axis=1) - scipy.special.entr(counts.sum(axis=1))
+
+
+def _distinct_ids(group_ids: Array) -> Array:
+    """Drop repeats, and the -1 that fills the list of a row with fewer than k groups."""
+    return np.unique(group_ids[group_ids >= 0])

@@ -1,4 +1,7 @@
-"""What a method of classification is given, and what it gives back."""
+"""What a method of classification is given (a `TrainingSet`), and what it gives back (a `FittedModel`).
+
+Throughout this package, a label is a class's position in `TrainingSet.classes`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -23,12 +26,21 @@ from core.rules.matching import build_trie, match
 from core.rules.ruleset import Rules
 
 Options = TypeVar("Options", bound=InputModel)
-IMBALANCE = 8  # the largest class's rows over the second's
+IMBALANCE_RATIO = 8  # the data is imbalanced if its largest class has this many times the rows of the second
+
+
+@dataclass(frozen=True)
+class DefaultPrediction:
+    """The answer for a row on which no rule fires."""
+
+    label: int
+    scores: Array  # float64, (n_classes,)
+    basis: str  # tells the user what the scores are
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Labelled records, each of weight one."""
+    """Labelled rows, each of weight one, with the job's settings that every method shares."""
 
     dataset: Dataset
     target: str
@@ -38,122 +50,175 @@ class TrainingSet:
     missing_as_value: bool = False
     objective: Objective = "accuracy"
     seed: int = 0
-    itemised: EncodedDataset | None = None
+    itemised: EncodedDataset | None = None  # set by `with_conditions`, and then used as `data`
 
     @cached_property
-    def _target(self) -> Column:
+    def _target_column(self) -> Column:
         return self.dataset.record_column(self.target, "target")
 
     @cached_property
     def classes(self) -> list[str]:
-        return self._target.values.filter(self._target.counts() > 0).to_list()
+        """The values of the target that occur in these rows."""
+        occurs = self._target_column.counts() > 0
+        return self._target_column.values.filter(occurs).to_list()
 
     @cached_property
     def labels(self) -> Array:
-        return recode(self._target.codes, (self._target.counts() > 0).cumsum() - 1)
+        """Each row's class, as a position in `classes`."""
+        occurs = self._target_column.counts() > 0
+        label_of_value = occurs.cumsum() - 1
+        return recode(self._target_column.codes, label_of_value)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def class_counts(self) -> Array:
+        """The number of rows in each class."""
+        return np.bincount(self.labels)
 
     @cached_property
     def priors(self) -> Array:
-        return np.bincount(self.labels) / len(self.labels)
+        """Each class's share of the rows."""
+        return self.class_counts / self.n_rows
 
     @property
     def is_imbalanced(self) -> bool:
-        second, largest = np.sort(np.bincount(self.labels, minlength=2))[-2:]
-        return bool(largest >= IMBALANCE * second)
+        class_counts = np.bincount(self.labels, minlength=2)  # a fold may hold a single class
+        second_largest, largest = np.sort(class_counts)[-2:]
+        return bool(largest >= IMBALANCE_RATIO * second_largest)
 
     @cached_property
-    def preference(self) -> Array:
-        """A tie between classes goes to the larger."""
+    def labels_by_size(self) -> Array:
+        """The labels from the largest class to the smallest. A tie between classes goes to the earlier one."""
         return np.argsort(-self.priors, kind="stable")
 
     @cached_property
     def offsets(self) -> Array:
-        """Added to log probabilities, these make each class count as the objective says."""
-        return quantise(-np.log(self.priors) * (self.objective == "balanced"))
+        """What is added to each class's log probability before the best is chosen, so as to serve the objective."""
+        if self.objective == "balanced":
+            return quantise(-np.log(self.priors))
+        return np.zeros(self.n_classes)
 
     @cached_property
     def data(self) -> EncodedDataset:
-        options: dict[str, Any] = {"ignore_columns": self.ignore_columns, "missing_as_value": self.missing_as_value}
-        return self.itemised or itemise(self.dataset, self.discretize, target=self.target, **options)
+        """The rows as baskets of item ids. Each basket holds the item of its class too."""
+        if self.itemised is not None:
+            return self.itemised
+        return itemise(
+            self.dataset,
+            self.discretize,
+            target=self.target,
+            ignore_columns=self.ignore_columns,
+            missing_as_value=self.missing_as_value,
+        )
 
     @property
     def allowed_items(self) -> AllowedItems:
-        return AllowedItems(~self.data.is_class, self.data.is_class)
+        """A class may be a consequent, and every other item may be in an antecedent."""
+        return AllowedItems(antecedent=~self.data.is_class, consequent=self.data.is_class)
 
     def class_items(self) -> Array:
-        """The item of each class."""
-        items = enumerate(self.data.vocabulary.items)
-        ids = {item.class_name: item_id for item_id, item in items if item.column == self._target.name}
-        return np.array([ids[name] for name in self.classes], np.int32)
+        """Return the item id of each class."""
+        id_of_class = {
+            item.class_name: item_id
+            for item_id, item in enumerate(self.data.vocabulary.items)
+            if item.column == self._target_column.name
+        }
+        return np.array([id_of_class[name] for name in self.classes], np.int32)
 
     def classes_of(self, rules: Rules) -> Array:
-        numbers = np.zeros(len(self.data.vocabulary.items), np.int64)
-        numbers[self.class_items()] = np.arange(len(self.classes))
-        return numbers[rules.consequents.values]
+        """Return the label of each rule's consequent."""
+        label_of_item = np.zeros(len(self.data.vocabulary.items), np.int64)
+        label_of_item[self.class_items()] = np.arange(self.n_classes)
+        return label_of_item[rules.consequents.values]
+
+    def count_by_class(self, ids_by_row: Ragged, n_ids: int) -> Array:
+        """Count the rows of each class that list each id, such as an item's or a rule's: int64, (n_ids, n_classes)."""
+        entry_labels = self.labels[ids_by_row.row_ids]
+        cells = ids_by_row.values.astype(np.int64) * self.n_classes + entry_labels
+        return np.bincount(cells, minlength=n_ids * self.n_classes).reshape(-1, self.n_classes)
 
     def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "TrainingSet":
-        """For a method that chooses its own conditions: with just those for items, besides products and classes."""
-        used = {item.condition: item for antecedent in antecedents for item in antecedent}.values()
-        described = [(feature, [item for item in used if item.column == feature.name]) for feature in features]
-        described.insert(0, as_categories(self._target, None))
-        return replace(
-            self, itemised=encode_with(self.dataset, products_of(self.dataset), described, self._target.name)
-        )
+        """Return the same rows, with only the classes, the products and these antecedents' conditions for items.
 
-    def rules_of(self, antecedents: list[list[Item]], classes: Array) -> Rules:
-        """With their counts."""
-        ids = {item.condition: item_id for item_id, item in enumerate(self.data.vocabulary.items)}
-        lists = Ragged.from_lists(sorted({ids[item.condition] for item in antecedent}) for antecedent in antecedents)
-        return self.counted(lists, classes)
+        This is for a method that chooses its own conditions.
+        """
+        used_items = {item.condition: item for antecedent in antecedents for item in antecedent}.values()
+        feature_items = [as_categories(self._target_column, None)]
+        for feature in features:
+            feature_items.append((feature, [item for item in used_items if item.column == feature.name]))
+        itemised = encode_with(self.dataset, products_of(self.dataset), feature_items, self._target_column.name)
+        return replace(self, itemised=itemised)
 
-    def counted(self, antecedents: Ragged, classes: Array) -> Rules:
-        rules = Rules(antecedents, Ragged.from_matrix(self.class_items()[classes][:, None]), {})
-        return count_rules(rules, self.data.baskets, self.budget)
+    def rules_of(self, antecedents: list[list[Item]], labels: Array) -> Rules:
+        """Like `rules_from_ids`, for antecedents that are lists of items."""
+        id_of_condition = {item.condition: item_id for item_id, item in enumerate(self.data.vocabulary.items)}
+        id_lists = [sorted({id_of_condition[item.condition] for item in antecedent}) for antecedent in antecedents]
+        return self.rules_from_ids(Ragged.from_lists(id_lists), labels)
+
+    def rules_from_ids(self, antecedents: Ragged, labels: Array) -> Rules:
+        """Return the rules `antecedents[i] => labels[i]`, with their counts in these rows."""
+        consequent_items = self.class_items()[labels]
+        consequents = Ragged.from_matrix(consequent_items[:, None])
+        return count_rules(Rules(antecedents, consequents, {}), self.data.baskets, self.budget)
 
     def fired(self, rules: Rules) -> Ragged:
-        """For each training row, the rules that fire."""
+        """Return, for each row, the positions of the rules whose antecedents it meets."""
         return match(build_trie(rules.antecedents), self.data.baskets.items)
 
-    def voting(self, rules: Rules, votes: Array) -> Rules:
-        """With `weights` that give each rule's vote to its own class."""
-        return rules.with_columns(weights=quantise(np.eye(len(self.classes))[self.classes_of(rules)] * votes[:, None]))
+    def uncovered_by(self, rules: Rules) -> Array:
+        """Return a mask of the rows on which no rule fires."""
+        return self.fired(rules).lengths == 0
 
-    def default(self, uncovered: Array | None = None) -> "Default":
-        """From the rows that no rule covers, or from all if there are none."""
+    def with_votes(self, rules: Rules, votes: Array) -> Rules:
+        """Add the column `weights`, which gives each rule's vote to its own class and zero to the others."""
+        is_own_class = np.eye(self.n_classes)[self.classes_of(rules)]  # (n_rules, n_classes)
+        return rules.with_columns(weights=quantise(is_own_class * votes[:, None]))
+
+    def default(self, uncovered: Array | None = None) -> DefaultPrediction:
+        """Return the best guess for the rows of the mask `uncovered`, or for all rows if there are no such rows."""
         if uncovered is None or not uncovered.any():
-            return Default(int(self.preference[0]), self.priors, "the classes' shares of all training rows")
-        shares = np.bincount(self.labels[uncovered], minlength=len(self.classes)) / uncovered.sum()
-        label = best_class((shares / self.priors if self.objective == "balanced" else shares)[None], self.preference)[0]
-        return Default(int(label), shares, "the classes' shares of the training rows that no rule covers")
+            majority = int(self.labels_by_size[0])
+            return DefaultPrediction(majority, self.priors, "the classes' shares of all training rows")
+        shares = np.bincount(self.labels[uncovered], minlength=self.n_classes) / uncovered.sum()
+        scores = shares / self.priors if self.objective == "balanced" else shares
+        label = self.best_label(scores)
+        return DefaultPrediction(label, shares, "the classes' shares of the training rows that no rule covers")
 
-
-@dataclass(frozen=True)
-class Default:
-    label: int
-    scores: Array
-    basis: str
+    def best_label(self, scores: Array) -> int:
+        """Return the class with the highest of these scores. A tie goes to the larger class."""
+        one_row = scores[None, :]
+        return int(best_class(one_row, self.labels_by_size)[0])
 
 
 @dataclass(frozen=True)
 class FittedModel:
-    """`rules` are in rank order, and have the columns that the procedure reads."""
+    """What a method has learnt. `assembly.assemble` makes a rule set of it."""
 
-    data: EncodedDataset
-    rules: Rules
+    data: EncodedDataset  # its vocabulary gives the rules' item ids their meaning
+    rules: Rules  # in rank order, with the columns that the procedure reads
     procedure: Procedure
-    default: Default
-    n_candidates: int
-    n_mined: int  # the rules that the kept ones were chosen from
-    intercepts: Array | None = None  # only of a model that gives probabilities
-    stopped_early: str | None = None
-    margin: float | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    default: DefaultPrediction
+    n_candidates: int  # how many rules or nodes the search tried
+    n_mined: int  # how many rules the kept ones were chosen from
+    intercepts: Array | None = None  # (n_classes,); only a model that gives probabilities has them
+    stopped_early: str | None = None  # tells the user which budget cut the search short
+    margin: float | None = None  # of the procedure `mean`
+    details: dict[str, Any] = field(default_factory=dict)  # stored as the rule set's `details`
 
 
 @dataclass(frozen=True)
 class Method(Generic[Options]):
+    """An entry of `METHODS`."""
+
     name: str
     options: type[Options]
     train: Callable[[TrainingSet, Options], FittedModel]
-    has_objective: bool = False
-    max_rows: int | None = None
+    has_objective: bool = False  # whether it can serve the objective `balanced`
+    max_rows: int | None = None  # a larger data set is refused

@@ -5,10 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from core.classifiers import METHODS
-from core.classifiers.cccs import score
-from core.classifiers.cmar import vote
-from core.classifiers.significant import strength
+from core.classifiers import METHODS, cccs, significant
+from core.classifiers.cmar import weighted_chi_square
 from core.data.ragged import Ragged
 from core.errors import InvalidInput
 from core.jobs.examples import customers_csv
@@ -32,10 +30,10 @@ def labels(outcome, *rows):
 
 
 def test_one_row_and_three_rules():
-    assert vote(THREE).round(4).tolist() == [6.7487, 1.9679, 5.6437]
-    assert vote(Counts(np.array([6]), np.array([8]), np.array([8]), 20)).round(4).tolist() == [2.3158]
-    assert strength(THREE, measure("fisher_p", THREE), 0).round(4).tolist() == [7.4601, 2.0962, 3.4706]
-    assert score(THREE) == pytest.approx(measure("confidence", THREE) * [9.3333, 3.5, 3.8571], rel=1e-4)
+    assert weighted_chi_square(THREE).round(4).tolist() == [6.7487, 1.9679, 5.6437]
+    assert weighted_chi_square(Counts(np.array([6]), np.array([8]), np.array([8]), 20)).round(4).tolist() == [2.3158]
+    assert significant.strength(THREE, measure("fisher_p", THREE), 0).round(4).tolist() == [7.4601, 2.0962, 3.4706]
+    assert cccs.strength(THREE) == pytest.approx(measure("confidence", THREE) * [9.3333, 3.5, 3.8571], rel=1e-4)
     assert measure("confidence", THREE).argmax() == 2  # so CBA says N, and the others P
 
 
@@ -48,7 +46,9 @@ def decide(procedure, matched, margin=None, **columns):
 
 
 def test_the_three_procedures_that_vote():
-    assert decide("sum", [[0, 1, 2]], weights=vote(THREE)[:, None] * [[1, 0], [1, 0], [0, 1]]) == [(0, [0, 1, 2])]
+    assert decide("sum", [[0, 1, 2]], weights=weighted_chi_square(THREE)[:, None] * [[1, 0], [1, 0], [0, 1]]) == [
+        (0, [0, 1, 2])
+    ]
     weights = [[0, 0.2], [0.9, 0], [0, 0.3]]
     assert decide("stand_by", [[0, 1], [1, 2]], weights=weights, tier=[1, 2, 2]) == [(1, [0]), (0, [1, 2])]
     weights, negated = [[-0.9, 0], [0.85, 0], [0, 0.8], [0.7, 0]], [True, False, False, False]

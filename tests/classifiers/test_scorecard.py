@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from core.classifiers.scorecard.conditions import Coded, Condition
-from core.classifiers.scorecard.logistic import Logistic, by_class, chances
-from core.classifiers.scorecard.search import Search, holds
+from core.classifiers.scorecard.conditions import BinnedData, CodeCondition
+from core.classifiers.scorecard.logistic import RidgeLogistic, to_probabilities, with_every_class
+from core.classifiers.scorecard.search import RuleSearch
 from core.rules.predict import Predictor
 from tests.support import read, rules_of, run
 
@@ -23,9 +23,11 @@ def fraud(n_rows, seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_search_finds_each_columns_best_condition(seed):
     rng, width = np.random.default_rng(seed), 1 + 2 * (seed % 2)
-    coded = Coded(rng.integers(0, 5, (90, 3), np.uint8), np.arange(0, 20, 5), np.tile(np.uint8([4, 15, 15, 15, 12]), 3))
+    coded = BinnedData(
+        rng.integers(0, 5, (90, 3), np.uint8), np.arange(0, 20, 5), np.tile(np.uint8([4, 15, 15, 15, 12]), 3)
+    )
     gradients, curvatures = rng.normal(size=(90, width)), rng.random((90, width))
-    rule = (Condition(0, seed % 4, 2),)
+    rule = (CodeCondition(0, seed % 4, 2),)
 
     def meets(column, test, code):
         x = coded.codes[:, column]
@@ -36,10 +38,12 @@ def test_the_search_finds_each_columns_best_condition(seed):
         pull = gradients[rows].sum(0) - share * gradients.sum(0)
         return (pull**2 / (curvatures[rows].sum(0) * (1 - share) + 1)).sum() / 2
 
-    tests = [(test, code) for code in range(5) for test in range(4) if coded.tests[code] >> test & 1]
+    tests = [(test, code) for code in range(5) for test in range(4) if coded.allowed_operators[code] >> test & 1]
     expected = [max(gain(meets(*rule[0]) & meets(column, *test)) for test in tests) for column in range(3)]
-    assert Search(coded, np.hstack([gradients, curvatures]), 1.0, 0).by_column(rule)[0] == pytest.approx(expected)
-    assert (holds(coded, rule) == meets(*rule[0])).all()
+    assert RuleSearch(coded, np.hstack([gradients, curvatures]), 1.0, 0).best_conditions(rule).gains == pytest.approx(
+        expected
+    )
+    assert (coded.matches(rule) == meets(*rule[0])).all()
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -47,10 +51,10 @@ def test_weights_are_those_of_logistic_regression(n_classes):
     rng = np.random.default_rng(0)
     inputs = rng.random((200, 5)) < 0.4
     labels = (inputs[:, :2].sum(axis=1) + rng.integers(0, 2, 200)) % n_classes
-    model = Logistic(inputs.T, np.eye(n_classes)[labels].T, np.ones(200), 1.0)
+    model = RidgeLogistic(inputs.T, np.eye(n_classes)[labels].T, np.ones(200), 1.0)
     model.fit(200, 1e-9)
     expected = LogisticRegression(tol=1e-8).fit(inputs, labels).predict_proba(inputs)
-    assert pytest.approx(expected, abs=2e-3) == chances(by_class(model.margins)).T
+    assert pytest.approx(expected, abs=2e-3) == to_probabilities(with_every_class(model.margins)).T
 
 
 @pytest.mark.parametrize("n_rows", [3000, 20_000])

@@ -1,119 +1,155 @@
-"""The scorecard: a few short rules, each with a weight for each class, summed into probabilities."""
+"""The scorecard: a few short rules, each with a weight for each class, summed into probabilities.
+
+It is logistic regression whose features are rules. Training has these steps:
+
+1. `binning` turns each column into small integer codes, and lists the conditions that may be tested on them.
+2. On a small table, `synthetic` adds rows near the real ones, and `teacher` gives every row soft labels.
+3. `growing` adds and drops rules. It finds them with `search`, and fits their weights with `logistic`.
+4. `calibration` adjusts the weights, so that the probabilities suit the real rows.
+"""
 
 from functools import partial
 
 import numpy as np
-import scipy
 from pydantic import Field
 
-from core.classifiers.scorecard.committee import Committee
-from core.classifiers.scorecard.conditions import Axis, Coded, axes_of
-from core.classifiers.scorecard.growing import Card, Penalties
-from core.classifiers.scorecard.logistic import by_class, chances
-from core.classifiers.training import Default, FittedModel, Method, TrainingSet
+from core.classifiers.scorecard.binning import bin_columns
+from core.classifiers.scorecard.calibration import calibrate
+from core.classifiers.scorecard.conditions import BinnedColumn, BinnedData
+from core.classifiers.scorecard.growing import Penalties, Scorecard
+from core.classifiers.scorecard.logistic import one_hot, with_every_class
+from core.classifiers.scorecard.teacher import TeacherEnsemble
+from core.classifiers.training import DefaultPrediction, FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.model import InputModel
-from core.rules.decision import best_class, quantise, softmax
+from core.rules.decision import quantise, softmax
 
-# The committee pays on small tables only, and its cost grows faster with their width than that of the rules.
-COMMITTEE_ROWS, COMMITTEE_COLUMNS, COMMITTEE_CLASSES = range(20, 12_000), 100, 30
+# The teacher helps on small tables only, and its cost grows faster with their width than that of the rules.
+TEACHER_ROW_RANGE = range(20, 12_000)
+TEACHER_MAX_COLUMNS = 100
+TEACHER_MAX_CLASSES = 30
+REAL_WEIGHT_SHARE = 0.3  # the real rows' share of the total sample weight; the synthetic rows have the rest
+
 MAX_ROWS = 250_000  # thirty rules learn nothing more from further ones
-MAX_EMPHASIS = 4  # more would pass a few rare rows off as ample evidence
-SCALE_FIRMNESS = 10.0  # the training rows flatter the rules, so their say in the scale is held back
-REAL_SHARE = 0.3  # of the weight, beside the made-up rows
-ON_LABELS = Penalties(ridge=1.0, condition=1.0)
-ON_VERDICTS = Penalties(ridge=0.1, condition=0.05)
+MAX_CLASS_WEIGHT = 4  # more would pass a few rare rows off as ample evidence
+HARD_LABEL_PENALTIES = Penalties(ridge=1.0, per_condition=1.0)
+SOFT_LABEL_PENALTIES = Penalties(ridge=0.1, per_condition=0.05)
 
 
 class ScorecardOptions(InputModel):
     max_rules: int = Field(30, ge=1, le=200)
 
 
-def _is_small(training: TrainingSet) -> bool:
-    return len(training.labels) in COMMITTEE_ROWS and len(training.classes) <= COMMITTEE_CLASSES
-
-
-def _most_telling(axes: list[Axis], training: TrainingSet) -> list[Axis]:
-    """The columns whose best single condition gains most."""
-    n_rows = len(training.labels)
-    gains = _on_labels(training, Coded.of(axes, n_rows), np.ones(n_rows)).search().by_column(())[0]
-    return [axes[column] for column in np.sort(np.argsort(-gains, kind="stable")[:COMMITTEE_COLUMNS])]
-
-
-def _fit(training: TrainingSet, axes: list[Axis], coded: Coded, options: ScorecardOptions) -> Card:
-    labels, n_classes = training.labels, len(training.classes)
-    # Whatever the objective: a rare class would otherwise get no rule.
-    emphasis = np.ones(n_classes)
-    if training.is_imbalanced:
-        emphasis = min(1 / n_classes, MAX_EMPHASIS * training.priors.min()) / training.priors
-    importance = emphasis[labels]
-    card = None
-    if axes and _is_small(training):
-        training.budget.report("labelling made-up rows", 0.0)
-        card = _on_verdicts(Committee(axes, coded, labels, importance, training.seed))
-    card = card or _on_labels(training, coded, importance)
-    return card.grow(options.max_rules, partial(training.budget.report, "adding rules")).polish()
-
-
-def _on_verdicts(committee: Committee) -> Card | None:
-    if (targets := committee.verdicts()) is None:
-        return None
-    real, n_made_up = committee.importance, len(committee.coded.codes) - len(committee.labels)
-    importance = np.append(real * REAL_SHARE, np.full(n_made_up, (1 - REAL_SHARE) * real.sum() / n_made_up))
-    return Card(committee.coded, targets, importance, ON_VERDICTS, len(real))
-
-
-def _on_labels(training: TrainingSet, coded: Coded, importance: Array) -> Card:
-    labels, n_classes = training.labels, len(training.classes)
-    kept = np.minimum(1, MAX_ROWS / n_classes / np.bincount(labels))[labels]
-    rows = np.flatnonzero(np.random.default_rng(training.seed).random(len(labels)) < kept)
-    return Card(coded.take(rows), np.arange(n_classes)[:, None] == labels[rows], (importance / kept)[rows], ON_LABELS)
-
-
-def _calibrate(margins: Array, training: TrainingSet, may_scale: bool) -> tuple[float, Array]:
-    """A scale and shifts for the margins. With them, the mean probabilities are the classes' shares of the rows."""
-    truth = np.arange(len(margins))[:, None] == training.labels
-
-    def loss(values: Array) -> tuple[float, Array]:
-        fitted = chances(values[0] * margins + values[1:, None])
-        misfit = -np.log(fitted[truth] + 1e-300).sum() + SCALE_FIRMNESS * (values[0] - 1) ** 2
-        errors = fitted - truth
-        return misfit, np.append((errors * margins).sum() + 2 * SCALE_FIRMNESS * (values[0] - 1), errors.sum(axis=1))
-
-    bounds = [(0.5, 2) if may_scale else (1, 1)] + [(None, None)] * len(margins)
-    scale, *shifts = scipy.optimize.minimize(loss, np.append(1, np.zeros(len(margins))), jac=True, bounds=bounds).x
-    return scale, np.array(shifts)
-
-
 def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
-    axes = [axis for axis in axes_of(training) if axis.items]
-    if _is_small(training) and len(axes) > COMMITTEE_COLUMNS:
-        axes = _most_telling(axes, training)
-    coded = Coded.of(axes, len(training.labels))
-    card = _fit(training, axes, coded, options)
-    order = np.argsort(-card.model.losses(), kind="stable")
-    # Emphasis on a rare class blurs the high probabilities, which are the ones that matter at its real share.
-    scale, shifts = _calibrate(by_class(card.margins(coded)), training, may_scale=training.is_imbalanced)
-    weights = scale * by_class(card.model.weights)
-    intercepts = weights[:, 0] + shifts - (weights[:, 0] + shifts).mean()
-    antecedents = [[axes[column].items[test, code] for column, test, code in card.rules[i]] for i in order]
-    weights = weights[:, 1:].T[order]
-    training = training.with_conditions([axis.feature for axis in axes if axis.feature], antecedents)
-    rules = training.rules_of(antecedents, weights.argmax(axis=1))
-    if len(training.classes) == 2:  # only the difference counts, so it is shown on the side that the rule speaks for
+    columns = [column for column in bin_columns(training) if column.items]
+    if _suits_teacher(training) and len(columns) > TEACHER_MAX_COLUMNS:
+        columns = _most_informative(training, columns)
+    data = BinnedData.of(columns, training.n_rows)
+
+    sample_weight = _class_weights(training)[training.labels]
+    scorecard = None
+    if columns and _suits_teacher(training):
+        scorecard = _start_on_soft_labels(training, columns, data, sample_weight)
+    if scorecard is None:
+        scorecard = _start_on_hard_labels(training, data, sample_weight)
+    scorecard.grow(options.max_rules, report=partial(training.budget.report, "adding rules"))
+    scorecard.refine()
+    return _as_model(training, columns, data, scorecard)
+
+
+def _suits_teacher(training: TrainingSet) -> bool:
+    return training.n_rows in TEACHER_ROW_RANGE and training.n_classes <= TEACHER_MAX_CLASSES
+
+
+def _most_informative(training: TrainingSet, columns: list[BinnedColumn]) -> list[BinnedColumn]:
+    """Return the columns whose best single condition lowers the loss most, in their original order."""
+    data = BinnedData.of(columns, training.n_rows)
+    scorecard = _start_on_hard_labels(training, data, sample_weight=np.ones(training.n_rows))
+    gains = scorecard.new_search().best_conditions(rule=()).gains
+    best = np.argsort(-gains, kind="stable")[:TEACHER_MAX_COLUMNS]
+    return [columns[position] for position in np.sort(best)]
+
+
+def _class_weights(training: TrainingSet) -> Array:
+    """Give the classes of imbalanced data equal total weight, whatever the objective, or a rare one gets no rule."""
+    if not training.is_imbalanced:
+        return np.ones(training.n_classes)
+    total_per_class = min(1 / training.n_classes, MAX_CLASS_WEIGHT * training.priors.min())
+    return total_per_class / training.priors
+
+
+def _start_on_soft_labels(
+    training: TrainingSet, columns: list[BinnedColumn], data: BinnedData, sample_weight: Array
+) -> Scorecard | None:
+    """Return an empty scorecard that will learn from the teacher, or None if it would do better alone."""
+    training.budget.report("labelling made-up rows", 0.0)
+    teacher = TeacherEnsemble(columns, data, training.labels, sample_weight, training.seed)
+    soft_labels = teacher.soft_labels()
+    if soft_labels is None:
+        return None
+    n_synthetic_rows = teacher.data.n_rows - training.n_rows
+    synthetic_weight = (1 - REAL_WEIGHT_SHARE) * sample_weight.sum() / n_synthetic_rows
+    all_weights = np.append(sample_weight * REAL_WEIGHT_SHARE, np.full(n_synthetic_rows, synthetic_weight))
+    return Scorecard(teacher.data, soft_labels, all_weights, SOFT_LABEL_PENALTIES, n_real_rows=training.n_rows)
+
+
+def _start_on_hard_labels(training: TrainingSet, data: BinnedData, sample_weight: Array) -> Scorecard:
+    """Return an empty scorecard that will learn from the true classes.
+
+    A class with more than its share of MAX_ROWS is sampled, and its sampled rows weigh more to make up for that.
+    """
+    class_sampling_rates = np.minimum(1, MAX_ROWS / training.n_classes / training.class_counts)
+    sampling_rates = class_sampling_rates[training.labels]
+    rng = np.random.default_rng(training.seed)
+    rows = np.flatnonzero(rng.random(training.n_rows) < sampling_rates)
+    targets = one_hot(training.labels[rows], training.n_classes)
+    return Scorecard(data.take(rows), targets, sample_weight[rows] / sampling_rates[rows], HARD_LABEL_PENALTIES)
+
+
+def _as_model(
+    training: TrainingSet, columns: list[BinnedColumn], data: BinnedData, scorecard: Scorecard
+) -> FittedModel:
+    """Turn the scorecard's rules on codes into rules on items, with the most important first."""
+    intercepts, weights = _calibrated_weights(training, data, scorecard)
+    order = np.argsort(-scorecard.model.loss_increases(), kind="stable")
+    weights = weights[order]
+    antecedents = []
+    for position in order:
+        rule = scorecard.rules[position]
+        antecedents.append([columns[column].items[operator, code] for column, operator, code in rule])
+
+    features = [column.feature for column in columns if column.feature]
+    training = training.with_conditions(features, antecedents)
+    rules = training.rules_of(antecedents, labels=weights.argmax(axis=1))
+    if training.n_classes == 2:
+        # Only the difference counts, so it is shown on the class that the rule favours.
         weights = weights - weights.min(axis=1, keepdims=True)
+
     intercepts = quantise(intercepts)
-    label = best_class((intercepts + training.offsets)[None], training.preference)[0]
-    default = Default(int(label), softmax(intercepts[None])[0], "the probabilities from the intercepts alone")
-    return FittedModel(
-        training.data,
-        rules.with_columns(weights=quantise(weights)),
-        "sum",
-        default,
-        card.n_candidates,
-        len(rules),
-        intercepts,
+    default = DefaultPrediction(
+        label=training.best_label(intercepts + training.offsets),
+        scores=softmax(intercepts[None, :])[0],
+        basis="the probabilities from the intercepts alone",
     )
+    return FittedModel(
+        data=training.data,
+        rules=rules.with_columns(weights=quantise(weights)),
+        procedure="sum",
+        default=default,
+        n_candidates=scorecard.n_candidates,
+        n_mined=len(rules),
+        intercepts=intercepts,
+    )
+
+
+def _calibrated_weights(training: TrainingSet, data: BinnedData, scorecard: Scorecard) -> tuple[Array, Array]:
+    """Return the intercepts, (n_classes,), whose mean is zero, and the rules' weights, (n_rules, n_classes)."""
+    margins = with_every_class(scorecard.margins(data))
+    # Class weights blur the high probabilities of a rare class, which are the ones that matter at its real share.
+    scale, shifts = calibrate(margins, training.labels, fit_scale=training.is_imbalanced)
+    weights = scale * with_every_class(scorecard.model.weights)  # (n_classes, 1 + n_rules)
+    intercepts = weights[:, 0] + shifts
+    return intercepts - intercepts.mean(), weights[:, 1:].T
 
 
 METHOD = Method("scorecard", ScorecardOptions, train, has_objective=True)

@@ -1,139 +1,205 @@
-"""Rules that would lower the loss most, by a beam search on its gradients."""
+"""Finding the rules that would lower the loss most, by a beam search on its gradients.
+
+As in gradient boosting with histograms, a rule's gain is estimated from the sums of the loss's first and second
+derivatives over the rows that it matches. One pass over a rule's rows gives the gain of every condition that could be
+added to it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from core.classifiers.scorecard.conditions import AT_MOST, IS, IS_NOT, OVER, Coded, Condition, Rule
+from core.classifiers.scorecard.conditions import (
+    AT_MOST,
+    EQUALS,
+    MISSING_CODE,
+    N_OPERATORS,
+    OVER,
+    BinnedData,
+    CodeCondition,
+    Rule,
+    generalisations,
+)
 from core.kernels import Array, kernel
 
 MAX_CONDITIONS = 3
-BEAM = 5
+BEAM_WIDTH = 5
+TIE_TOLERANCE = 1e-9  # a later condition must be better by this share, so that rounding errors do not break ties
 
 
-def holds(coded: Coded, rule: Rule) -> Array:
-    return _holds(coded.codes, np.array(rule, np.int64).reshape(-1, 3))
+class BestConditions(NamedTuple):
+    """For each column, the best condition to add to some rule."""
+
+    gains: Array  # float64, (n_columns,): of the rule with that condition; zero if none gains anything
+    operators: Array  # int64, (n_columns,)
+    codes: Array  # int64, (n_columns,)
+    n_tried: int  # conditions, in all columns together
 
 
-class Search:
-    """`slopes` has a row a record: the loss's gradient for each class, then its curvature for each."""
+class RuleSearch:
+    """Collects good rules for one state of the model.
 
-    def __init__(self, coded: Coded, slopes: Array, ridge: float, condition_cost: float) -> None:
-        self.coded, self.slopes, self.ridge, self.condition_cost = coded, slopes, ridge, condition_cost
-        self.totals = np.ones(len(slopes)) @ slopes
-        self.gains: dict[Rule, float] = {}
-        self.n_candidates = 0
+    derivatives: float64, (n_rows, 2 * n_outputs): each row's gradient for each output, and then its hessian for each.
+    """
+
+    def __init__(self, data: BinnedData, derivatives: Array, ridge: float, condition_cost: float) -> None:
+        self._data = data
+        self._derivatives = derivatives
+        self._totals = np.ones(data.n_rows) @ derivatives  # the sum over the rows; a product is the faster way
+        self._ridge = ridge
+        self._condition_cost = condition_cost
+        self._gains: dict[Rule, float] = {}  # of the rules found so far, less the cost of their conditions
         self._extended: set[Rule] = set()
+        self.n_candidates = 0
 
-    def by_column(self, rule: Rule) -> tuple[Array, Array, int]:
-        return _best_by_column(
-            self.coded, np.array(rule, np.int64).reshape(-1, 3), self.slopes, self.totals, self.ridge
-        )
+    def beam_search(self) -> None:
+        """Start from the empty rule, and extend the best few of each length. Then try the variants of the best."""
+        self._extend(())
+        for length in range(1, MAX_CONDITIONS):
+            for rule in self.best_rules(BEAM_WIDTH, length=length):
+                self._extend(rule)
+        # The best rule's first condition was chosen before its others were known.
+        for rule in self.best_rules(1):
+            self.try_variants(rule)
 
-    def extend(self, rule: Rule) -> None:
-        """Note the best few ways to add a condition, each in another column."""
+    def try_variants(self, rule: Rule) -> None:
+        """Try the rule with each of its conditions replaced, and with one added."""
+        for shorter in generalisations(rule):
+            self._extend(shorter)
+        if len(rule) < MAX_CONDITIONS:
+            self._extend(rule)
+
+    def best_rules(self, limit: int, length: int | None = None) -> list[Rule]:
+        """Return the best rules found so far, of this length or of any."""
+        rules = [rule for rule in self._gains if length is None or len(rule) == length]
+        rules.sort(key=lambda rule: -self._gains[rule])
+        return rules[:limit]
+
+    def best_conditions(self, rule: Rule) -> BestConditions:
+        """Return the best condition to add to the rule from each column."""
+        histogram = _build_histogram(self._data, self._data.matches(rule), self._derivatives)
+        gains, operators, codes, n_tried = _scan_histogram(self._data, histogram, self._totals, self._ridge)
+        return BestConditions(gains, operators, codes, n_tried)
+
+    def _extend(self, rule: Rule) -> None:
+        """Record the best few ways to add a condition to the rule, each in another column."""
         if rule in self._extended:
             return
         self._extended.add(rule)
-        gains, choices, n_tried = self.by_column(rule)
-        self.n_candidates += n_tried
-        for column in np.argsort(-gains, kind="stable")[:BEAM].tolist():
-            if gains[column] > 0:
-                longer = tuple(sorted((*rule, Condition(column, *choices[column].tolist()))))
-                self.gains[longer] = gains[column] - self.condition_cost * len(longer)
-
-    def best(self, most: int, length: int | None = None) -> list[Rule]:
-        rules = (rule for rule in self.gains if length in (None, len(rule)))
-        return sorted(rules, key=lambda rule: -self.gains[rule])[:most]
-
-    def beam(self) -> None:
-        self.extend(())
-        for length in range(1, MAX_CONDITIONS):
-            for rule in self.best(BEAM, length):
-                self.extend(rule)
-        for rule in self.best(1):
-            self.vary(rule)
-
-    def vary(self, rule: Rule) -> None:
-        """Try another condition in each place: the first was chosen before the others were known."""
-        for shorter in generalisations(rule):
-            self.extend(shorter)
-        if len(rule) < MAX_CONDITIONS:
-            self.extend(rule)
-
-
-def generalisations(rule: Rule) -> list[Rule]:
-    return [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
+        best = self.best_conditions(rule)
+        self.n_candidates += best.n_tried
+        best_columns = np.argsort(-best.gains, kind="stable")[:BEAM_WIDTH]
+        for column in best_columns.tolist():
+            if best.gains[column] > 0:
+                condition = CodeCondition(column, int(best.operators[column]), int(best.codes[column]))
+                longer = tuple(sorted([*rule, condition]))
+                self._gains[longer] = best.gains[column] - self._condition_cost * len(longer)
 
 
 @kernel
-def _holds(codes: Array, conditions: Array) -> Array:
-    met, passes = np.ones(len(codes), np.uint8), np.empty(256, np.uint8)
-    for place in range(len(conditions)):
-        column, test, code = np.uint64(conditions[place, 0]), conditions[place, 1], conditions[place, 2]
-        for value in range(256):
-            if test == IS:
-                passes[value] = value == code
-            else:
-                passes[value] = value > 0 and (value != code if test == IS_NOT else (value > code) == (test == OVER))
-        for row in range(len(codes)):
-            met[row] &= passes[codes[row, column]]
-    return met
+def _build_histogram(data: BinnedData, is_match: Array, derivatives: Array) -> Array:
+    """Sum the derivatives of the matching rows for each code of each column. It writes to none of its arguments.
 
+    is_match: uint8, (n_rows,): 0 or 1.
+    derivatives: float64, (n_rows, n_sums), where n_sums is 2 * n_outputs.
+    Returns float64, (n_slots, n_sums).
+    """
+    codes = data.codes
+    slot_starts = data.slot_starts
+    n_sums = derivatives.shape[1]
+    histogram = np.zeros((slot_starts[-1], n_sums))
+    cells = histogram.reshape(-1)  # the same memory
 
-@kernel
-def _histogram(coded: Coded, met: Array, slopes: Array) -> Array:
-    codes, starts, width = coded.codes, coded.starts, slopes.shape[1]
-    sums = np.zeros((starts[-1], width))
-    flat = sums.reshape(-1)
-    rows, n_met = np.empty(len(met) + 1, np.uint32), 0
-    for row in range(len(met)):
-        rows[n_met] = row
-        n_met += met[row]
-    for row in rows[:n_met]:
-        if width == 2:  # two classes: twice as fast without the inner loop
-            gradient, curvature = slopes[row, 0], slopes[row, 1]
+    # Every row is written, but only a matching row moves the end on, so that there is no branch.
+    matching_rows = np.empty(len(is_match) + 1, np.uint32)
+    n_matching = 0
+    for row in range(len(is_match)):
+        matching_rows[n_matching] = row
+        n_matching += is_match[row]
+
+    for row in matching_rows[:n_matching]:
+        if n_sums == 2:  # two classes: twice as fast without the inner loop
+            gradient = derivatives[row, 0]
+            hessian = derivatives[row, 1]
             for column in range(codes.shape[1]):
-                slot = np.uint64(2 * (starts[column] + codes[row, column]))
-                flat[slot] += gradient
-                flat[slot + np.uint64(1)] += curvature
+                cell = np.uint64(2 * (slot_starts[column] + codes[row, column]))
+                cells[cell] += gradient
+                cells[cell + np.uint64(1)] += hessian
         else:
             for column in range(codes.shape[1]):
-                slot = np.uint64(width * (starts[column] + codes[row, column]))
-                for part in range(width):
-                    flat[slot + np.uint64(part)] += slopes[row, part]
-    return sums
+                cell = np.uint64(n_sums * (slot_starts[column] + codes[row, column]))
+                for i in range(n_sums):
+                    cells[cell + np.uint64(i)] += derivatives[row, i]
+    return histogram
 
 
 @kernel
-def _best_by_column(
-    coded: Coded, conditions: Array, slopes: Array, totals: Array, ridge: float
-) -> tuple[Array, Array, int]:
-    """For each column the best gain, its test and code; and how many conditions were tried."""
-    sums = _histogram(coded, _holds(coded.codes, conditions), slopes)
-    starts, tests, width = coded.starts, coded.tests, slopes.shape[1]
-    gains, choices, n_tried = np.zeros(len(starts) - 1), np.zeros((len(starts) - 1, 2), np.int64), 0
-    known, below, inside = np.empty(width), np.empty(width), np.empty(width)
-    for column in range(len(gains)):
-        first = starts[column]
-        for part in range(width):
-            known[part], below[part] = 0.0, -sums[first, part]
-            for slot in range(first + 1, starts[column + 1]):
-                known[part] += sums[slot, part]
-        for slot in range(first, starts[column + 1]):
-            for part in range(width):
-                below[part] += sums[slot, part]
-            for test in range(4):
-                if not tests[slot] >> test & 1:
+def _scan_histogram(data: BinnedData, histogram: Array, totals: Array, ridge: float) -> tuple[Array, Array, Array, int]:
+    """Try every allowed condition, and return the fields of `BestConditions`. It writes to none of its arguments.
+
+    histogram: float64, (n_slots, n_sums), from `_build_histogram`.
+    totals: float64, (n_sums,): the sums over all rows, whether they match the rule or not.
+    """
+    slot_starts = data.slot_starts
+    allowed_operators = data.allowed_operators
+    n_columns = len(slot_starts) - 1
+    n_sums = len(totals)
+    best_gains = np.zeros(n_columns)
+    best_operators = np.zeros(n_columns, np.int64)
+    best_codes = np.zeros(n_columns, np.int64)
+    n_tried = 0
+
+    # Sums over the rule's rows that have a value, that have one up to the present code, and that meet the condition.
+    known = np.empty(n_sums)
+    at_most = np.empty(n_sums)
+    meeting = np.empty(n_sums)
+
+    for column in range(n_columns):
+        first_slot = slot_starts[column]
+        end_slot = slot_starts[column + 1]
+        missing_slot = first_slot + MISSING_CODE
+        for i in range(n_sums):
+            known[i] = 0.0
+            for slot in range(missing_slot + 1, end_slot):
+                known[i] += histogram[slot, i]
+            at_most[i] = -histogram[missing_slot, i]  # cancels the missing values, which the loop below adds first
+
+        for slot in range(first_slot, end_slot):
+            for i in range(n_sums):
+                at_most[i] += histogram[slot, i]
+            for operator in range(N_OPERATORS):
+                if not allowed_operators[slot] & (1 << operator):
                     continue
-                for part in range(width):
-                    side = below[part] if test <= OVER else sums[slot, part]
-                    inside[part] = side if test in (AT_MOST, IS) else known[part] - side
-                gain = 0.0
-                for part in range(width // 2):
-                    # The intercept moves too, so a rule gains only by how its rows differ from the rest.
-                    curvature = inside[width // 2 + part]
-                    share = curvature / totals[width // 2 + part]
-                    gain += (inside[part] - share * totals[part]) ** 2 / (curvature * (1 - share) + ridge) / 2
+                for i in range(n_sums):
+                    if operator == AT_MOST:
+                        meeting[i] = at_most[i]
+                    elif operator == OVER:
+                        meeting[i] = known[i] - at_most[i]
+                    elif operator == EQUALS:
+                        meeting[i] = histogram[slot, i]
+                    else:
+                        meeting[i] = known[i] - histogram[slot, i]
+                gain = _gain(meeting, totals, ridge)
                 n_tried += 1
-                if gain > gains[column] * (1 + 1e-9):
-                    gains[column], choices[column, 0], choices[column, 1] = gain, test, slot - first
-    return gains, choices, n_tried
+                if gain > best_gains[column] * (1 + TIE_TOLERANCE):
+                    best_gains[column] = gain
+                    best_operators[column] = operator
+                    best_codes[column] = slot - first_slot
+    return best_gains, best_operators, best_codes, n_tried
+
+
+@kernel
+def _gain(sums: Array, totals: Array, ridge: float) -> float:
+    """Estimate how far a rule would lower the loss, by one Newton step for each output.
+
+    sums, totals: float64, (2 * n_outputs,): gradients and then hessians, over the rule's rows and over all rows.
+    """
+    n_outputs = len(sums) // 2
+    gain = 0.0
+    for output in range(n_outputs):
+        hessian = sums[n_outputs + output]
+        share = hessian / totals[n_outputs + output]
+        # The intercept moves too, so a rule gains only by how its rows differ from the rest.
+        centred_gradient = sums[output] - share * totals[output]
+        gain += centred_gradient**2 / (hessian * (1 - share) + ridge) / 2
+    return gain
