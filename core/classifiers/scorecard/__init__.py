@@ -82,7 +82,7 @@ def _start_on_soft_labels(
     training: TrainingSet, columns: list[BinnedColumn], data: BinnedData, sample_weight: Array
 ) -> Scorecard | None:
     """Return an empty scorecard that will learn from the teacher, or None if it would do better alone."""
-    training.budget.report("labelling made-up rows", 0.0)
+    training.budget.report("labelling synthetic rows", 0.0)
     teacher = TeacherEnsemble(columns, data, training.labels, sample_weight, training.seed)
     soft_labels = teacher.soft_labels()
     if soft_labels is None:
