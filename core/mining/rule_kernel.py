@@ -109,6 +109,7 @@ def extend(
     words, word_starts, n_words = bitsets
     n_rows = len(log_factorials) - 1
     length = ranks.shape[1]  # Of the candidates.
+    is_tested = thresholds.by in (MAX_P, MIN_P)
     max_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)  # For a candidate or its specialisations.
 
     accepted = np.empty((INITIAL_CAPACITY, LINKS))
@@ -182,7 +183,11 @@ def extend(
                 antecedent_count = count_common(covered, 0, words, word_starts[item], n_words)
 
             rule = _Counts(count, antecedent_count, consequent_count, n_rows)
-            value, is_accepted, is_open = _judge(thresholds, rule, general_counts, best_score, log_factorials)
+            if is_tested:
+                value, is_accepted, is_open = _judge_by_test(thresholds, rule, general_counts, log_factorials)
+            else:
+                value, is_accepted, is_open = _judge_by_score(thresholds, rule, best_score, length, log_factorials)
+                best_score = max(best_score, value)
             if is_accepted:
                 if n_accepted == len(accepted):
                     accepted = doubled(accepted)
@@ -190,7 +195,6 @@ def extend(
                 n_accepted += 1
             if is_last or not is_open:
                 continue
-            best_score = max(best_score, value)
             if _is_promising(thresholds, bound, count, best_score, length + 1, thresholds.later_max_log_p):
                 if n_opened == len(opened):
                     opened = doubled(opened)
@@ -199,29 +203,6 @@ def extend(
                     opened[n_opened, LINKS + position] = generalisations[position]
                 n_opened += 1
     return accepted[:n_accepted], opened[:n_opened], n_candidates, stop
-
-
-@inline_kernel
-def _judge(
-    thresholds: Thresholds, rule: _Counts, general_counts: Array, best_score: float, log_factorials: Array
-) -> tuple[float, bool, bool]:
-    """Return the rule's ln p or score, whether it is accepted, and whether it may be open.
-
-    `general_counts` (int64, (length + 1, 2)) and `best_score` describe its generalisations.
-    """
-    if thresholds.by == MAX_P:
-        value, is_open = _largest_log_p(thresholds, rule, general_counts, log_factorials)
-        is_accepted = _is_significant(thresholds, rule, value)
-    elif thresholds.by == MIN_P:
-        value, is_open = _smallest_log_p(thresholds, rule, general_counts, log_factorials)
-        is_accepted = _is_significant(thresholds, rule, value)
-    else:
-        length = len(general_counts) - 1
-        value = _score(thresholds, rule, log_factorials)
-        is_accepted = _scores_enough(thresholds, value, rule.both, best_score, length)
-        # A rule with no negatives cannot be improved on, so all its specialisations are redundant.
-        is_open = rule.both < rule.antecedent or not thresholds.drop_redundant
-    return value, is_accepted, is_open
 
 
 @inline_kernel
@@ -399,17 +380,39 @@ def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> floa
 
 
 @inline_kernel
-def _scores_enough(thresholds: Thresholds, score: float, count: int, best_score: float, length: int) -> bool:
-    """Return whether a rule is accepted by its score. `best_score` is its generalisations' best."""
+def _judge_by_score(
+    thresholds: Thresholds, rule: _Counts, best_score: float, length: int, log_factorials: Array
+) -> tuple[float, bool, bool]:
+    """Return the rule's score, whether it is accepted, and whether it may be open.
+
+    `best_score` is the best among its generalisations.
+    """
+    score = _score(thresholds, rule, log_factorials)
+    is_accepted = _reaches_floor(thresholds, score, rule.both, length)
+    if not thresholds.drop_redundant:
+        return score, is_accepted, True
     tolerance = FISHER_TOLERANCE * best_score if thresholds.by == FISHER else 0.0
-    if thresholds.drop_redundant and score <= best_score + tolerance:
-        return False
-    return _reaches_floor(thresholds, score, count, length)
+    is_improvement = score > best_score + tolerance
+    has_negatives = rule.both < rule.antecedent  # Without any, all the rule's specialisations are redundant.
+    return score, is_accepted and is_improvement, has_negatives
 
 
 # Significance. Fisher's test compares the rows that a rule covers with the rows that a generalisation covers and the
 # rule excludes (Webb, 2007). `general_counts` is int64 (length + 1, 2): the POSITIVES and NEGATIVES of each immediate
 # generalisation, and then of the whole data. `log_fisher_floor` is a quick lower bound that spares most exact tests.
+
+
+@inline_kernel
+def _judge_by_test(
+    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
+) -> tuple[float, bool, bool]:
+    """Return the rule's ln p, whether it is accepted, and whether it may be open."""
+    if thresholds.by == MAX_P:
+        log_p, is_open = _largest_log_p(thresholds, rule, general_counts, log_factorials)
+    else:
+        log_p, is_open = _smallest_log_p(thresholds, rule, general_counts, log_factorials)
+    is_positively_correlated = rule.total * rule.both > rule.antecedent * rule.consequent
+    return log_p, log_p <= thresholds.max_log_p and is_positively_correlated, is_open
 
 
 @inline_kernel
@@ -464,9 +467,3 @@ def _smallest_log_p(
 def _passes_gate(thresholds: Thresholds, log_p: float) -> bool:
     """Return whether a rule with this ln p may be extended. A gated search extends only significant rules."""
     return not thresholds.gated or log_p <= thresholds.max_log_p
-
-
-@inline_kernel
-def _is_significant(thresholds: Thresholds, rule: _Counts, log_p: float) -> bool:
-    """Return whether the rule passes its test and its two sides are positively correlated."""
-    return log_p <= thresholds.max_log_p and rule.total * rule.both > rule.antecedent * rule.consequent
