@@ -14,107 +14,185 @@ from core.kernels import Array
 NO_NUMBER = ["?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "missing", "\\n"]
 
 CURRENCIES = "$€£¥"
-THOUSANDS = "'’ \u00a0\u202f"  # besides the comma or the point
+THOUSANDS = "'’ \u00a0\u202f"  # what may separate thousands, besides a comma or a point
 
 _UNITS = f"^[{CURRENCIES}][ \u00a0]?|[ \u00a0\u202f]?[{CURRENCIES}%]$"
-_GROUP_MARKS = {".": f"[,{THOUSANDS}]", ",": f"[.{THOUSANDS}]"}
-# Steps from a spelled number to a bare one: true minus signs, accountants' brackets, a sign after or before a unit.
-_TIDY = [("−", "-"), (r"^\((.+)\)$", r"-\1"), (r"^(.*[0-9])-$", r"-\1"), (f"^-[{CURRENCIES}]", "-"), (_UNITS, "")]
+_GROUP_MARKS = {".": f"[,{THOUSANDS}]", ",": f"[.{THOUSANDS}]"}  # what separates thousands, for each decimal mark
+
+# The replacements, in order, that take the decoration off a number.
+_UNDECORATE = [
+    ("−", "-"),  # a typographic minus sign
+    (r"^\((.+)\)$", r"-\1"),  # (12) is an accountant's -12
+    (r"^(.*[0-9])-$", r"-\1"),  # and so is 12-
+    (f"^-[{CURRENCIES}]", "-"),  # -$12
+    (_UNITS, ""),  # $12, 12 € and 12%
+]
+# Two cheap tests, which spare most texts the work above. The only letter in a number is the e of an exponent.
+_MAY_BE_NUMBER = r"^[^A-DF-Za-df-z:/]*[0-9][^A-Za-z:/]*$"
+_IS_DECORATED = f"[−(){CURRENCIES}%]|-$"
 
 
 def _number_pattern(decimal: str) -> str:
-    """No padding with zeros, and no more whole digits than a float keeps: both mark a code, not a number."""
-    mark = _GROUP_MARKS[decimal]
-    whole = f"(0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}({mark}[0-9]{{2,3}}){{0,3}}{mark}[0-9]{{3}})"
-    return rf"^[+-]?({whole}(\{decimal}[0-9]*)?|\{decimal}[0-9]+)([eE][+-]?[0-9]+)?$"
+    """The pattern of an undecorated number with this decimal mark.
+
+    It allows no leading zeros, and no more than the 15 whole digits that a float keeps. Both are signs of a code, such
+    as 007 or a card's number.
+    """
+    group_mark = _GROUP_MARKS[decimal]
+    ungrouped = "0|[1-9][0-9]{0,14}"
+    # An inner group may have two digits, as in India's 12,34,567.
+    grouped = f"[1-9][0-9]{{0,2}}({group_mark}[0-9]{{2,3}}){{0,3}}{group_mark}[0-9]{{3}}"
+    with_whole_part = rf"({ungrouped}|{grouped})(\{decimal}[0-9]*)?"
+    fraction_only = rf"\{decimal}[0-9]+"
+    exponent = "[eE][+-]?[0-9]+"
+    return f"^[+-]?({with_whole_part}|{fraction_only})({exponent})?$"
+
+
+_NUMBER_PATTERNS = {decimal: _number_pattern(decimal) for decimal in _GROUP_MARKS}
 
 
 def read_numbers(texts: pl.Series) -> dict[str, Array]:
-    """The texts as numbers under each decimal mark, NaN where they are none.
+    """Read the texts as numbers under each decimal mark. A text that is no number gives NaN.
 
     >>> read_numbers(pl.Series(["1,234", "2.5", "007"]))
     {'.': array([1234. ,    2.5,    nan]), ',': array([1.234,   nan,   nan])}
     """
-    numbers = {decimal: np.full(len(texts), np.nan) for decimal in _GROUP_MARKS}
-    maybe = texts.str.contains(r"^[^A-DF-Za-df-z:/]*[0-9][^A-Za-z:/]*$").arg_true()
-    bare = texts.gather(maybe)
-    if bare.str.contains(f"[−(){CURRENCIES}%]|-$").any():
-        for pattern, replacement in _TIDY:
-            bare = bare.str.replace(pattern, replacement.replace(r"\1", "${1}"))
-    for decimal, marks in _GROUP_MARKS.items():
-        fits = bare.str.contains(_number_pattern(decimal))
-        plain = bare.filter(fits).str.replace_all(marks, "").str.replace(",", ".", literal=True)
-        values = plain.cast(pl.Float64, strict=False).to_numpy()
-        numbers[decimal][maybe.filter(fits).to_numpy()] = np.where(np.isfinite(values), values + 0.0, np.nan)
-    return numbers
+    candidates = texts.str.contains(_MAY_BE_NUMBER).arg_true()
+    undecorated = texts.gather(candidates)
+    if undecorated.str.contains(_IS_DECORATED).any():
+        for pattern, replacement in _UNDECORATE:
+            polars_replacement = replacement.replace(r"\1", "${1}")
+            undecorated = undecorated.str.replace(pattern, polars_replacement)
+
+    numbers_by_mark = {}
+    for decimal, group_marks in _GROUP_MARKS.items():
+        is_number = undecorated.str.contains(_NUMBER_PATTERNS[decimal])
+        ungrouped = undecorated.filter(is_number).str.replace_all(group_marks, "")
+        values = ungrouped.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+        values = values + 0.0  # turns -0.0 into 0.0
+        numbers = np.full(len(texts), np.nan)
+        numbers[candidates.filter(is_number).to_numpy()] = np.where(np.isfinite(values), values, np.nan)
+        numbers_by_mark[decimal] = numbers
+    return numbers_by_mark
 
 
 def read_number(text: str, decimal: str = ".") -> float | None:
-    """One number that a caller sent: in the file's notation, or else a plain one."""
-    bare = text
+    """Read one number that a caller sent, in the file's notation or else as a plain number.
+
+    >>> read_number("1.234,5 €", decimal=","), read_number("2.5", decimal=","), read_number("tea")
+    (1234.5, 2.5, None)
+    """
     if not text.isdigit():
-        for pattern, replacement in _TIDY:
-            bare = re.sub(pattern, replacement, bare, count=1)
-        if re.match(_number_pattern(decimal), bare):
-            bare = re.sub(_GROUP_MARKS[decimal], "", bare).replace(",", ".")
+        for pattern, replacement in _UNDECORATE:
+            text = re.sub(pattern, replacement, text, count=1)
+        if re.match(_NUMBER_PATTERNS[decimal], text):
+            text = re.sub(_GROUP_MARKS[decimal], "", text).replace(",", ".")
+    if "_" in text:  # Python would read 1_000
+        return None
     try:
-        number = float(bare)
+        number = float(text)
     except ValueError:
         return None
-    return number if math.isfinite(number) and "_" not in bare else None
+    return number if math.isfinite(number) else None
 
 
-LOOKS_LIKE_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\pL{3,9}[- ]\d{2,4}|\pL{3,9} \d{1,2},? \d{4})($|[ T,])"
-_EITHER_ORDER = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y"]
-_DAYS = {
-    order: [*_EITHER_ORDER, *(mark.join((*parts, year)) for mark in "/.-" for year in ("%y", "%Y"))]
-    for order, parts in (("dmy", ("%d", "%m")), ("mdy", ("%m", "%d")))
+_DAY_SHAPES = [
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}",  # 2024-03-01 or 1/3/24
+    r"\d{1,2}[- ]\pL{3,9}[- ]\d{2,4}",  # 1 March 2024 or 1-Mar-24
+    r"\pL{3,9} \d{1,2},? \d{4}",  # March 1, 2024
+]
+LOOKS_LIKE_DATE = f"^({'|'.join(_DAY_SHAPES)})($|[ T,])"
+_MAY_BE_DATE = re.compile(r"\d[-/. ]\w+[-/. ]\d|\d, \d")  # a looser test, for Python's own regular expressions
+
+_UNAMBIGUOUS_DAY_FORMATS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d %B %Y",
+    "%d-%b-%y",
+    "%d-%b-%Y",
+    "%B %d, %Y",
+    "%B %d %Y",
+]
+_DAY_FORMATS = {
+    "dmy": [*_UNAMBIGUOUS_DAY_FORMATS, "%d/%m/%y", "%d/%m/%Y", "%d.%m.%y", "%d.%m.%Y", "%d-%m-%y", "%d-%m-%Y"],
+    "mdy": [*_UNAMBIGUOUS_DAY_FORMATS, "%m/%d/%y", "%m/%d/%Y", "%m.%d.%y", "%m.%d.%Y", "%m-%d-%y", "%m-%d-%Y"],
 }
-_TIMES = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
-_DATE_PARTS = r"^(?<day>.*?\d)(?:(?:T|,? +)(?<time>\d{1,2}:[\d:.]+(?: [AaPp][Mm])?) ?(?<zone>Z|UTC|[+-]\d\d:?\d\d)?)?$"
+_TIME_FORMATS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
+
+_DAY = r"(?<day>.*?\d)"
+_TIME = r"(?<time>\d{1,2}:[\d:.]+(?: [AaPp][Mm])?)"
+_ZONE = r"(?<zone>Z|UTC|[+-]\d\d:?\d\d)"
+_DATE_PARTS = f"^{_DAY}(?:(?:T|,? +){_TIME} ?{_ZONE}?)?$"
+
+_MIN_YEAR = 1000  # %Y also takes one or two digits, which nobody means as a year
+_SECONDS_PER_DAY = 86_400
 
 
 def read_dates(texts: pl.Series) -> dict[str, Array]:
-    """The texts as seconds from 1970, with the day or the month first; NaN where they are no date.
+    """Read the texts as seconds from 1970, both with the day first ("dmy") and with the month first ("mdy").
 
-    A time with no zone is taken as UTC.
+    A text that is no date gives NaN. A time with no zone is taken as UTC.
     """
     parts = texts.str.extract_groups(_DATE_PARTS).struct.unnest()
-    time = pl.coalesce(pl.col("time").str.to_time(pattern, strict=False) for pattern in _TIMES).cast(pl.Int64) / 1e9
-    zone = pl.col("zone").str.replace(":", "").cast(pl.Int64, strict=False).fill_null(0)
-    offset = zone.sign() * (zone.abs() // 100 * 3600 + zone.abs() % 100 * 60)
-    seconds = parts.select(pl.when(pl.col("time").is_null()).then(0.0).otherwise(time - offset)).to_series()
-    days = parts["day"].unique().drop_nulls()
-    dates = {}
-    for order, patterns in _DAYS.items():
-        readings = [pl.first().str.to_date(pattern, strict=False) for pattern in patterns]
-        # %Y also takes one or two digits, which nobody means as a year.
-        parsed = days.to_frame().select(pl.coalesce(pl.when(day.dt.year() >= 1000).then(day) for day in readings))
-        numbers = parsed.to_series().cast(pl.Float64) * 86400
-        dates[order] = (parts["day"].replace_strict(days, numbers, default=None).cast(pl.Float64) + seconds).to_numpy()
-    return dates
+    time_of_day = _seconds_from_midnight_utc(parts)
+    distinct_days = parts["day"].unique().drop_nulls()
+    dates_by_order = {}
+    for order, formats in _DAY_FORMATS.items():
+        distinct_midnights = _parse_days(distinct_days, formats)
+        midnights = parts["day"].replace_strict(distinct_days, distinct_midnights, default=None).cast(pl.Float64)
+        dates_by_order[order] = (midnights + time_of_day).to_numpy()
+    return dates_by_order
+
+
+def _seconds_from_midnight_utc(parts: pl.DataFrame) -> pl.Series:
+    """The columns `time` and `zone` as seconds. They are 0 where there is no time, and null where it is invalid."""
+    times = [pl.col("time").str.to_time(time_format, strict=False) for time_format in _TIME_FORMATS]
+    local_seconds = pl.coalesce(times).cast(pl.Int64) / 1e9
+    zone = pl.col("zone").str.replace(":", "").cast(pl.Int64, strict=False).fill_null(0)  # +05:30 becomes 530
+    zone_hours = zone.abs() // 100
+    zone_minutes = zone.abs() % 100
+    zone_seconds = zone.sign() * (zone_hours * 3600 + zone_minutes * 60)
+    seconds = pl.when(pl.col("time").is_null()).then(0.0).otherwise(local_seconds - zone_seconds)
+    return parts.select(seconds).to_series()
+
+
+def _parse_days(days: pl.Series, formats: list[str]) -> pl.Series:
+    """Each day's midnight as seconds from 1970, by the first of the formats that fits it."""
+    attempts = []
+    for day_format in formats:
+        date = pl.first().str.to_date(day_format, strict=False)
+        attempts.append(pl.when(date.dt.year() >= _MIN_YEAR).then(date))
+    dates = days.to_frame().select(pl.coalesce(attempts)).to_series()
+    return dates.cast(pl.Float64) * _SECONDS_PER_DAY
 
 
 @lru_cache(maxsize=4096)
 def read_date(text: str, order: str) -> float | None:
-    """One date that a caller sent: in ISO form, or in the file's notation if that says which part comes first."""
+    """Read one date that a caller sent, in ISO form or in the file's notation.
+
+    `order` is "dmy" or "mdy". If it is "", a date that could be read both ways, such as 01/02/2024, gives None.
+    """
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except ValueError:
-        if not re.search(r"\d[-/. ]\w+[-/. ]\d|\d, \d", text):
+        if not _MAY_BE_DATE.search(text):
             return None
-    readings = {float(dates[0]) for key, dates in read_dates(pl.Series([text])).items() if order in (key, "")}
-    known = {seconds for seconds in readings if not math.isnan(seconds)}
-    return known.pop() if len(known) == 1 else None
+    readings = set()
+    for candidate_order, seconds in read_dates(pl.Series([text])).items():
+        if order in (candidate_order, "") and not math.isnan(seconds[0]):
+            readings.add(float(seconds[0]))
+    return readings.pop() if len(readings) == 1 else None
 
 
 def format_number(number: float, is_date: bool = False) -> str:
-    """A number or date for a label, exactly.
+    """Write a number or a date for a label, without rounding it.
 
     >>> format_number(25.0), format_number(86400.0, is_date=True)
     ('25', '1970-01-02')
     """
     if is_date and math.isfinite(number):
-        return (datetime(1970, 1, 1) + timedelta(seconds=number)).isoformat(" ").removesuffix(" 00:00:00")
+        moment = datetime(1970, 1, 1) + timedelta(seconds=number)
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
     return repr(float(number)).removesuffix(".0")

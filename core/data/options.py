@@ -8,10 +8,19 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from core.errors import TooLarge, quote
 from core.model import InputModel
 
+MAX_NAME_LENGTH = 500
+
 Layout = Literal["baskets", "order_lines", "one_hot", "table"]
-Name = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00]*$")]
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_FORBIDDEN_DELIMITERS = '"\r\n\0'
+_COLUMN_OPTIONS_OF_LAYOUT: dict[Layout, set[str]] = {
+    "baskets": set(),
+    "order_lines": {"basket_column", "item_column", "label_column", "quantity_column", "weight_column"},
+    "one_hot": {"basket_column", "weight_column"},
+    "table": {"weight_column"},
+}
 
 
 class ReadOptions(InputModel):
@@ -47,11 +56,22 @@ class ReadOptions(InputModel):
     fold_case: bool = False
     """Merge spellings that differ only in case into the commonest one."""
 
+    @property
+    def implied_layout(self) -> Layout | None:
+        """The layout that is given, or that follows from the columns named. None leaves it to the data."""
+        if self.layout:
+            return self.layout
+        if self.basket_column or self.item_column:
+            return "order_lines"
+        return "table" if self.weight_column else None
+
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, value: str | None) -> str | None:
-        value = value and _DELIMITER_NAMES.get(value.lower(), value)
-        if value is not None and (len(value) != 1 or value in '"\r\n\0'):
+        if value is None:
+            return None
+        value = _DELIMITER_NAMES.get(value.lower(), value)
+        if len(value) != 1 or value in _FORBIDDEN_DELIMITERS:
             raise ValueError(f"give one character, or one of {', '.join(_DELIMITER_NAMES)}")
         return value
 
@@ -59,19 +79,25 @@ class ReadOptions(InputModel):
     @classmethod
     def _known_encoding(cls, value: str) -> str:
         try:
-            io.TextIOWrapper(io.BytesIO(), value)
+            io.TextIOWrapper(io.BytesIO(), encoding=value)  # unlike codecs.lookup, this refuses the likes of base64
         except (LookupError, ValueError):
             raise ValueError(f"{quote(value)} is no text encoding; try utf-8, cp1252 or utf-16") from None
         return value
 
     @model_validator(mode="after")
     def _columns_suit_layout(self) -> Self:
-        layout = self.layout or ("order_lines" if self.item_column or self.basket_column else "table")
+        layout = self.implied_layout or "table"
         if layout == "order_lines" and not (self.basket_column and self.item_column):
             raise ValueError("order lines need both basket_column and item_column")
-        allowed = {"baskets": [], "one_hot": ["basket_column", "weight_column"], "table": ["weight_column"]}
-        for option in ("basket_column", "item_column", "label_column", "quantity_column", "weight_column"):
-            if getattr(self, option) and option not in allowed.get(layout, [option]):
+        column_options = {
+            "basket_column": self.basket_column,
+            "item_column": self.item_column,
+            "label_column": self.label_column,
+            "quantity_column": self.quantity_column,
+            "weight_column": self.weight_column,
+        }
+        for option, column in column_options.items():
+            if column and option not in _COLUMN_OPTIONS_OF_LAYOUT[layout]:
                 raise ValueError(
                     f"{option} has no meaning for the layout {layout}; order lines need basket_column and item_column"
                 )
@@ -79,12 +105,12 @@ class ReadOptions(InputModel):
 
 
 class ReadLimits(InputModel):
-    max_decompressed_bytes: int = 4 << 30
+    max_decompressed_bytes: int = 4 * 2**30
     max_columns: int = 50_000
     max_cells: int = 1_000_000_000
     max_cell_length: int = 100_000
     max_basket_length: int = 50_000
-    max_json_file_bytes: int = 512 << 20
+    max_json_file_bytes: int = 512 * 2**20
 
     def check_columns(self, n_columns: int) -> None:
         if n_columns > self.max_columns:

@@ -1,7 +1,12 @@
-"""File formats, known by their contents. A new one is a module with a `read`, and an entry in FORMATS."""
+"""File formats, which are recognised by their contents and not by their names.
+
+A new format is a module with a function that recognises it and one that reads it, and an entry in `FORMATS`.
+`in_memory` does the same job for frames, arrays and lists.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from isal import igzip, isal_zlib
 
@@ -10,40 +15,44 @@ from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput
 
-Recognise = Callable[[Path, ReadOptions], bool]
-Read = Callable[[Path, ReadOptions, ReadLimits], Grid | Records]
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_BLOCK_BYTES = 2**20
 
 
-def _starts_with(magic: bytes) -> Recognise:
-    def recognise(path: Path, options: ReadOptions) -> bool:
-        with path.open("rb") as file:
-            return file.read(len(magic)) == magic
-
-    return recognise
+class Format(NamedTuple):
+    recognises: Callable[[Path, ReadOptions], bool]
+    read: Callable[[Path, ReadOptions, ReadLimits], Grid | Records]
 
 
-FORMATS: list[tuple[Recognise, Read]] = [
-    (_starts_with(b"PK\x03\x04"), xlsx.read),
-    (parquet.is_parquet, parquet.read),
-    (arff_text.is_arff, arff_text.read),
-    (json_text.is_json, json_text.read),
+# These are tried in order. A file that is none of them is delimited text.
+FORMATS = [
+    Format(xlsx.is_zip, xlsx.read),
+    Format(parquet.is_parquet, parquet.read),
+    Format(arff_text.is_arff, arff_text.read),
+    Format(json_text.is_json, json_text.read),
 ]
 
 
 def open_file(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records:
-    """`scratch` is a folder that must last as long as the result is used."""
-    if _starts_with(b"\x1f\x8b")(path, options):
+    """Open a file, which may be gzipped. `scratch` is a folder that must last as long as the result is used."""
+    if _is_gzip(path):
         path = _gunzip(path, scratch / "unzipped", limits)
-    read = next((read for recognise, read in FORMATS if recognise(path, options)), delimited.read)
+    readers = (file_format.read for file_format in FORMATS if file_format.recognises(path, options))
+    read = next(readers, delimited.read)
     if options.sheet and read is not xlsx.read:
         raise InvalidInput("invalid_parameter", "`sheet` is for xlsx workbooks, and this file is none. Leave it out.")
     return read(path, options, limits)
 
 
+def _is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE
+
+
 def _gunzip(path: Path, target: Path, limits: ReadLimits) -> Path:
     try:
         with igzip.open(path) as packed, target.open("wb") as unpacked:  # type: ignore[no-untyped-call]
-            while block := packed.read(1 << 20):
+            while block := packed.read(_BLOCK_BYTES):
                 limits.check_decompressed(unpacked.tell() + len(block))
                 unpacked.write(block)
     except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:  # type: ignore[misc]

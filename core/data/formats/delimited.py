@@ -8,23 +8,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import polars as pl
 
 from core.data.formats.sheets import Grid
-from core.data.options import ReadLimits, ReadOptions
+from core.data.options import Layout, ReadLimits, ReadOptions
 from core.errors import InvalidInput, TooLarge, quote
 
-_DELIMITERS = "\t;|,"  # the likeliest to be text comes last, and loses a tie
-_INTEGERS = re.compile(r"\s*(-?\d+\s+)*(-?\d+)?\s*")
-_SAMPLE_CHARACTERS = 1 << 18
+_DELIMITERS = "\t;|,"  # a tie goes to the earlier one, since a comma is the likeliest to be part of a text
+_SAMPLE_CHARACTERS = 2**18
+_REGULAR_SHARE = 0.9  # of the rows must have one width for a delimiter to make a table
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)  # Excel's first line, such as sep=;
+_INTEGERS = re.compile(r"\s*(-?\d+\s+)*(-?\d+)?\s*")  # a line of a FIMI file, such as "3 17 42"
+_MAX_FIMI_TITLES = 10
+_ROWS_TO_COMPARE = 100  # between polars and the csv module
 
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """Open a text file without its byte order mark. A decoding error in the block becomes an InvalidInput."""
+    codec = "utf-8-sig" if _is_utf8(encoding) else encoding
     try:
-        with path.open(encoding="utf-8-sig" if _is_utf8(encoding) else encoding, newline="") as file:
+        with path.open(encoding=codec, newline="") as file:
             yield file
     except UnicodeError as error:
         raise InvalidInput(
@@ -40,7 +46,36 @@ def _is_utf8(encoding: str) -> bool:
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
     csv.field_size_limit(max(limits.max_cell_length, _SAMPLE_CHARACTERS))
-    with open_text(path, options.encoding) as file:
+    sample = _read_sample(path, options.encoding)
+    layout: Layout | None = None
+    preamble = 0
+    separator_line = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
+    if separator_line:
+        delimiter = options.delimiter or separator_line[1]
+        preamble = 1
+    else:
+        delimiter = options.delimiter or _find_delimiter(sample[options.skip_rows :])
+        n_titles = _count_fimi_titles(sample, options) if delimiter == " " else None
+        if n_titles is not None:
+            layout = "baskets"
+            preamble = n_titles
+
+    def rows() -> Iterator[list[str]]:
+        with open_text(path, options.encoding) as file:
+            yield from _parse(file, delimiter, limits)
+
+    def frame(n_skipped: int, width: int) -> pl.DataFrame | None:
+        if delimiter == " " or not delimiter.isascii() or not _is_utf8(options.encoding):
+            return None
+        first_rows = list(islice(rows(), n_skipped, n_skipped + _ROWS_TO_COMPARE))
+        return _read_with_polars(path, delimiter, n_skipped, width, first_rows)
+
+    return Grid(rows, frame, layout=layout, preamble=preamble, delimiter=delimiter)
+
+
+def _read_sample(path: Path, encoding: str) -> list[str]:
+    """Return the file's first lines."""
+    with open_text(path, encoding) as file:
         sample = [line[:_SAMPLE_CHARACTERS] for line in file.readlines(_SAMPLE_CHARACTERS)]
     if any("\0" in line for line in sample):
         raise InvalidInput(
@@ -48,33 +83,15 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
             "The file holds NUL bytes, so it is not UTF-8 text. For UTF-16 give encoding=utf-16-le; "
             "save any other kind of file as CSV.",
         )
-    declared = re.fullmatch(r'"?sep=([^"\r\n])"?[,;\s]*', sample[0], re.IGNORECASE) if sample else None
-    preamble = 1 if declared else 0
-    delimiter = options.delimiter or (declared[1] if declared else _find_delimiter(sample[options.skip_rows :]))
-    layout = None
-    if delimiter == " " and not declared:
-        n_titles = _titles_above_integers(sample)
-        widths = {len(line.split()) for line in sample if line.strip()}
-        if n_titles == 0 or (n_titles and len(widths) > 1 and options.layout in (None, "baskets")):
-            layout, preamble = "baskets", n_titles
-
-    def rows() -> Iterator[list[str]]:
-        with open_text(path, options.encoding) as file:
-            yield from _parse(file, delimiter, limits)
-
-    def frame(skip: int, width: int) -> pl.DataFrame | None:
-        if delimiter == " " or not delimiter.isascii() or not _is_utf8(options.encoding):
-            return None
-        return _read_regular(path, delimiter, skip, width, list(islice(rows(), skip, skip + 100)))
-
-    return Grid(rows, frame, "baskets" if layout else None, preamble=preamble, delimiter=delimiter)
+    return sample
 
 
 def _parse(lines: Iterable[str], delimiter: str, limits: ReadLimits) -> Iterator[list[str]]:
+    """Split lines into cells with the csv module. With a space as the delimiter, any run of spaces and tabs is one."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 0
+    line = 0  # the last line of the last whole row
     try:
         for row in reader:
             line = reader.line_num
@@ -93,38 +110,72 @@ def _parse(lines: Iterable[str], delimiter: str, limits: ReadLimits) -> Iterator
         ) from error
 
 
-def _read_regular(path: Path, delimiter: str, skip: int, width: int, head: list[list[str]]) -> pl.DataFrame | None:
-    """Polars is ten times as fast as the csv module, but takes only files that keep to the standard."""
+def _read_with_polars(
+    path: Path, delimiter: str, n_skipped: int, width: int, first_rows: list[list[str]]
+) -> pl.DataFrame | None:
+    """Read the rows with polars, or return None if it fails or disagrees with the csv module's `first_rows`.
+
+    Polars is ten times as fast as the csv module, but takes only files that keep to the standard.
+    """
     schema = {str(position): pl.String for position in range(width)}
     try:
-        frame = pl.read_csv(path, has_header=False, separator=delimiter, schema=schema, skip_rows=skip, glob=False)
+        frame = pl.read_csv(path, has_header=False, separator=delimiter, schema=schema, skip_rows=n_skipped, glob=False)
     except pl.exceptions.PolarsError:
         return None
-    expected = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in head]
-    found = [[(cell or "").strip() for cell in row] for row in frame.head(len(head)).iter_rows()]
+    expected = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in first_rows]
+    found = [[(cell or "").strip() for cell in row] for row in frame.head(len(first_rows)).iter_rows()]
     return frame if found == expected else None
 
 
+class _DelimiterScore(NamedTuple):
+    """How well a delimiter suits some lines. Scores are compared field by field, and the higher is the better."""
+
+    makes_table: bool
+    n_rows_split: int
+
+
 def _find_delimiter(lines: list[str]) -> str:
-    """The separator that makes a regular table, or else the one that splits the most rows."""
+    """Return the delimiter that makes a regular table, or else the one that splits the most rows.
 
-    def merit(delimiter: str) -> tuple[bool, int]:
-        try:
-            widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
-        except csv.Error:
-            return False, 0
-        width, n_alike = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(0, 0))
-        return width > 1 and n_alike >= 0.9 * len(widths), sum(width > 1 for width in widths)
-
-    best = max(_DELIMITERS, key=merit)
-    n_titles = _titles_above_integers(lines)
+    Integers between spaces are a FIMI file. If no delimiter splits any row, the comma is returned.
+    """
+    n_titles = _count_lines_above_integers(lines)
     if n_titles is not None and any(" " in line.strip() for line in lines[n_titles:]):
         return " "
-    return best if merit(best)[1] else ","
+    scores = {delimiter: _score_delimiter(delimiter, lines) for delimiter in _DELIMITERS}
+    best = max(scores, key=lambda delimiter: scores[delimiter])
+    return best if scores[best].n_rows_split else ","
 
 
-def _titles_above_integers(lines: list[str]) -> int | None:
-    """If all but a few leading lines are integers between spaces, how many lines lead."""
-    others = [number for number, line in enumerate(lines, 1) if not _INTEGERS.fullmatch(line)]
-    n_titles = others[-1] if others else 0
-    return n_titles if n_titles <= min(10, len(lines) // 2) else None
+def _score_delimiter(delimiter: str, lines: list[str]) -> _DelimiterScore:
+    try:
+        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
+    except csv.Error:
+        widths = []
+    if not widths:
+        return _DelimiterScore(makes_table=False, n_rows_split=0)
+    commonest_width, n_alike = Counter(widths).most_common(1)[0]
+    return _DelimiterScore(
+        makes_table=commonest_width > 1 and n_alike >= _REGULAR_SHARE * len(widths),
+        n_rows_split=sum(width > 1 for width in widths),
+    )
+
+
+def _count_fimi_titles(lines: list[str], options: ReadOptions) -> int | None:
+    """Count the lines of text above a FIMI file's baskets, or return None if the lines are no such file.
+
+    "x y" above "1 2" and "3 4" is a table's header and no title, since all of the lines have one width.
+    """
+    n_titles = _count_lines_above_integers(lines)
+    if n_titles is None or n_titles == 0:
+        return n_titles
+    widths = {len(line.split()) for line in lines if line.strip()}
+    may_be_baskets = options.layout in (None, "baskets")
+    return n_titles if may_be_baskets and len(widths) > 1 else None
+
+
+def _count_lines_above_integers(lines: list[str]) -> int | None:
+    """If all but a few leading lines are integers between spaces, count those few. Otherwise return None."""
+    other_lines = [number for number, line in enumerate(lines, 1) if not _INTEGERS.fullmatch(line)]
+    n_leading = max(other_lines, default=0)
+    return n_leading if n_leading <= min(_MAX_FIMI_TITLES, len(lines) // 2) else None

@@ -12,18 +12,31 @@ from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput, TooLarge, quote
 
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
+# Numbers stay text, and NaN and Infinity become missing values.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 _SHAPES = 'Send an array of arrays, such as [["tea", "jam"]], or of objects, such as [{"age": 30}].'
+_MAX_DEPTH = 20
+_SAMPLE_CHARACTERS = 4096
+
+# A first bracket is not enough, since a CSV file may have a header such as [Order],[Item].
+_JSON_START = re.compile(
+    r"""
+    \s* (
+        \[ \s* [\[\]{"]                            # an array that is empty, or of arrays, objects or strings
+      | \[ \s* [-\d] [\d.,\s-]* \] \s* ($|\[)      # an array of numbers, alone or followed by another
+      | \{ \s* ["}]                                # an object
+    )
+    """,
+    re.VERBOSE,
+)
 
 
 def is_json(path: Path, options: ReadOptions) -> bool:
+    """Whether the file starts as JSON does. A user who gives `delimiter` says that it is not."""
     with open_text(path, options.encoding) as file:
-        start = file.read(4096)
-    # A header such as [Order],[Item] is no JSON.
-    return options.delimiter is None and bool(
-        re.match(r'\s*(\[\s*([\[\]{"]|[-\d][\d.,\s-]*\]\s*($|\[))|\{\s*["}])', start)
-    )
+        start = file.read(_SAMPLE_CHARACTERS)
+    return options.delimiter is None and _JSON_START.match(start) is not None
 
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records:
@@ -43,11 +56,12 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records
 
 
 def _documents(text: str) -> list[Any]:
-    """One JSON value, or one a line."""
-    documents, position = [], 0
+    """Parse the JSON values that follow one another in the text: one in JSON, and one a line in JSON Lines."""
+    documents = []
+    position = 0
     try:
-        while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-            document, position = _DECODER.raw_decode(text, position)
+        while next_character := _NOT_SPACE.search(text, position):
+            document, position = _DECODER.raw_decode(text, next_character.start())
             documents.append(document)
     except json.JSONDecodeError as error:
         raise InvalidInput(
@@ -61,43 +75,57 @@ def _documents(text: str) -> list[Any]:
 
 
 def _rows(documents: list[Any]) -> list[Any]:
-    if len(documents) == 1 and isinstance(documents[0], dict):
-        lists = [value for value in documents[0].values() if isinstance(value, list)]
-        if len(lists) == 1 and all(isinstance(row, list | dict) for row in lists[0]):
-            return lists[0]  # an envelope, such as {"data": [...]}
-    if len(documents) == 1 and isinstance(documents[0], list):
-        return [row for row in documents[0] if row is not None]
+    """Find the rows: the lines of JSON Lines, or the elements of an array, which may be inside {"data": [...]}."""
+    if len(documents) != 1:
+        return documents
+    document = documents[0]
+    if isinstance(document, list):
+        return [row for row in document if row is not None]
+    if isinstance(document, dict):
+        arrays = [value for value in document.values() if isinstance(value, list)]
+        if len(arrays) == 1 and all(isinstance(row, list | dict) for row in arrays[0]):
+            return arrays[0]
     return documents
 
 
 def flatten_object(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Name an inner object's fields outer.inner."""
-    if dict not in map(type, row.values()) and not prefix:
+    """Lift the fields of inner objects to the top.
+
+    >>> flatten_object({"id": 1, "home": {"city": "Ulm"}})
+    {'id': 1, 'home.city': 'Ulm'}
+    """
+    if not prefix and dict not in map(type, row.values()):
         return row
-    if prefix.count(".") > 20:
-        raise InvalidInput("too_deep", f"The JSON nests objects more than 20 deep. {_SHAPES}")
+    if prefix.count(".") > _MAX_DEPTH:
+        raise InvalidInput("too_deep", f"The JSON nests objects more than {_MAX_DEPTH} deep. {_SHAPES}")
     flat = {}
     for key, value in row.items():
-        flat.update(flatten_object(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
+        if isinstance(value, dict):
+            flat.update(flatten_object(value, prefix=f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
-def _text(value: Any, row: int) -> str | None:
+def _text(value: Any, row_number: int) -> str | None:
+    """Return a single value as text, or None for a null."""
     if isinstance(value, list | dict):
-        raise InvalidInput("too_deep", f"Row {row} has {quote(value)} where a single value belongs. {_SHAPES}")
+        raise InvalidInput("too_deep", f"Row {row_number} has {quote(value)} where a single value belongs. {_SHAPES}")
     return str(value).lower() if isinstance(value, bool) else value
 
 
 def _records(rows: list[dict[str, Any]], limits: ReadLimits) -> Records:
-    names = list({name: None for row in rows for name in row})
+    names = list({name: None for row in rows for name in row})  # in order of first appearance
     limits.check_columns(len(names))
-    columns = []
-    for position, name in enumerate(names):
-        cells = [row.get(name) for row in rows]
-        if all(isinstance(cell, list | None) for cell in cells) and any(cells):
-            lists = [[_text(item, number) for item in cell or []] for number, cell in enumerate(cells, 1)]
-            columns.append(pl.Series(str(position), lists, pl.List(pl.String)))
-        else:
-            texts = [_text(cell, number) for number, cell in enumerate(cells, 1)]
-            columns.append(pl.Series(str(position), texts, pl.String))
+    columns = {str(position): _column([row.get(name) for row in rows]) for position, name in enumerate(names)}
     return Records.of_values(names, pl.DataFrame(columns))
+
+
+def _column(cells: list[Any]) -> pl.Series:
+    """Return a column of texts, or of lists of texts."""
+    holds_lists = all(isinstance(cell, list | None) for cell in cells) and any(cells)
+    if holds_lists:
+        lists = [[_text(item, number) for item in cell or []] for number, cell in enumerate(cells, 1)]
+        return pl.Series(values=lists, dtype=pl.List(pl.String))
+    texts = [_text(cell, number) for number, cell in enumerate(cells, 1)]
+    return pl.Series(values=texts, dtype=pl.String)

@@ -5,24 +5,30 @@ from pathlib import Path
 
 import polars as pl
 
-from core.data.formats.sheets import Records
+from core.data.formats.sheets import MAX_EXACT_INTEGER, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput, quote
+
+_SAMPLE_BYTES = 4096
+_PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
 def is_parquet(path: Path, options: ReadOptions) -> bool:
     with path.open("rb") as file:
-        start = file.read(4096)
-    return start.startswith(b"PAR1") and b"\0" in start  # a header may start with PAR1 too, which is a gene
+        start = file.read(_SAMPLE_BYTES)
+    # PAR1 is also the name of a gene, so a CSV file may start with it. But text has no NUL byte.
+    return start.startswith(b"PAR1") and b"\0" in start
 
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
     try:
-        scan = pl.scan_parquet(path, glob=False).drop("__index_level_0__", strict=False)  # pandas' row numbers
-        limits.check_columns(width := len(scan.collect_schema()))
-        limits.check_cells(scan.select(pl.len()).collect().item(), width)
-        columns = [part for column in scan.collect() for part in flatten_structs(column)]
-        frame = pl.DataFrame({str(position): _plain(column) for position, column in enumerate(columns)})
+        scan = pl.scan_parquet(path, glob=False).drop(_PANDAS_ROW_NUMBERS, strict=False)
+        n_columns = len(scan.collect_schema())
+        limits.check_columns(n_columns)
+        n_rows = scan.select(pl.len()).collect().item()
+        limits.check_cells(n_rows, n_columns)
+        columns = [field for column in scan.collect() for field in flatten_structs(column)]
+        frame = pl.DataFrame({str(position): _as_in_csv(column) for position, column in enumerate(columns)})
         return Records.of_values([column.name for column in columns], frame)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InvalidInput(
@@ -31,6 +37,7 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
 
 
 def flatten_structs(column: pl.Series) -> Iterator[pl.Series]:
+    """Yield the column, or each field of a struct under the name outer.inner."""
     if column.dtype != pl.Struct:
         yield column
         return
@@ -38,14 +45,18 @@ def flatten_structs(column: pl.Series) -> Iterator[pl.Series]:
         yield from flatten_structs(field.alias(f"{column.name}.{field.name}"))
 
 
-def _plain(column: pl.Series) -> pl.Series:
-    """Spelled as a CSV file would have it."""
+def _as_in_csv(column: pl.Series) -> pl.Series:
+    """Convert a column so that a cast to text spells it as a CSV file would."""
     if column.dtype.is_float():
         column = column.fill_nan(None)
-        # pandas keeps whole numbers with gaps as floats.
-        return column.cast(pl.Int64) if ((column == column.floor()) & (column.abs() < 2**53)).all() else column
+        # pandas stores whole numbers as floats if some are missing.
+        is_whole = (column == column.floor()) & (column.abs() < MAX_EXACT_INTEGER)
+        return column.cast(pl.Int64) if is_whole.all() else column
     if column.dtype == pl.Datetime:
         return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     if column.dtype == pl.Duration:
-        return _plain(column.dt.total_microseconds() / 1e6)
-    return column.arr.to_list() if column.dtype == pl.Array else column
+        seconds = column.dt.total_microseconds() / 1e6
+        return _as_in_csv(seconds)
+    if column.dtype == pl.Array:
+        return column.arr.to_list()
+    return column

@@ -6,18 +6,33 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from core.data.formats.sheets import Grid
+from core.data.formats.sheets import MAX_EXACT_INTEGER, Grid
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import NameIndex
 from core.errors import InvalidInput, TooLarge, quote, quote_list
 from core.model import Notices
 
-_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')  # of a cell that is not empty, beyond Z
-_ROW = re.compile(rb'row r="(\d{1,10})"')
+_ZIP_SIGNATURE = b"PK\x03\x04"
+
+# In a sheet's XML: the column of a cell beyond column Z that is not empty, and the number of a row.
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*>')
+_ROW_NUMBER = re.compile(rb'row r="(\d{1,10})"')
+_BLOCK_BYTES = 4 * 2**20
+_OVERLAP_BYTES = 200  # so that a tag which straddles two blocks is found
+_CELL_COST = 10  # a sheet's cell counts this many times towards max_cells
+
+_HEADER_SEARCH_ROWS = 30
+_MAX_NOTES_ROWS = 10
+
+
+def is_zip(path: Path, options: ReadOptions) -> bool:
+    """Whether the file is a zip archive, as every workbook is."""
+    with path.open("rb") as file:
+        return file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
 
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
@@ -35,40 +50,61 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
 
 
 def _check_size(path: Path, limits: ReadLimits) -> None:
-    """The library holds a sheet's whole rectangle in memory, so one cell in a far corner would exhaust it."""
-    with zipfile.ZipFile(path) as packed:
-        limits.check_decompressed(sum(entry.file_size for entry in packed.infolist()))
-        for entry in packed.infolist():
-            columns, height, tail = {b"Z"}, 0, b""
-            with packed.open(entry) as part:
-                while block := part.read(1 << 22):
-                    columns.update(_FAR_COLUMN.findall(text := tail + block))
-                    height, tail = max([height, *map(int, _ROW.findall(text))]), block[-200:]
-            width = max(sum((letter - 64) * 26**power for power, letter in enumerate(name[::-1])) for name in columns)
-            if width * height > limits.max_cells // 10:
+    """Refuse a sheet that spans too many cells, before it is loaded.
+
+    The library holds a sheet's whole rectangle in memory, so one cell in a far corner would exhaust it.
+    """
+    max_sheet_cells = limits.max_cells // _CELL_COST
+    with zipfile.ZipFile(path) as archive:
+        limits.check_decompressed(sum(entry.file_size for entry in archive.infolist()))
+        for entry in archive.infolist():
+            with archive.open(entry) as xml:
+                height, width = _sheet_span(xml)
+            if width * height > max_sheet_cells:
                 raise TooLarge(
                     "too_many_cells",
-                    f"A sheet spans {height:,} rows and {width:,} columns, and may have {limits.max_cells // 10:,} "
+                    f"A sheet spans {height:,} rows and {width:,} columns, and may have {max_sheet_cells:,} "
                     "cells (a tenth of max_cells). Delete stray cells far from the data, or save it as CSV.",
                 )
 
 
+def _sheet_span(xml: IO[bytes]) -> tuple[int, int]:
+    """Return the numbers of a sheet's last row and last column. Every sheet is taken to reach column Z."""
+    column_names = {b"Z"}
+    height = 0
+    overlap = b""
+    while block := xml.read(_BLOCK_BYTES):
+        text = overlap + block
+        column_names.update(_FAR_COLUMN.findall(text))
+        last_row = max(map(int, _ROW_NUMBER.findall(text)), default=0)
+        height = max(height, last_row)
+        overlap = block[-_OVERLAP_BYTES:]
+    return height, max(map(_column_number, column_names))
+
+
+def _column_number(name: bytes) -> int:
+    """The number of a column with this name.
+
+    >>> _column_number(b"A"), _column_number(b"AB")
+    (1, 28)
+    """
+    number = 0
+    for letter in name:
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
 def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Notices) -> CalamineSheet:
-    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    """Return the sheet that the user names, or else the first visible one that holds data, or else the largest."""
+    worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet:
-        names = [sheet.name for sheet in sheets]
-        position = NameIndex(names).get(options.sheet)
-        if position is None and options.sheet.isdecimal() and 0 < int(options.sheet) <= len(names):
-            position = int(options.sheet) - 1
-        if position is None:
-            raise InvalidInput(
-                "unknown_sheet",
-                f"sheet: there is no sheet {quote(options.sheet)}. Choose from: {quote_list(names, 30)}.",
-            )
-        return workbook.get_sheet_by_name(names[position])
-    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        name = _find_sheet(options.sheet, [sheet.name for sheet in worksheets])
+        return workbook.get_sheet_by_name(name)
+
+    visible_names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
     chosen = None
-    for sheet in map(workbook.get_sheet_by_name, names):
+    for name in visible_names:
+        sheet = workbook.get_sheet_by_name(name)
         if _holds_data(sheet, options):
             chosen = sheet
             break
@@ -76,37 +112,66 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Not
             chosen = sheet
     if chosen is None:
         raise InvalidInput("empty_file", "The workbook shows no sheet. Name a hidden one in `sheet`.")
-    others = [name for name in names if name != chosen.name]
+    other_names = [name for name in visible_names if name != chosen.name]
     detail = f"Only the sheet {quote(chosen.name)} was read. To read another, name it in `sheet`."
-    notices.add("other_sheets", detail, len(others), others)
+    notices.add("other_sheets", detail, len(other_names), other_names)
     return chosen
 
 
+def _find_sheet(name_or_number: str, names: list[str]) -> str:
+    position = NameIndex(names).get(name_or_number)
+    if position is not None:
+        return names[position]
+    if name_or_number.isdecimal() and 1 <= int(name_or_number) <= len(names):
+        return names[int(name_or_number) - 1]
+    raise InvalidInput(
+        "unknown_sheet", f"sheet: there is no sheet {quote(name_or_number)}. Choose from: {quote_list(names, 30)}."
+    )
+
+
 def _holds_data(sheet: CalamineSheet, options: ReadOptions) -> bool:
-    """As opposed to a cover or a few notes."""
+    """Whether a sheet is more than a cover, which has one column, or a few notes such as "Author | Sales team"."""
     if options.item_column:
-        return any(NameIndex(map(_text, row)).get(options.item_column) is not None for row in sheet.to_python(nrows=30))
-    return sheet.width > 2 or (sheet.width == 2 and sheet.height > 10)
+        first_rows = sheet.to_python(nrows=_HEADER_SEARCH_ROWS)
+        return any(NameIndex(map(_text, row)).get(options.item_column) is not None for row in first_rows)
+    return sheet.width > 2 or (sheet.width == 2 and sheet.height > _MAX_NOTES_ROWS)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    """Yield the rows as text. A cell that is merged down, as an order's number often is, holds for each of its rows."""
     if not sheet.start:
         return
-    # A cell that is merged down, as an order's number often is, holds for each of its rows.
-    repeated = defaultdict(list)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if left == right and 0 <= left - sheet.start[1] < sheet.width:
-            for number in range(top + 1, min(bottom + 1, sheet.start[0] + sheet.height)):
-                repeated[number].append(left - sheet.start[1])
-    above = [""] * sheet.width
-    for number, values in enumerate(sheet.iter_rows()):
+    merged_with_above = _cells_merged_with_above(sheet, first_row=sheet.start[0], first_column=sheet.start[1])
+    row_above = [""] * sheet.width
+    for row, values in enumerate(sheet.iter_rows()):
         cells = [value if type(value) is str else _text(value) for value in values]
-        for position in repeated.get(number, ()):
-            cells[position] = above[position]
-        yield (above := cells)
+        for position in merged_with_above.get(row, ()):
+            cells[position] = row_above[position]
+        yield cells
+        row_above = cells
+
+
+def _cells_merged_with_above(sheet: CalamineSheet, first_row: int, first_column: int) -> dict[int, list[int]]:
+    """For each row, the positions of the cells that continue a merged range which is one column wide.
+
+    The library gives rows from the top of the sheet, but cells only from the first column that is used.
+    """
+    positions_by_row = defaultdict(list)
+    last_row = first_row + sheet.height - 1
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        position = left - first_column
+        if left == right and 0 <= position < sheet.width:
+            for row in range(top + 1, min(bottom, last_row) + 1):
+                positions_by_row[row].append(position)
+    return positions_by_row
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"  # Excel's own digits
-    return str(value).upper() if isinstance(value, bool) else str(value)
+    """Spell a cell's value as Excel does, which shows 15 significant digits at most."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer() and abs(value) < MAX_EXACT_INTEGER:
+        return f"{value:.0f}"
+    return f"{value:.15g}"

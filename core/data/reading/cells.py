@@ -1,62 +1,22 @@
-"""A file's cells as codes into one sorted dictionary of clean texts."""
+"""Named columns as codes into one dictionary, without empty rows or a last row of totals."""
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from core.data.formats.sheets import Declared, Records
-from core.data.notation import NO_NUMBER, read_numbers
-from core.data.options import ReadLimits, ReadOptions
-from core.data.table import BLANKS, Column, NameIndex, name_key, normalise_text, recode
-from core.errors import InvalidInput, TooLarge, quote
+from core.data.options import MAX_NAME_LENGTH, ReadLimits, ReadOptions
+from core.data.reading.dictionary import Dictionary
+from core.data.table import NameIndex, name_key, normalise_text, recode
+from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
 
-_TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal)\W*", re.IGNORECASE)
-
-
-class Dictionary:
-    """The distinct texts of a file, and what they would be as numbers."""
-
-    def __init__(self, raw: pl.Series, options: ReadOptions, limits: ReadLimits) -> None:
-        if (raw.str.len_chars() > limits.max_cell_length).any():
-            raise TooLarge(
-                "cell_too_long",
-                f"A cell has more than {limits.max_cell_length:,} characters (max_cell_length). Leave its column out.",
-            )
-        if raw.str.contains("\0", literal=True).any():
-            raise InvalidInput("wrong_encoding", "A cell holds a NUL character. Remove it, or give `encoding`.")
-        texts = raw.str.strip_chars(BLANKS).str.normalize("NFC")
-        markers = {"", *(normalise_text(part) for marker in options.missing for part in (marker, *marker.split(",")))}
-        texts = texts.set(texts.is_in(list(markers)), None)
-        self.codes: Array = (texts.rank("dense").fill_null(0).cast(pl.Int32) - 1).to_numpy()  # of each raw text
-        positions = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
-        positions[self.codes] = np.arange(len(texts))
-        self.texts = texts.gather(positions[:-1])
-
-    @cached_property
-    def numbers(self) -> dict[str, Array]:
-        return read_numbers(self.texts)
-
-    @cached_property
-    def means_no_number(self) -> Array:
-        return self.texts.str.to_lowercase().is_in(NO_NUMBER).to_numpy()
-
-    def localise(self, codes: Array) -> tuple[Array, Array]:
-        """Codes into just the texts that occur, and which those are."""
-        if 8 * len(codes) < len(self.texts):
-            distinct = np.unique(codes[codes >= 0])
-            return np.where(codes < 0, -1, np.searchsorted(distinct, codes)).astype(np.int32), distinct
-        occurs = np.zeros(len(self.texts) + 1, bool)
-        occurs[codes] = True
-        return recode(codes, occurs[:-1].cumsum() - 1), np.flatnonzero(occurs[:-1])
-
-    def nominal(self, name: str, codes: Array) -> Column:
-        codes, distinct = self.localise(codes)
-        return Column(name, "nominal", codes, self.texts.gather(distinct))
+_TOTALS_LABEL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal)\W*", re.IGNORECASE)
+_MIN_ROWS_WITH_TOTALS = 3  # two rows to add up, and their total
+_TOTALS_TOLERANCE = 1e-3  # relative; the rows that a spreadsheet shows are often rounded
 
 
 @dataclass(frozen=True)
@@ -64,28 +24,31 @@ class Cells:
     """Named columns of codes into a dictionary."""
 
     names: NameIndex
-    columns: list[Array]
+    columns: list[Array]  # each int32, (n_rows,); -1 is missing
     dictionary: Dictionary
-    row_numbers: Array  # as the file's user counts them
+    row_numbers: Array  # (n_rows,): as the user counts them
     source: Records
-    declared: list[Declared]
+    declared: list[Declared]  # for each column
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.row_numbers)
 
     def find(self, name: str | None, option: str) -> int | None:
         """The position of the column that an option names, or None if the option is not given."""
         return None if name is None else self.names.find(name, option)
 
-    def keep(self, rows: Array) -> "Cells":
+    def keep(self, is_kept: Array) -> "Cells":
         """The rows of a mask."""
-        if rows.all():
+        if is_kept.all():
             return self
-        return replace(self, columns=[codes[rows] for codes in self.columns], row_numbers=self.row_numbers[rows])
+        return replace(self, columns=[codes[is_kept] for codes in self.columns], row_numbers=self.row_numbers[is_kept])
 
     def locate(self, position: int, text_id: int) -> str:
-        """Where a text first stands in a column, for a message."""
-        row = self.row_numbers[np.argmax(self.columns[position] == text_id)]
-        return (
-            f"{quote(self.dictionary.texts[int(text_id)])} in row {row} of column {quote(self.names.names[position])}"
-        )
+        """Say where a text first stands in a column, as in "'n/a' in row 7 of column 'age'"."""
+        text = self.dictionary.texts[int(text_id)]
+        row_number = self.row_numbers[np.argmax(self.columns[position] == text_id)]
+        return f"{quote(text)} in row {row_number} of column {quote(self.names.names[position])}"
 
 
 def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Cells:
@@ -134,67 +97,62 @@ def encode_columns(records: Records, options: ReadOptions, limits: ReadLimits) -
 
 
 def without_totals(cells: Cells, notices: Notices) -> Cells:
-    """A last row is a spreadsheet's totals if it says so, and has the sum of a column."""
-    last = [int(codes[-1]) for codes in cells.columns]
-    label = next(cells.dictionary.texts[code] for code in last if code >= 0)
-    if len(cells.row_numbers) < 3 or not _TOTAL.fullmatch(label):
+    """Leave out the last row if its first value is a word for a total, and it holds the sum of a column.
+
+    Below "Shell,2" and "BP,3", the row "Total,5" is left out. "Total,4" is kept, since Total is also a firm.
+    """
+    last_row = [int(codes[-1]) for codes in cells.columns]
+    first_text = next(cells.dictionary.texts[code] for code in last_row if code >= 0)
+    if cells.n_rows < _MIN_ROWS_WITH_TOTALS or not _TOTALS_LABEL.fullmatch(first_text):
         return cells
     for numbers in cells.dictionary.numbers.values():
-        for codes in cells.columns:
-            amounts = numbers[codes[codes >= 0]]
-            if codes[-1] >= 0 and amounts[-1] and np.isclose(np.nansum(amounts[:-1]), amounts[-1], rtol=1e-3):
-                notices.add("skipped_totals", "A row of totals was left out.", 1, [f"row {cells.row_numbers[-1]}"])
-                return cells.keep(cells.row_numbers < cells.row_numbers[-1])
+        if any(_ends_in_its_sum(codes, numbers) for codes in cells.columns):
+            last_row_number = cells.row_numbers[-1]
+            notices.add("skipped_totals", "A row of totals was left out.", 1, [f"row {last_row_number}"])
+            return cells.keep(cells.row_numbers < last_row_number)
     return cells
 
 
+def _ends_in_its_sum(codes: Array, numbers: Array) -> bool:
+    if codes[-1] < 0:
+        return False
+    amounts = numbers[codes[codes >= 0]]
+    total = amounts[-1]
+    return bool(total != 0 and np.isclose(np.nansum(amounts[:-1]), total, rtol=_TOTALS_TOLERANCE))
+
+
 def distinct_names(names: list[str], notices: Notices) -> list[str]:
-    taken = set(map(name_key, names))
-    repeats: dict[str, int] = {}
-    distinct, changes = [], []
-    for position, name in enumerate(names, 1):
-        if b"\0" in name.encode() or len(name) > 500:
-            raise InvalidInput(
-                "invalid_header",
-                f"Column {position} is named {quote(name)}: over 500 characters, or with a NUL. Check `delimiter`.",
-            )
-        key, new_name = name_key(name), name
-        if not name or key in repeats:
-            new_name = name or f"column_{position}"
-            while name_key(new_name) in taken:
-                repeats[key] = repeats.get(key, 1) + 1
-                new_name = f"{name or 'column'}_{repeats[key]}"
-            taken.add(name_key(new_name))
-            changes.append(f"column {position} is {new_name}")
-        repeats.setdefault(key, 1)
-        distinct.append(new_name)
+    """Rename the columns whose name is blank, or repeats an earlier one in any letter case.
+
+    >>> distinct_names(["age", "", "Age"], Notices())
+    ['age', 'column_2', 'Age_2']
+    """
+    taken_keys = set(map(name_key, names))
+    last_suffix: dict[str, int] = {}  # for each name that has been seen
+    new_names = []
+    changes = []
+    for number, name in enumerate(names, 1):
+        _check_name(name, number)
+        key = name_key(name)
+        new_name = name
+        if not name or key in last_suffix:
+            new_name = name or f"column_{number}"
+            while name_key(new_name) in taken_keys:
+                last_suffix[key] = last_suffix.get(key, 1) + 1
+                new_name = f"{name or 'column'}_{last_suffix[key]}"
+            taken_keys.add(name_key(new_name))
+            changes.append(f"column {number} is {new_name}")
+        last_suffix.setdefault(key, 1)
+        new_names.append(new_name)
     notices.add("renamed_columns", "Columns with a blank or repeated name were renamed.", len(changes), changes)
-    return distinct
+    return new_names
 
 
-def settle_case(column: Column, fold: bool, notices: Notices) -> Column:
-    """Warn of values that differ only in case, or merge them into the commonest spelling."""
-    keys = column.values.str.to_lowercase()
-    _warn_of_near_twins(keys.unique(maintain_order=True), notices)
-    if keys.n_unique() == len(keys):
-        return column
-    values = pl.DataFrame({"value": column.values, "key": keys, "count": column.counts()}).with_row_index("code")
-    groups = values.group_by("key", maintain_order=True).agg("value").filter(pl.col("value").list.len() > 1)
-    examples = groups["value"].list.join(" / ")
-    where = f" of column {quote(column.name)}" if column.name else ""
-    if not fold:
-        detail = f"Some values{where} differ only in case, and were kept apart. To merge them, give fold_case=true."
-        notices.add("case_variants", detail, len(groups), examples)
-        return column
-    notices.add("case_folded", f"Values{where} that differ only in case were merged.", len(groups), examples)
-    commonest = values.select(pl.col("code").get(pl.col("count").arg_max()).over("key")).to_series().to_numpy()
-    kept, new_codes = np.unique(commonest, return_inverse=True)
-    return replace(column, codes=recode(column.codes, new_codes), values=column.values.gather(kept))
-
-
-def _warn_of_near_twins(values: pl.Series, notices: Notices) -> None:
-    loose = values.str.normalize("NFKC").str.strip_chars_end(".")
-    twins = pl.DataFrame({"value": values, "loose": loose}).filter(loose.is_duplicated())
-    groups = twins.group_by("loose", maintain_order=True).agg(pl.col("value").str.join(" / "))["value"]
-    detail = "Some values differ only in a final full stop, or in the form of letters or spaces. They were kept apart."
-    notices.add("similar_values", detail, len(groups), groups)
+def _check_name(name: str, column_number: int) -> None:
+    encoded = name.encode()  # raises for half of a surrogate pair, which could not be stored
+    if b"\0" in encoded or len(name) > MAX_NAME_LENGTH:
+        raise InvalidInput(
+            "invalid_header",
+            f"Column {column_number} is named {quote(name)}: over {MAX_NAME_LENGTH} characters, or with a NUL. "
+            "Check `delimiter`.",
+        )

@@ -1,206 +1,326 @@
 """The type of each column: numbers, dates or categories."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from core.data.formats.sheets import Declared
 from core.data.notation import LOOKS_LIKE_DATE, NO_NUMBER, read_dates, read_numbers
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
-from core.data.table import Column, ColumnType, normalise_text, recode
+from core.data.table import Column, normalise_text, recode
 from core.errors import InvalidInput, quote
 from core.kernels import Array
-from core.model import Notices
+from core.model import MAX_COUNT, Notices
 
-NEARLY = 0.8  # a column with this share of numbers or dates was probably meant to have nothing else
+# A column with this share of numbers or dates was probably meant to have nothing else.
+_NEARLY_ALL = 0.8
+# Parsing dates is slow, so it is tried only if enough of an even sample of the values look like dates.
+_DATE_SAMPLE_SIZE = 100
+_ENOUGH_DATES_IN_SAMPLE = 25
+# Text with up to this many different numbers, such as the grades "1" to "5", is likely to be meant as categories.
+_MAX_NUMBERED_CATEGORIES = 20
+_QUICK_SAMPLE_SIZE = 20
 
 
-MANY_VALUES = 20
+class _Parsed(NamedTuple):
+    """A column's distinct texts, read as numbers or as dates."""
 
-
-def _all_readable(texts: pl.Series, read: Callable[[pl.Series], dict[str, Array]]) -> bool:
-    return all(any(np.isfinite(values).all() for values in read(part).values()) for part in (texts.head(20), texts))
+    type: Literal["numeric", "date"]
+    numbers: Array  # float64, (n_distinct,); NaN where a text could not be read
+    notation: str  # the decimal mark, or the order of day and month
 
 
 class ColumnTyper:
-    """Types columns one by one. Notation is judged over the whole file, since a file keeps to one."""
+    """Finds the types of columns, which are given by their positions in `cells`.
 
-    def __init__(
-        self, cells: Cells, options: ReadOptions, notices: Notices, text_columns: Collection[int] = ()
-    ) -> None:
-        self.cells, self.options, self.notices, self.text_columns = cells, options, notices, text_columns
-        self.categorical = cells.names.find_all(options.categorical, "categorical")
-        self.numeric = cells.names.find_all(options.numeric, "numeric")
-        if both := self.categorical & self.numeric:
-            name = quote(cells.names.names[min(both)])
-            raise InvalidInput(
-                "invalid_parameter", f"Column {name} is in both `categorical` and `numeric`. Choose one."
-            )
-        self.declared = dict(enumerate(cells.declared))
-        for position, declared in self.declared.items():
-            if declared.type in ("numeric", "nominal") and position not in self.categorical | self.numeric:
-                (self.numeric if declared.type == "numeric" else self.categorical).add(position)
-        self.categorical.update(text_columns)
-        self.local = [cells.dictionary.localise(codes) for codes in cells.columns]
+    The decimal mark is judged over all columns, since one file keeps to one. The `id_columns` name baskets or items,
+    and are categories whatever they hold.
+    """
 
-    @cached_property
-    def decimal(self) -> str | None:
-        return self.options.decimal or self._decimal_shown() or self.cells.source.decimal
-
-    def _warn_if_text_looks_typed(self, position: int) -> None:
-        name = quote(self.cells.names.names[position])
-        texts = self.cells.dictionary.texts.gather(self.local[position][1])
-        texts = texts.filter(~texts.str.to_lowercase().is_in(NO_NUMBER))
-        if len(texts) > MANY_VALUES and _all_readable(texts, read_numbers):
-            detail = (
-                f"Column {name} holds numbers as text, and was read as categories. To read numbers, name it in "
-                "`numeric`. To keep categories without this warning, name it in `categorical`."
-            )
-            self.notices.add("numbers_as_text", detail, len(texts), texts)
-        elif len(texts) and texts.head(1).str.contains(LOOKS_LIKE_DATE).all() and _all_readable(texts, read_dates):
-            detail = (
-                f"Column {name} holds dates as text, and was read as categories. To read dates, convert the column, or "
-                "give date_order=dmy or date_order=mdy. To keep categories without this warning, name it in "
-                "`categorical`."
-            )
-            self.notices.add("dates_as_text", detail, len(texts), texts)
+    def __init__(self, cells: Cells, options: ReadOptions, notices: Notices, id_columns: Collection[int] = ()) -> None:
+        self.cells = cells
+        self._dictionary = cells.dictionary
+        self._options = options
+        self._notices = notices
+        self._id_columns = id_columns
+        self._categorical, self._numeric = _forced_types(cells, options)
+        self._categorical.update(id_columns)
+        self._local = [cells.dictionary.local_codes(codes) for codes in cells.columns]
 
     def column(self, position: int, essential: bool = True) -> Column:
-        """If its notation is ambiguous, an `essential` column is refused; another stays text, with a warning."""
-        name, (codes, distinct) = self.cells.names.names[position], self.local[position]
-        if position not in self.categorical and len(distinct):
+        """Return the typed column.
+
+        If its numbers or dates are ambiguous, an `essential` column is refused. Any other stays text, with a warning.
+        """
+        if position not in self._categorical and len(self._local[position].text_ids):
             try:
-                if self.declared[position].type == "text" and position not in self.numeric:
-                    typed = self._as_dates(position) if self.options.date_order else None
-                    if typed is None:
-                        self._warn_if_text_looks_typed(position)
-                else:
-                    typed = self._as_numbers(position, position in self.numeric) or self._as_dates(position)
-                if typed:
+                typed = self._as_numbers_or_dates(position)
+                if typed is not None:
                     return typed
             except InvalidInput as error:
-                if essential or position in self.numeric:
+                if essential or position in self._numeric:
                     raise
-                self.notices.add(error.code, f"{error.detail} The column was kept as text.")
-        values = self.cells.dictionary.texts.gather(distinct)
-        if position in self.declared and self.declared[position].values and position not in self.text_columns:
-            ordered = pl.Series(list(dict.fromkeys(map(normalise_text, self.declared[position].values))))
-            places = values.replace_strict(ordered, np.arange(len(ordered)), return_dtype=pl.Int32)
-            return Column(name, "nominal", recode(codes, places.to_numpy()), ordered)
-        return Column(name, "nominal", codes, values)
+                self._notices.add(error.code, f"{error.detail} The column was kept as text.")
+        return self._as_categories(position)
 
-    def numbers(self, position: int, role: str, words: dict[str, float] | None = None) -> Array:
-        """A column that must hold numbers, or certain `words`, row by row. NaN is missing."""
-        dictionary, (codes, distinct) = self.cells.dictionary, self.local[position]
-        _, numbers = self._read_numbers(position)
-        others = np.flatnonzero(np.isnan(numbers) & ~dictionary.means_no_number[distinct])
-        for other in others:
-            word = dictionary.texts[int(distinct[other])].lower()
-            if word not in (words or {}):
-                raise InvalidInput(
-                    "not_a_number", f"{self.cells.locate(position, distinct[other])} is no number. {role}"
-                )
-            numbers[other] = (words or {})[word]
+    def numbers(self, position: int, remedy: str, words: Mapping[str, float] | None = None) -> Array:
+        """Return each row's number, or NaN if it is missing.
+
+        `words` gives the numbers that some lowercase words stand for. Any other text is refused with the `remedy`.
+        """
+        codes, text_ids = self._local[position]
+        numbers = self._parse_numbers(position).numbers
+        is_word = np.isnan(numbers) & ~self._dictionary.means_no_number[text_ids]
+        for code in np.flatnonzero(is_word):
+            word = self._dictionary.texts[int(text_ids[code])].lower()
+            if words is None or word not in words:
+                place = self.cells.locate(position, text_ids[code])
+                raise InvalidInput("not_a_number", f"{place} is no number. {remedy}")
+            numbers[code] = words[word]
         return np.append(numbers, np.nan)[codes]
 
-    def _fitting_marks(self, position: int) -> list[str]:
-        """The decimal marks under which the most values are numbers."""
-        distinct = self.local[position][1]
-        n_read = {mark: np.isfinite(numbers[distinct]).sum() for mark, numbers in self.cells.dictionary.numbers.items()}
-        return [mark for mark, count in n_read.items() if count == max(n_read.values())]
+    def weights(self, position: int | None) -> Array | None:
+        """Return each row's weight as int32, or None if there is no column of weights."""
+        if position is None:
+            return None
+        remedy = "weight_column counts equal baskets or rows, so it needs whole numbers of 0 or more, and never money."
+        weights = self.numbers(position, remedy)
+        is_valid = (weights >= 0) & (weights <= MAX_COUNT) & (weights == np.floor(weights))
+        if not is_valid.all():
+            row = np.argmin(is_valid)
+            found = "no weight" if np.isnan(weights[row]) else f"the weight {weights[row]:g}"
+            raise InvalidInput("invalid_weight", f"Row {self.cells.row_numbers[row]} has {found}. {remedy}")
+        return weights.astype(np.int32)
 
-    def _decimal_shown(self) -> str | None:
-        """The mark that the file's number columns show, if they show just one."""
-        dictionary, shown = self.cells.dictionary, set()
-        for position, (_, distinct) in enumerate(self.local):
-            marks = self._fitting_marks(position)
-            readable = np.isfinite(dictionary.numbers[marks[0]][distinct]) | dictionary.means_no_number[distinct]
-            if len(marks) == 1 and position not in self.categorical and readable.all():
-                shown.add(marks[0])
-        return shown.pop() if len(shown) == 1 else None
+    def _name(self, position: int) -> str:
+        return self.cells.names.names[position]
 
-    def _read_numbers(self, position: int) -> tuple[str, Array]:
-        dictionary, distinct = self.cells.dictionary, self.local[position][1]
-        if own_mark := self.declared[position].decimal:
-            return own_mark, dictionary.numbers[own_mark][distinct]
-        marks = self._fitting_marks(position)
-        mark = self.options.decimal or (marks[0] if len(marks) == 1 else self.decimal)
-        if self.cells.source.decimal and len(marks) > 1 and not self.options.decimal:
-            # The format's own numbers have points, whatever a column of text beside them has.
-            mark = mark if dictionary.texts.gather(distinct).str.contains(",", literal=True).any() else "."
-        point, comma = dictionary.numbers["."][distinct], dictionary.numbers[","][distinct]
-        if mark is None and (np.isfinite(point) | dictionary.means_no_number[distinct]).all():
-            # 1.234 alone is taken at its word, except between semicolons, where decimal commas are at home.
-            in_doubt = np.abs(point) > np.abs(comma)
-            if self.cells.source.delimiter == ";":
-                in_doubt |= np.abs(point) < np.abs(comma)
-            if in_doubt.any():
-                first = np.argmax(in_doubt)
-                raise InvalidInput(
-                    "ambiguous_number",
-                    f"{self.cells.locate(position, distinct[first])} could be {point[first]:g} or {comma[first]:g}. "
-                    "Give decimal=. or decimal=, to say which mark is the decimal one.",
-                )
-        return (",", comma) if mark == "," else (".", point)
+    def _texts(self, position: int) -> pl.Series:
+        """The column's distinct texts, sorted."""
+        return self._dictionary.texts.gather(self._local[position].text_ids)
 
-    def _as_numbers(self, position: int, forced: bool) -> Column | None:
-        mark, numbers = self._read_numbers(position)
-        if forced and np.isnan(numbers).any():
-            plain = self.cells.dictionary.texts.gather(self.local[position][1]).cast(float, strict=False).to_numpy()
-            numbers = np.where(np.isnan(numbers) & np.isfinite(plain), plain, numbers)  # 007 is 7, if the user says so
-        return self._ordered(position, "numeric", numbers, mark, forced)
+    def _as_numbers_or_dates(self, position: int) -> Column | None:
+        if self.cells.declared[position].type != "text" or position in self._numeric:
+            return self._as_numbers(position) or self._as_dates(position)
+        # A frame's text is read as something else only if an option asks for that.
+        dates = self._as_dates(position) if self._options.date_order else None
+        if dates is None:
+            _warn_if_text_looks_typed(self._name(position), self._texts(position), self._notices)
+        return dates
+
+    def _as_categories(self, position: int) -> Column:
+        codes = self._local[position].codes
+        values = self._texts(position)
+        declared_values = self.cells.declared[position].values
+        if declared_values and position not in self._id_columns:
+            # An ARFF file gives the values an order, which Weka's results depend on.
+            in_order = pl.Series(list(dict.fromkeys(map(normalise_text, declared_values))))
+            new_codes = values.replace_strict(in_order, np.arange(len(in_order)), return_dtype=pl.Int32)
+            return Column(self._name(position), "nominal", recode(codes, new_codes.to_numpy()), in_order)
+        return Column(self._name(position), "nominal", codes, values)
+
+    def _as_numbers(self, position: int) -> Column | None:
+        parsed = self._parse_numbers(position)
+        is_unread = np.isnan(parsed.numbers)
+        if position in self._numeric and is_unread.any():
+            # 007 is taken for a code, unless the column is said to hold numbers.
+            plain_numbers = self._texts(position).cast(pl.Float64, strict=False).to_numpy()
+            numbers = np.where(is_unread & np.isfinite(plain_numbers), plain_numbers, parsed.numbers)
+            parsed = parsed._replace(numbers=numbers)
+        return self._as_ordered(position, parsed)
+
+    def _parse_numbers(self, position: int) -> _Parsed:
+        mark = self._decimal_mark(position)
+        if mark is None:
+            self._refuse_ambiguous_numbers(position)
+            mark = "."
+        return _Parsed("numeric", self._dictionary.numbers[mark][self._local[position].text_ids], mark)
+
+    def _decimal_mark(self, position: int) -> str | None:
+        """The decimal mark of a column, or None if nothing settles it."""
+        given_mark = self.cells.declared[position].decimal or self._options.decimal
+        if given_mark:
+            return given_mark
+        best_marks = self._best_marks(position)
+        if len(best_marks) == 1:
+            return best_marks[0]
+        format_mark = self.cells.source.decimal
+        if format_mark and not self._texts(position).str.contains(",", literal=True).any():
+            # A workbook's own numbers have points, even if a column of text beside them has decimal commas.
+            return format_mark
+        return self._mark_of_other_columns or format_mark
+
+    def _best_marks(self, position: int) -> list[str]:
+        """The decimal marks under which the most values are numbers: only "," for "2,5", but both for "1,234"."""
+        text_ids = self._local[position].text_ids
+        n_numbers = {mark: np.isfinite(numbers[text_ids]).sum() for mark, numbers in self._dictionary.numbers.items()}
+        most = max(n_numbers.values())
+        return [mark for mark, count in n_numbers.items() if count == most]
+
+    @cached_property
+    def _mark_of_other_columns(self) -> str | None:
+        """The decimal mark of the columns of numbers that leave no doubt about theirs, if they all agree."""
+        marks = set()
+        for position in range(len(self._local)):
+            best_marks = self._best_marks(position)
+            if len(best_marks) == 1 and position not in self._categorical and self._is_numeric(position, best_marks[0]):
+                marks.add(best_marks[0])
+        return marks.pop() if len(marks) == 1 else None
+
+    def _is_numeric(self, position: int, mark: str) -> bool:
+        """Whether each value is a number under this decimal mark, or stands for a missing one."""
+        text_ids = self._local[position].text_ids
+        is_number = np.isfinite(self._dictionary.numbers[mark][text_ids])
+        return bool((is_number | self._dictionary.means_no_number[text_ids]).all())
+
+    def _refuse_ambiguous_numbers(self, position: int) -> None:
+        """Refuse "1,234", which may be 1234 or 1.234.
+
+        "1.234" is read with a decimal point, except in a file with semicolons, where decimal commas are usual.
+        """
+        if not self._is_numeric(position, "."):
+            return
+        text_ids = self._local[position].text_ids
+        with_point = self._dictionary.numbers["."][text_ids]
+        with_comma = self._dictionary.numbers[","][text_ids]
+        is_ambiguous = np.abs(with_point) > np.abs(with_comma)
+        if self.cells.source.delimiter == ";":
+            is_ambiguous |= np.abs(with_point) < np.abs(with_comma)
+        if is_ambiguous.any():
+            first = np.argmax(is_ambiguous)
+            place = self.cells.locate(position, text_ids[first])
+            raise InvalidInput(
+                "ambiguous_number",
+                f"{place} could be {with_point[first]:g} or {with_comma[first]:g}. "
+                "Give decimal=. or decimal=, to say which mark is the decimal one.",
+            )
 
     def _as_dates(self, position: int) -> Column | None:
-        distinct = self.local[position][1]
-        texts = self.cells.dictionary.texts.gather(distinct)
-        if 2 * texts.gather_every(len(texts) // 100 + 1).str.contains(LOOKS_LIKE_DATE).sum() < min(len(texts), 50):
+        texts = self._texts(position)
+        sample = texts.gather_every(len(texts) // _DATE_SAMPLE_SIZE + 1)
+        if sample.str.contains(LOOKS_LIKE_DATE).sum() < min(len(texts) / 2, _ENOUGH_DATES_IN_SAMPLE):
             return None
         dates = read_dates(texts)
-        n_read = {order: np.isfinite(seconds).sum() for order, seconds in dates.items()}
-        differ = np.isfinite(dates["dmy"]) & (dates["dmy"] != dates["mdy"])
-        order = self.options.date_order or self.declared.get(position, Declared("date")).date_order
-        if not order and n_read["dmy"] != n_read["mdy"]:
-            order = max(n_read, key=n_read.__getitem__)
-        if not order and differ.any():
+        order = self._date_order(position, dates)
+        return self._as_ordered(position, _Parsed("date", dates[order or "dmy"], order))
+
+    def _date_order(self, position: int, dates: dict[str, Array]) -> str:
+        """Return "dmy" or "mdy", or "" if it makes no difference. One 13/02/2024 settles it for 01/02/2024 too."""
+        given_order = self._options.date_order or self.cells.declared[position].date_order
+        if given_order:
+            return given_order
+        n_day_first = np.isfinite(dates["dmy"]).sum()
+        n_month_first = np.isfinite(dates["mdy"]).sum()
+        if n_day_first != n_month_first:
+            return "dmy" if n_day_first > n_month_first else "mdy"
+        is_ambiguous = np.isfinite(dates["dmy"]) & (dates["dmy"] != dates["mdy"])
+        if is_ambiguous.any():
+            place = self.cells.locate(position, self._local[position].text_ids[np.argmax(is_ambiguous)])
             raise InvalidInput(
                 "ambiguous_date",
-                f"{self.cells.locate(position, distinct[np.argmax(differ)])} could have the day or the month first. "
+                f"{place} could have the day or the month first. "
                 "Give date_order=dmy or date_order=mdy, or name the column in `categorical`.",
             )
-        return self._ordered(position, "date", dates[order or "dmy"], order, forced=False)
+        return ""
 
-    def _ordered(self, position: int, kind: ColumnType, numbers: Array, notation: str, forced: bool) -> Column | None:
-        """The column with its values in order, if all of them are numbers or stand for none."""
-        dictionary, name, (codes, distinct) = (
-            self.cells.dictionary,
-            self.cells.names.names[position],
-            self.local[position],
+    def _as_ordered(self, position: int, parsed: _Parsed) -> Column | None:
+        """Return the column of numbers or dates, or None if it has other values and is not said to be numeric."""
+        codes, text_ids = self._local[position]
+        is_forced = position in self._numeric
+        is_read = np.isfinite(parsed.numbers)
+        if not is_read.any() and not is_forced:
+            return None
+        counts = np.bincount(codes + 1, minlength=len(text_ids) + 1)[1:]  # the first bin has the missing values
+        is_other = ~is_read & ~self._dictionary.means_no_number[text_ids]
+        if is_other.any() and not is_forced:
+            if counts[is_read].sum() >= _NEARLY_ALL * counts[is_read | is_other].sum():
+                self._warn_of_nearly_typed(position, parsed, text_ids[is_other], counts[is_other].sum())
+            return None
+
+        texts = self._texts(position)
+        if not is_read.all():
+            name = quote(self._name(position))
+            detail = f"In column {name}, values that are no {_noun(parsed)} were read as missing."
+            self._notices.add("read_as_missing", detail, counts[~is_read].sum(), texts.filter(~is_read))
+        new_codes, kept = _sort_by_number(parsed.numbers, counts)
+        return Column(
+            name=self._name(position),
+            type=parsed.type,
+            codes=recode(codes, new_codes),
+            values=texts.gather(kept),
+            numbers=parsed.numbers[kept],
+            notation=parsed.notation,
         )
-        known = np.isfinite(numbers)
-        if not known.any() and not forced:
-            return None
-        counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
-        odd = ~known & ~dictionary.means_no_number[distinct]
-        what = "number" if kind == "numeric" else "date"
-        if odd.any() and not forced:
-            if counts[known].sum() >= NEARLY * counts[known | odd].sum():
-                detail = (
-                    f"Column {quote(name)} was read as categories, because "
-                    f"{self.cells.locate(position, distinct[np.argmax(odd)])} is no {what}. Mend such values or name "
-                    f"them in `missing`{', or name the column in `numeric`' * (kind == 'numeric')}."
-                )
-                self.notices.add(f"nearly_{kind}", detail, counts[odd].sum(), dictionary.texts.gather(distinct[odd]))
-            return None
-        if not known.all():
-            detail = f"In column {quote(name)}, values that are no {what} were read as missing."
-            self.notices.add("read_as_missing", detail, counts[~known].sum(), dictionary.texts.gather(distinct[~known]))
-        # Of two spellings of one number, the commoner names it.
-        order = np.flatnonzero(known)[np.lexsort((-counts[known], numbers[known]))]
-        is_new = np.diff(numbers[order], prepend=-np.inf) > 0
-        new_codes = np.full(len(distinct), -1)
-        new_codes[order] = is_new.cumsum() - 1
-        values = dictionary.texts.gather(distinct[order[is_new]])
-        return Column(name, kind, recode(codes, new_codes), values, numbers[order[is_new]], notation)
+
+    def _warn_of_nearly_typed(self, position: int, parsed: _Parsed, other_text_ids: Array, n_rows: int) -> None:
+        remedy = "Mend such values or name them in `missing`"
+        if parsed.type == "numeric":
+            remedy += ", or name the column in `numeric`"
+        detail = (
+            f"Column {quote(self._name(position))} was read as categories, because "
+            f"{self.cells.locate(position, other_text_ids[0])} is no {_noun(parsed)}. {remedy}."
+        )
+        self._notices.add(f"nearly_{parsed.type}", detail, n_rows, self._dictionary.texts.gather(other_text_ids))
+
+
+def _noun(parsed: _Parsed) -> str:
+    return "number" if parsed.type == "numeric" else "date"
+
+
+def _forced_types(cells: Cells, options: ReadOptions) -> tuple[set[int], set[int]]:
+    """The columns that must be categories, and those that must be numbers. An option overrides a declared type."""
+    categorical = cells.names.find_all(options.categorical, "categorical")
+    numeric = cells.names.find_all(options.numeric, "numeric")
+    if in_both := categorical & numeric:
+        name = quote(cells.names.names[min(in_both)])
+        raise InvalidInput("invalid_parameter", f"Column {name} is in both `categorical` and `numeric`. Choose one.")
+    for position, declared in enumerate(cells.declared):
+        if declared.type == "nominal" and position not in numeric:
+            categorical.add(position)
+        elif declared.type == "numeric" and position not in categorical:
+            numeric.add(position)
+    return categorical, numeric
+
+
+def _sort_by_number(numbers: Array, counts: Array) -> tuple[Array, Array]:
+    """Sort values by their numbers, and merge two spellings of one number, such as 2.5 and 2.50, into the commoner.
+
+    Returns each value's new code, which is -1 if its number is NaN, and the old code of each new one.
+    """
+    readable = np.flatnonzero(np.isfinite(numbers))
+    ascending = readable[np.lexsort((-counts[readable], numbers[readable]))]  # by number, then the commonest first
+    is_new_number = np.diff(numbers[ascending], prepend=-np.inf) > 0
+    new_codes = np.full(len(numbers), -1)
+    new_codes[ascending] = is_new_number.cumsum() - 1
+    return new_codes, ascending[is_new_number]
+
+
+def _warn_if_text_looks_typed(name: str, texts: pl.Series, notices: Notices) -> None:
+    """Warn of a frame's column of text that a CSV file would have given as numbers or dates."""
+    texts = texts.filter(~texts.str.to_lowercase().is_in(NO_NUMBER))
+    if not len(texts):
+        return
+    keep_remedy = "To keep categories without this warning, name it in `categorical`."
+    if len(texts) > _MAX_NUMBERED_CATEGORIES and _all_readable(texts, read_numbers):
+        detail = (
+            f"Column {quote(name)} holds numbers as text, and was read as categories. To read numbers, name it in "
+            f"`numeric`. {keep_remedy}"
+        )
+        notices.add("numbers_as_text", detail, len(texts), texts)
+    elif texts.head(1).str.contains(LOOKS_LIKE_DATE).all() and _all_readable(texts, read_dates):
+        detail = (
+            f"Column {quote(name)} holds dates as text, and was read as categories. To read dates, convert the "
+            f"column, or give date_order=dmy or date_order=mdy. {keep_remedy}"
+        )
+        notices.add("dates_as_text", detail, len(texts), texts)
+
+
+def _all_readable(texts: pl.Series, read: Callable[[pl.Series], dict[str, Array]]) -> bool:
+    """Whether some notation reads every text. The first few are tried alone, since most columns fail on those."""
+    for batch in (texts.head(_QUICK_SAMPLE_SIZE), texts):
+        if not any(np.isfinite(numbers).all() for numbers in read(batch).values()):
+            return False
+    return True

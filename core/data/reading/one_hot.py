@@ -12,7 +12,6 @@ from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.cells import Cells, distinct_names, encode_columns
 from core.data.reading.columns import ColumnTyper
-from core.data.reading.layouts import read_weights
 from core.data.table import NameIndex, Table, normalise_text
 from core.errors import InvalidInput, quote
 from core.model import Notices
@@ -36,7 +35,7 @@ def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Datase
         rows = np.flatnonzero(np.abs(amounts) > 0)  # neither zero nor NaN
         entries.append((rows, amounts[rows]))
     item_names = [names[position] for position in item_positions]
-    lines = _purchases(item_names, SparseColumns.of_entries(entries, len(cells.row_numbers)), notices)
+    lines = _purchases(item_names, SparseColumns.of_entries(entries, cells.n_rows), notices)
     return _with_ids_and_weights(lines, typer, basket_position, weight_position)
 
 
@@ -104,4 +103,4 @@ def _with_ids_and_weights(
         ids = cells.dictionary.nominal(cells.names.names[basket_position], cells.columns[basket_position])
         line_columns.append(ids.take(lines.baskets))
     table = Table(line_columns, len(lines.items))
-    return BasketDataset(table, lines, layout="one_hot", weights=read_weights(typer, weight_position))
+    return BasketDataset(table, lines, layout="one_hot", weights=typer.weights(weight_position))

@@ -1,0 +1,87 @@
+"""The distinct texts of a data set. Work on text is done here once for each, and cells are codes into them."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from core.data.notation import NO_NUMBER, read_numbers
+from core.data.options import ReadLimits, ReadOptions
+from core.data.table import BLANKS, Column, normalise_text, recode
+from core.errors import InvalidInput, TooLarge
+from core.kernels import Array
+
+# Sorting a column's codes beats a pass over the dictionary when the dictionary is this many times longer.
+_SORT_WHEN_LONGER_BY = 8
+
+
+class LocalCodes(NamedTuple):
+    """A column encoded against only the texts that occur in it."""
+
+    codes: Array  # int32, (n_rows,): a position in `text_ids`, or -1 for a missing value
+    text_ids: Array  # (n_distinct,): positions in the dictionary, ascending
+
+
+class Dictionary:
+    """Texts that are trimmed, in Unicode's normal form NFC, distinct and sorted.
+
+    For the raw texts " tea", "jam", "" and "tea", `texts` is ["jam", "tea"] and `codes` is [1, 0, -1, 1].
+    """
+
+    def __init__(self, raw_texts: pl.Series, options: ReadOptions, limits: ReadLimits) -> None:
+        _check_texts(raw_texts, limits)
+        texts = raw_texts.str.strip_chars(BLANKS).str.normalize("NFC")
+        texts = texts.set(texts.is_in(missing_markers(options)), None)
+        ranks = texts.rank("dense").fill_null(0).cast(pl.Int32)  # from 1, so that a missing value has 0
+        self.codes: Array = (ranks - 1).to_numpy()  # int32, (n_raw_texts,)
+
+        # The last slot takes the raw texts whose code is -1.
+        raw_position_of_code = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
+        raw_position_of_code[self.codes] = np.arange(len(texts))
+        self.texts = texts.gather(raw_position_of_code[:-1])
+
+    @cached_property
+    def numbers(self) -> dict[str, Array]:
+        """For each decimal mark, each text as a number, or NaN if it is none."""
+        return read_numbers(self.texts)
+
+    @cached_property
+    def means_no_number(self) -> Array:
+        """For each text, whether it is one such as "N/A", which stands for a missing number."""
+        return self.texts.str.to_lowercase().is_in(NO_NUMBER).to_numpy()
+
+    def local_codes(self, codes: Array) -> LocalCodes:
+        """Encode a column of codes against only the texts that occur in it."""
+        if _SORT_WHEN_LONGER_BY * len(codes) < len(self.texts):
+            text_ids = np.unique(codes[codes >= 0])
+            positions = np.searchsorted(text_ids, codes)
+            return LocalCodes(np.where(codes < 0, -1, positions).astype(np.int32), text_ids)
+        occurs = np.zeros(len(self.texts) + 1, bool)  # the last slot takes the code -1
+        occurs[codes] = True
+        occurs = occurs[:-1]
+        return LocalCodes(recode(codes, occurs.cumsum() - 1), np.flatnonzero(occurs))
+
+    def nominal(self, name: str, codes: Array) -> Column:
+        """A column of categories from codes into the dictionary."""
+        local = self.local_codes(codes)
+        return Column(name, "nominal", local.codes, self.texts.gather(local.text_ids))
+
+
+def missing_markers(options: ReadOptions) -> list[str]:
+    """The texts that mean no value. One entry of `missing` may also list several between commas."""
+    markers = {""}
+    for entry in options.missing:
+        markers.add(normalise_text(entry))
+        markers.update(map(normalise_text, entry.split(",")))
+    return list(markers)
+
+
+def _check_texts(raw_texts: pl.Series, limits: ReadLimits) -> None:
+    if (raw_texts.str.len_chars() > limits.max_cell_length).any():
+        raise TooLarge(
+            "cell_too_long",
+            f"A cell has more than {limits.max_cell_length:,} characters (max_cell_length). Leave its column out.",
+        )
+    if raw_texts.str.contains("\0", literal=True).any():
+        raise InvalidInput("wrong_encoding", "A cell holds a NUL character. Remove it, or give `encoding`.")
