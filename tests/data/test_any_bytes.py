@@ -6,7 +6,7 @@ import json
 import os
 import random
 import zipfile
-from contextlib import suppress
+from collections import Counter
 
 import polars as pl
 import pytest
@@ -46,47 +46,92 @@ PIECES = [
     "é",
     "\\ud800",
 ]
-OPTIONS = st.sampled_from(
-    [{}, {"basket_column": "code", "item_column": "day"}, {"fold_case": True, "skip_rows": 1}, {"encoding": "utf-16"}]
-    + [{"layout": layout} for layout in ("baskets", "table", "one_hot")]
-)
+OPTIONS = [
+    {},
+    {"basket_column": "code", "item_column": "day"},
+    {"fold_case": True, "skip_rows": 1},
+    {"encoding": "utf-16"},
+    {"layout": "baskets"},
+    {"layout": "table"},
+    {"layout": "one_hot"},
+]
 
 
 def upload(data, options):
-    """All that a worker does with an upload."""
-    with suppress(InvalidInput, TooLarge):
+    """Do all that a worker does with an upload, and return "read" or "refused"."""
+    try:
         dataset, notices = read(data, **options)
-        assert profile_of(dataset, list(notices.values())).model_dump_json() and list(dataset_chunks(dataset))
-        assert item_counts(dataset)["count"].sum() >= 0 < dataset.n_rows
+    except (InvalidInput, TooLarge) as error:
+        assert error.code and error.detail
+        return "refused"
+    profile = profile_of(dataset, list(notices.values()))
+    assert json.loads(profile.model_dump_json())["n_rows"] == dataset.n_rows > 0
+    assert list(dataset_chunks(dataset))
+    assert (item_counts(dataset)["count"] <= dataset.n_rows).all()
+    return "read"
 
 
 def damage(data, rng):
+    """Replace a few bytes, and sometimes cut off the second half."""
     data = bytearray(data)
     for _ in range(rng.choice([1, 2, 10])):
-        place, is_text = rng.randrange(len(data)), rng.random() < 0.7 and data.isascii()
-        data[place : place + 1] = rng.choice(PIECES).encode() if is_text else rng.randbytes(1)
-    return bytes(data[: rng.choice([None, None, None, len(data) // 2])])
+        place = rng.randrange(len(data))
+        with_text = rng.random() < 0.7 and data.isascii()
+        data[place : place + 1] = rng.choice(PIECES).encode() if with_text else rng.randbytes(1)
+    if rng.random() < 0.25:
+        del data[len(data) // 2 :]
+    return bytes(data)
 
 
-@settings(max_examples=3 * EXAMPLES)
-@given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join), OPTIONS)
-def test_any_bytes(data, options):
-    upload(data, options)
+def assert_some_read_and_some_refused(outcomes):
+    """Either outcome alone would show that the inputs never reach the code behind the other."""
+    counts = Counter(outcomes)
+    assert counts["read"] and counts["refused"], counts
 
 
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=EXAMPLES)
-@given(st.integers(0, 10**9), OPTIONS)
-def test_a_damaged_file(name, seed, options):
-    upload(damage(FILES[name], random.Random(seed)), options)
+def test_the_files_are_read_before_they_are_damaged(name):
+    assert upload(FILES[name], {}) == "read"
+    assert read(FILES[name], basket_column="code", item_column="day")[0].layout == "order_lines"
 
 
-@settings(max_examples=EXAMPLES)
-@given(st.integers(0, 10**9))
-def test_a_sound_zip_with_a_damaged_sheet(seed):
-    packed, file, rng = zipfile.ZipFile(io.BytesIO(FILES["xlsx"])), io.BytesIO(), random.Random(seed)
-    with zipfile.ZipFile(file, "w") as damaged:
-        for name in packed.namelist():
-            hit = "sheet1" in name or rng.random() < 0.1
-            damaged.writestr(name, damage(packed.read(name), rng) if hit else packed.read(name))
-    upload(file.getvalue(), {})
+def test_any_bytes():
+    outcomes = []
+
+    @settings(max_examples=3 * EXAMPLES)
+    @given(
+        st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join), st.sampled_from(OPTIONS)
+    )
+    def try_upload(data, options):
+        outcomes.append(upload(data, options))
+
+    try_upload()
+    assert_some_read_and_some_refused(outcomes)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_file(name):
+    outcomes = []
+    for seed in range(EXAMPLES):
+        rng = random.Random(seed)
+        data = damage(FILES[name], rng)
+        if name == "gzip" and seed % 2:
+            # The checksum catches nearly all damage to the archive, so half of the damage is done before packing.
+            data = gzip.compress(damage(FILES["csv"], rng))
+        outcomes.append(upload(data, rng.choice(OPTIONS)))
+    assert_some_read_and_some_refused(outcomes)
+
+
+def test_a_sound_zip_with_a_damaged_sheet():
+    archive = zipfile.ZipFile(io.BytesIO(FILES["xlsx"]))
+    outcomes = []
+    for seed in range(EXAMPLES):
+        rng = random.Random(seed)
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as damaged:
+            for name in archive.namelist():
+                content = archive.read(name)
+                is_hit = "sheet1" in name or rng.random() < 0.1
+                damaged.writestr(name, damage(content, rng) if is_hit else content)
+        outcomes.append(upload(file.getvalue(), {}))
+    assert_some_read_and_some_refused(outcomes)
