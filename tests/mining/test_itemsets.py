@@ -98,6 +98,13 @@ def test_levelwise_counts_only_candidates_whose_subsets_are_all_frequent(seed):
     assert [(level.length, level.candidates, level.survivors) for level in levels[1:]] == expected
 
 
+def test_levelwise_prunes_a_candidate_whose_subset_without_its_root_is_rare():
+    # The rarest item is a. Joining {a, b} and {a, c} gives {a, b, c}, but no basket holds {b, c}.
+    lists = [["a", "b"], ["a", "c"]] * 2 + [["b"], ["c"]] * 5
+    levels = run("itemsets", read(lists)[0], min_count=2, engine="levelwise").result.levels
+    assert [(level.length, level.candidates, level.survivors) for level in levels] == [(1, 3, 3), (2, 3, 2)]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_given_itemsets_are_counted_whether_frequent_or_not(seed):
     rng = random.Random(seed)
