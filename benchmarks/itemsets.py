@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 
 import core
 from benchmarks.common import best_time, fimi, generated, geometric_mean, isolated, print_table
+from core.data.ragged import Ragged
 from core.mining.itemsets import Keep, min_count_for
 
 # A FIMI data set, a support, and the known number of frequent itemsets.
@@ -33,7 +34,7 @@ CONDENSED = [("mushroom", 8), ("connect", 33_779)]
 
 PYFIM = ["fim.fpgrowth", "fim.eclat"]
 RUSKET = ["rusket.fpgrowth", "rusket.eclat"]
-Lists = list[list[Any]]
+Lists = list[list[int]]
 
 
 def _time_peer(algorithm: str, lists: Lists, min_count: int) -> tuple[float, int]:
@@ -86,10 +87,17 @@ def compare_lists_to_frame(name: str, lists: Lists, support: float) -> list[Any]
     seconds, frame = best_time(mine)
     # pyfim leaves out the itemsets that are in every basket.
     ours = frame.filter(pl.col("count") < len(lists))
-    theirs = pl.DataFrame(fim.fpgrowth(lists, supp=-min_count, report="a"), schema=frame.schema, orient="row")
+    theirs = _pyfim_frame(lists, min_count).cast(frame.schema)
     if ours.is_empty() or not _row_hashes(ours).equals(_row_hashes(theirs)):
         raise SystemExit(f"{name}: the itemsets or their counts are not pyfim's")
     return [name, str(support), len(frame), pyfim_seconds, seconds, pyfim_seconds / seconds]
+
+
+def _pyfim_frame(lists: Lists, min_count: int) -> pl.DataFrame:
+    """Return pyfim's itemsets as a frame. Polars is far slower at reading millions of tuples than `Ragged` is."""
+    found = fim.fpgrowth(lists, supp=-min_count, report="a")
+    itemsets = Ragged.from_lists(items for items, _ in found)
+    return pl.DataFrame({"items": itemsets.to_series(), "count": [count for _, count in found]})
 
 
 def _row_hashes(itemsets: pl.DataFrame) -> pl.Series:
