@@ -1,4 +1,8 @@
-"""Cuts that turn numbers into bins. A bin is closed on the right, and the outer ones are unbounded."""
+"""Discretisation: finding the cuts that turn a numeric column into bins.
+
+A bin is closed on the right, and the outer ones are unbounded. The functions here work on `numbers`, a column's
+distinct values in ascending order, as float64 (n_values). Gap g is the space between numbers[g] and numbers[g + 1].
+"""
 
 import math
 from typing import Annotated, Literal
@@ -11,6 +15,10 @@ from core.kernels import Array, int64, kernel
 from core.model import InputModel
 
 MAX_BINS = 100
+
+_WEKA_DECIMALS = 6
+_FLOAT_DIGITS = 17  # the significant digits that give any float exactly
+_MIN_GAIN_DIFFERENCE = 1e-12  # information gains that are closer than this differ only by rounding error
 
 Method = Literal["equal_width", "equal_frequency", "mdl"]
 
@@ -25,115 +33,185 @@ class Discretize(InputModel):
 
 
 def find_cuts(numbers: Array, counts: Array, method: Method, bins: int) -> list[float]:
-    """`numbers` are distinct and ascending, and `counts` are their rows.
+    """Return the ascending cuts for bins of equal width or equal frequency. `counts` has each number's rows.
 
     >>> find_cuts(np.array([10.0, 20, 30, 40]), np.array([1, 1, 1, 1]), "equal_width", 2)
     [25.0]
     """
     if method == "equal_width":
-        low, high = numbers[0], numbers[-1]
-        cuts = [_without_noise(low + (high / bins - low / bins) * step) for step in range(1, bins)]
+        low = numbers[0]
+        high = numbers[-1]
+        width = high / bins - low / bins  # high - low could overflow
+        cuts = [_without_rounding_error(low + width * step) for step in range(1, bins)]
     else:
         cuts = midpoints(numbers, _equal_frequency_gaps(counts, bins)).tolist()
     return sorted({shorten(cut, numbers) for cut in cuts if cut < numbers[-1]})
 
 
 def mdl_cuts(column: Column, classes: Column, weights: Array | None) -> list[float]:
-    """Fayyad and Irani's method."""
+    """Return the ascending cuts of Fayyad and Irani's supervised method.
+
+    The values are cut where that gives the most information about the class, and each side is then cut in the same way.
+    A cut is made only if its gain pays for describing it, by the minimum description length (MDL) principle.
+    """
     assert column.numbers is not None
-    known, n_classes = column.codes >= 0, len(classes.values)
-    cells = column.codes[known].astype(np.int64) * n_classes + classes.codes[known]
-    table = np.bincount(cells, None if weights is None else weights[known], len(column.numbers) * n_classes)
-    table = table.reshape(-1, n_classes).astype(float)
-    occurs = table.any(axis=1)
-    numbers, below = column.numbers[occurs], np.vstack([np.zeros(n_classes), table[occurs].cumsum(axis=0)])
-    return [shorten(cut, numbers) for cut in midpoints(numbers, np.flatnonzero(_mdl_gaps(below))).tolist()]
+    n_values = len(column.numbers)
+    n_classes = len(classes.values)
+    has_value = column.codes >= 0
+    cells = column.codes[has_value].astype(np.int64) * n_classes + classes.codes[has_value]
+    cell_weights = None if weights is None else weights[has_value]
+    class_counts = np.bincount(cells, weights=cell_weights, minlength=n_values * n_classes)
+    class_counts = class_counts.reshape(-1, n_classes).astype(float)
 
-
-def _without_noise(cut: float) -> float:
-    """Arithmetic gives 0.8999999999999999 for 0.9, which would put the value 0.9 in the bin above."""
-    rounded = float(f"{cut:.14g}")
-    return rounded if abs(rounded - cut) <= 16 * math.ulp(cut) else cut
+    occurs = class_counts.any(axis=1)
+    numbers = column.numbers[occurs]
+    cumulative_counts = np.vstack([np.zeros(n_classes), class_counts[occurs].cumsum(axis=0)])
+    gaps = np.flatnonzero(_mdl_gaps(cumulative_counts))
+    return [shorten(cut, numbers) for cut in midpoints(numbers, gaps).tolist()]
 
 
 def midpoints(numbers: Array, gaps: Array) -> Array:
-    """Gap g lies after numbers[g]. Between neighbouring floats, the cut is the lower."""
-    middles = numbers[gaps] / 2 + numbers[gaps + 1] / 2
-    return np.where(middles < numbers[gaps + 1], middles, numbers[gaps])
+    """Return the middle of each gap. If no float lies inside a gap, its cut is the lower number."""
+    lower = numbers[gaps]
+    upper = numbers[gaps + 1]
+    middles = lower / 2 + upper / 2  # lower + upper could overflow
+    return np.where(middles < upper, middles, lower)
 
 
 def shorten(cut: float, numbers: Array, least_digits: int = 0) -> float:
-    """Round a cut as far as it splits the numbers alike, so that its label can be both exact and short."""
-    side = np.searchsorted(numbers, cut, "right")
-    # Six decimals, as in Weka; but a date needs no fraction of a second.
-    for digits in range(least_digits or (len(f"{abs(cut):.0f}") + 6 if abs(cut) < 1e8 else 7), 17):
+    """Round a cut as far as it still splits the numbers in the same way, so that its label is both exact and short.
+
+    It keeps at least `least_digits` significant digits, or by default six decimals.
+
+    >>> shorten(2.9666666, np.array([1.9, 3.0]), least_digits=1)
+    2.97
+    """
+    n_below = np.searchsorted(numbers, cut, side="right")
+    for digits in range(least_digits or _default_digits(cut), _FLOAT_DIGITS):
         rounded = float(f"{cut:.{digits}g}")
-        if np.searchsorted(numbers, rounded, "right") == side:
+        if np.searchsorted(numbers, rounded, side="right") == n_below:
             return rounded
     return cut
 
 
+def _default_digits(cut: float) -> int:
+    """The significant digits that give six decimals, as in Weka."""
+    if abs(cut) < 1e8:
+        n_integer_digits = len(f"{abs(cut):.0f}")
+        return n_integer_digits + _WEKA_DECIMALS
+    return 7  # so large a number may be a date, which needs no fraction of a second
+
+
+def _without_rounding_error(cut: float) -> float:
+    """Undo an error in the last few bits. A cut of 0.8999999999999999 would put the value 0.9 in the bin above."""
+    rounded = float(f"{cut:.14g}")
+    return rounded if abs(rounded - cut) <= 16 * math.ulp(cut) else cut
+
+
 @kernel
 def _equal_frequency_gaps(counts: Array, bins: int) -> Array:
-    """Weka's method: cut where a bin comes nearest to its share of the rows that are left."""
+    """Return the gaps to cut, int64 (n_cuts), by Weka's method. `counts` is int64 (n_values), each number's rows.
+
+    A bin's target is an equal share of the rows that are not yet in a bin. Values are added to the bin until it reaches
+    its target. It is then closed before or after the last of them, whichever comes nearer to the target.
+    """
     gaps = np.empty(bins, np.int64)
-    n_cuts, remaining = 0, counts.sum()
-    target = remaining / bins
-    size, size_before, gap_before = 0, 0, -1
+    n_cuts = 0
+    n_remaining = counts.sum()
+    target_size = n_remaining / bins
+    size = 0  # the rows in the open bin
+    previous_gap = -1  # the last gap inside the open bin, or -1 if there is none
+    previous_size = 0  # the rows that the bin would have if it were closed there
     for gap in range(len(counts) - 1):
         if n_cuts == bins - 1:
             break
         size += counts[gap]
-        if size < target:
-            gap_before, size_before = gap, size
+        if size < target_size:
+            previous_gap = gap
+            previous_size = size
             continue
-        if gap_before >= 0 and target - size_before < size - target:
-            gaps[n_cuts] = gap_before
-            remaining -= size_before
-            size -= size_before
-            gap_before, size_before = gap, size
+
+        if previous_gap >= 0 and target_size - previous_size < size - target_size:
+            # Close the bin before this value, which starts the next bin.
+            gaps[n_cuts] = previous_gap
+            n_remaining -= previous_size
+            size -= previous_size
+            previous_gap = gap
+            previous_size = size
         else:
             gaps[n_cuts] = gap
-            remaining -= size
-            size, gap_before = 0, -1
+            n_remaining -= size
+            size = 0
+            previous_gap = -1
         n_cuts += 1
-        target = remaining / (bins - n_cuts)
-    if n_cuts < bins - 1 and gap_before >= 0:
-        gaps[n_cuts] = gap_before
+        target_size = n_remaining / (bins - n_cuts)
+
+    if n_cuts < bins - 1 and previous_gap >= 0:  # a cut is left over, so the highest value gets a bin of its own
+        gaps[n_cuts] = previous_gap
         n_cuts += 1
     return gaps[:n_cuts]
 
 
 @kernel
-def _entropy(below: Array, start: int, stop: int) -> tuple[float, float, int]:
-    """Of the values from start to stop: the classes' entropy in bits, the rows, and the classes present."""
-    n_rows, total, n_present = 0.0, 0.0, 0
-    for number in range(below.shape[1]):
-        count = below[stop, number] - below[start, number]
-        if count:
-            n_rows, total, n_present = n_rows + count, total + count * math.log2(count), n_present + 1
-    return math.log2(n_rows) - total / n_rows, n_rows, n_present
+def _mdl_gaps(cumulative_counts: Array) -> Array:
+    """Return a mask, bool (n_values), of the values that are followed by a cut.
+
+    `cumulative_counts` is float64 (n_values + 1, n_classes). Row v has the class counts of the first v values.
+    In place of recursion, the leftmost unfinished interval is cut until no cut pays, and then the next.
+    """
+    n_values = len(cumulative_counts) - 1
+    is_cut = np.zeros(n_values, np.bool_)
+    start = int64(0)
+    while start < n_values:
+        stop = start + 1
+        while stop < n_values and not is_cut[stop - 1]:
+            stop += 1
+        split = _mdl_split(cumulative_counts, start, stop)
+        if split >= 0:
+            is_cut[split - 1] = True
+        else:
+            start = stop
+    return is_cut
 
 
 @kernel
-def _mdl_gaps(below: Array) -> Array:
-    """A mask of the gaps to cut. Row v of `below` has each class's rows with one of the first v values."""
-    cut = np.zeros(len(below) - 1, np.bool_)
-    start = int64(0)
-    while start < len(cut):
-        stop = start + 1
-        while stop < len(cut) and not cut[stop - 1]:
-            stop += 1
-        entropy, n_rows, k = _entropy(below, start, stop)
-        gain, best, delta = 0.0, -1, 0.0
-        for middle in range(start + 1, stop):
-            left, n_left, k_left = _entropy(below, start, middle)
-            right, n_right, k_right = _entropy(below, middle, stop)
-            if entropy - (n_left * left + n_right * right) / n_rows > gain + 1e-12:
-                gain, best = entropy - (n_left * left + n_right * right) / n_rows, middle
-                delta = k * math.log2(3) + math.log2(1 - 2 / 3.0**k) - (k * entropy - k_left * left - k_right * right)
-        if best >= 0 and gain > (math.log2(n_rows - 1) + delta) / n_rows:
-            cut[best - 1] = True
-        else:
-            start = stop
-    return cut
+def _mdl_split(cumulative_counts: Array, start: int, stop: int) -> int:
+    """Find the best cut of the values `start:stop`. Return the first value above it, or -1 if it does not pay.
+
+    `cumulative_counts` is as in `_mdl_gaps`. As in the paper, k is the number of classes present.
+    """
+    entropy, n_rows, k = _class_entropy(cumulative_counts, start, stop)
+    best_split = -1
+    best_gain = 0.0
+    delta = 0.0  # the paper's name for the bits that it takes to describe the classes of the two sides
+    for split in range(start + 1, stop):
+        left_entropy, n_left, k_left = _class_entropy(cumulative_counts, start, split)
+        right_entropy, n_right, k_right = _class_entropy(cumulative_counts, split, stop)
+        gain = entropy - (n_left * left_entropy + n_right * right_entropy) / n_rows
+        if gain > best_gain + _MIN_GAIN_DIFFERENCE:
+            best_split = split
+            best_gain = gain
+            class_bits = k * math.log2(3) + math.log2(1 - 2 / 3.0**k)  # log2(3**k - 2), which cannot overflow
+            delta = class_bits - (k * entropy - k_left * left_entropy - k_right * right_entropy)
+    if best_split >= 0 and best_gain > (math.log2(n_rows - 1) + delta) / n_rows:
+        return best_split
+    return -1
+
+
+@kernel
+def _class_entropy(cumulative_counts: Array, start: int, stop: int) -> tuple[float, float, int]:
+    """For the values `start:stop`, return the classes' entropy in bits, the rows, and the number of classes present.
+
+    `cumulative_counts` is as in `_mdl_gaps`.
+    """
+    n_rows = 0.0
+    sum_of_count_log_count = 0.0
+    n_classes_present = 0
+    for class_number in range(cumulative_counts.shape[1]):
+        count = cumulative_counts[stop, class_number] - cumulative_counts[start, class_number]
+        if count:
+            n_rows += count
+            sum_of_count_log_count += count * math.log2(count)
+            n_classes_present += 1
+    entropy = math.log2(n_rows) - sum_of_count_log_count / n_rows
+    return entropy, n_rows, n_classes_present

@@ -1,4 +1,8 @@
-"""Tables whose cells are codes into each column's distinct values, so that work on text is done once a value."""
+"""Tables of dictionary-encoded columns.
+
+A column holds each distinct value once, and each of its cells is a code: the position of the cell's value among those.
+So work on text, such as parsing it, is done once for each value and not for each row.
+"""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -14,76 +18,105 @@ from core.kernels import Array
 ColumnType = Literal["nominal", "numeric", "date"]
 BINS = "bins"  # the notation of categories that are the labels of bins
 
+# What is trimmed from text: white space, the no-break, ideographic and zero-width spaces, and the byte order mark.
 BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
+
+_MAX_NAMES_IN_ERROR = 30
 
 
 def normalise_text(text: str) -> str:
-    """Text as items are kept: trimmed, and in NFC."""
+    """Return text in the form in which items are kept: trimmed, and in Unicode's composed form (NFC)."""
     return unicodedata.normalize("NFC", text.strip(BLANKS))
 
 
 def name_key(name: str) -> str:
-    """What a column's name is matched by."""
+    """Return a key that is the same for column names which differ only in case or in outer spaces."""
     return normalise_text(name).casefold()
 
 
 class NameIndex:
-    """Finds a column by its exact name, or else regardless of case and outer spaces."""
+    """Finds a column by its exact name, or else regardless of case and outer spaces.
+
+    `option` is always the name of the parameter in which the user gave the column, for the error message.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
-        self._exact = {name: position for position, name in enumerate(self.names)}
-        self._loose = {name_key(name): position for name, position in reversed(self._exact.items())}
+        self._position_by_name = {name: position for position, name in enumerate(self.names)}
+        self._position_by_key: dict[str, int] = {}
+        for name, position in self._position_by_name.items():
+            self._position_by_key.setdefault(name_key(name), position)  # of two names with one key, the first wins
 
     def get(self, name: str) -> int | None:
-        position = self._exact.get(name)
-        return self._loose.get(name_key(name)) if position is None else position
+        """Return the column's position, or None if there is no such column."""
+        if name in self._position_by_name:
+            return self._position_by_name[name]
+        return self._position_by_key.get(name_key(name))
 
     def find(self, name: str, option: str) -> int:
+        """Return the column's position, or raise InvalidInput if there is no such column."""
         position = self.get(name)
-        if position is None:
-            choice = f"Choose from: {quote_list(self.names, 30)}." if self.names else "This layout has no columns."
-            raise InvalidInput("unknown_column", f"{option}: there is no column {quote(name)}. {choice}")
-        return position
+        if position is not None:
+            return position
+        if self.names:
+            advice = f"Choose from: {quote_list(self.names, _MAX_NAMES_IN_ERROR)}."
+        else:
+            advice = "This layout has no columns."
+        raise InvalidInput("unknown_column", f"{option}: there is no column {quote(name)}. {advice}")
 
     def find_all(self, names: Iterable[str], option: str) -> set[int]:
-        """Like `find`, but one entry may also list several names between commas."""
-        parts = [part for name in names for part in ([name] if self.get(name) is not None else name.split(","))]
-        return {self.find(part, option) for part in parts}
+        """Return the columns' positions. An entry that is no column's name may list several names between commas."""
+        positions = set()
+        for entry in names:
+            listed_names = [entry] if self.get(entry) is not None else entry.split(",")
+            for name in listed_names:
+                positions.add(self.find(name, option))
+        return positions
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """One column of a table. In a numeric or date column, the values are in ascending order."""
+
     name: str
     type: ColumnType
-    codes: Array  # int32, a row each; -1 is missing
-    values: pl.Series  # as they were spelled
-    numbers: Array | None = None  # of the values, ascending; dates are seconds from 1970
+    codes: Array  # int32 (n_rows): the position of each row's value in `values`, or -1 if it is missing
+    values: pl.Series  # String (n_values): the distinct values, as they were spelled
+    numbers: Array | None = None  # float64 (n_values), or None if nominal; a date is its seconds from 1970
     notation: str = "."  # the decimal mark, the order of a date's parts, or BINS
 
     def counts(self, weights: Array | None = None) -> Array:
-        """The rows of each value."""
-        return np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:].astype(np.int64)
+        """Return the number of rows with each value, or the sum of their weights, as int64 (n_values)."""
+        # Adding one gives the missing values a count of their own, at the front.
+        with_missing = np.bincount(self.codes + 1, weights=weights, minlength=len(self.values) + 1)
+        return with_missing[1:].astype(np.int64)
 
     def texts(self) -> pl.Series:
-        return self.values.extend_constant(None, 1).gather(self.codes).alias(self.name)
+        """Return each row's text, or null where it is missing."""
+        values_then_null = self.values.extend_constant(None, 1)  # the code -1 takes the last entry
+        return values_then_null.gather(self.codes).alias(self.name)
 
     def floats(self) -> Array:
-        """Each row's number, NaN where it is missing."""
+        """Return each row's number, or NaN where it is missing, as float64 (n_rows)."""
         assert self.numbers is not None
-        return np.append(self.numbers, np.nan)[self.codes]
+        numbers_then_nan = np.append(self.numbers, np.nan)  # the code -1 takes the last entry
+        return numbers_then_nan[self.codes]
 
     def filled(self, value: str) -> "Column":
-        """As categories, with one more for the missing values."""
-        codes = np.where(self.codes < 0, len(self.values), self.codes).astype(np.int32)
+        """Return a nominal column in which the missing cells have this value, as one more category."""
+        new_code = len(self.values)
+        codes = np.where(self.codes < 0, new_code, self.codes).astype(np.int32)
         return Column(self.name, "nominal", codes, self.values.extend_constant(value, 1))
 
     def take(self, rows: Array) -> "Column":
+        """Return the rows at these positions. All the values are kept, even those that no row has any more."""
         return replace(self, codes=self.codes[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Columns of the same length."""
+
     columns: Sequence[Column]
     n_rows: int
 
@@ -92,13 +125,19 @@ class Table:
         return NameIndex(column.name for column in self.columns)
 
     def column(self, name: str, option: str) -> Column:
+        """Return the column of this name. If there is none, the error names the parameter `option`."""
         return self.columns[self.names.find(name, option)]
 
     def take(self, rows: Array) -> "Table":
-        """The rows at these positions."""
-        return Table([column.take(rows) for column in self.columns], len(rows))
+        """Return the rows at these positions."""
+        return Table([column.take(rows) for column in self.columns], n_rows=len(rows))
 
 
 def recode(codes: Array, new_codes: Array) -> Array:
-    """Map codes through an array, keeping -1."""
-    return np.append(new_codes, -1).astype(np.int32)[codes]
+    """Replace each code c by new_codes[c], as int32. The code of a missing value, -1, stays.
+
+    >>> recode(np.array([0, -1, 1]), new_codes=np.array([7, 5])).tolist()
+    [7, -1, 5]
+    """
+    lookup = np.append(new_codes, -1).astype(np.int32)  # the code -1 takes the last entry
+    return lookup[codes]

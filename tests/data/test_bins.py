@@ -8,11 +8,12 @@ from tests.support import read
 
 
 def cuts_by_column(dataset, target=None, **options):
+    """The ascending cuts of each column that is binned, read from the upper ends of its bins."""
     cuts = {}
     for item in itemise(dataset, Discretize(**options), target=target).vocabulary.items:
         if isinstance(item.condition, InInterval) and item.condition.high != np.inf:
-            cuts[item.column] = sorted([*cuts.get(item.column, []), item.condition.high])
-    return cuts
+            cuts.setdefault(item.column, []).append(item.condition.high)
+    return {column: sorted(column_cuts) for column, column_cuts in cuts.items()}
 
 
 @pytest.mark.parametrize(
