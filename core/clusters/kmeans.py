@@ -1,91 +1,103 @@
-"""k-means for numbers and categories, step for step as Weka's SimpleKMeans, so that a seed gives Weka's clusters."""
+"""k-means for numbers and categories, step for step as Weka's SimpleKMeans, so that a seed gives Weka's clusters.
+
+The first centroids are k distinct rows, chosen at random. Each iteration assigns every point to its nearest centroid,
+and then moves each centroid to the middle of its points: to the mean of a numeric column, and to the mode of a nominal
+one. The iterations end when no point changes its cluster.
+"""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from core.clusters.java_random import JavaRandom
 from core.clusters.points import Points
 from core.kernels import Array, kernel
 
 MAX_ITERATIONS = 500
 
 
-class JavaRandom:
-    """java.util.Random, a 48-bit linear congruential generator.
-
-    >>> rng = JavaRandom(10)
-    >>> [rng.below(bound) for bound in (150, 149, 148)]
-    [63, 97, 141]
-    """
-
-    def __init__(self, seed: int) -> None:
-        self._state = (seed ^ 0x5DEECE66D) % 2**48
-
-    def bits(self, n_bits: int) -> int:
-        self._state = (self._state * 0x5DEECE66D + 11) % 2**48
-        return self._state >> (48 - n_bits)
-
-    def signed(self) -> int:
-        return (self.bits(32) ^ 2**31) - 2**31
-
-    def below(self, bound: int) -> int:
-        while True:
-            drawn = self.bits(31)
-            if bound & (bound - 1) == 0:
-                return bound * drawn >> 31
-            if drawn - drawn % bound + bound - 1 < 2**31:
-                return drawn % bound
+class KMeansResult(NamedTuple):
+    labels: Array  # int64 (n_points): each point's cluster, from 0, with no number unused
+    inertia: float  # the sum of the squared distances from the points to their centroids
 
 
-def _first_centres(points: Points, k: int, seed: int) -> Points:
-    """Distinct rows, by a shuffle from the end that stops once it has k."""
-    rng, rows, taken = JavaRandom(seed), np.arange(points.size), dict[bytes, int]()
-    for last in range(points.size - 1, -1, -1):
-        drawn = rng.below(last + 1)
-        row, rows[drawn] = int(rows[drawn]), rows[last]
-        taken.setdefault(points.numbers[row].tobytes() + points.codes[row].tobytes(), row)
-        if len(taken) == k:
-            break
-    return points.take(np.array(list(taken.values())))
-
-
-def kmeans(points: Points, k: int, seed: int) -> tuple[Array, float]:
-    """Each point's cluster, and the squared error. A cluster that falls empty is dropped."""
-    centres, labels = _first_centres(points, k, seed), np.zeros(points.size, np.int64)
+def kmeans(points: Points, k: int, seed: int) -> KMeansResult:
+    """Find at most k clusters. A cluster that becomes empty is dropped."""
+    centroids = _initial_centroids(points, k, seed)
+    labels = np.zeros(points.size, np.int64)
     for _ in range(MAX_ITERATIONS):
-        n_moved, error, sums, counts = _assign(points, centres, labels)
-        sizes = np.bincount(labels, minlength=centres.size)
-        modes = np.empty_like(centres.codes)
-        for column, (start, stop) in enumerate(pairwise(points.starts)):
-            modes[:, column] = counts[:, start:stop].argmax(axis=1) + start
-        centres = Points(sums / sizes.clip(1)[:, None], modes, points.starts).take(sizes > 0)
-        if not n_moved:
+        n_moved, inertia, sums, category_counts = _assign(points, centroids, labels)
+        sizes = np.bincount(labels, minlength=centroids.size)
+        centroids = _new_centroids(sizes, sums, category_counts, points.code_offsets)
+        if n_moved == 0:
             break
-    return np.unique(labels, return_inverse=True)[1], error
+    _, consecutive_labels = np.unique(labels, return_inverse=True)
+    return KMeansResult(consecutive_labels, inertia)
+
+
+def _initial_centroids(points: Points, k: int, seed: int) -> Points:
+    """Draw rows without replacement until k of them are distinct, by a Fisher-Yates shuffle from the end."""
+    rng = JavaRandom(seed)
+    remaining_rows = np.arange(points.size)
+    row_by_values: dict[bytes, int] = {}
+    for last in range(points.size - 1, -1, -1):
+        position = rng.next_int_below(last + 1)
+        row = int(remaining_rows[position])
+        remaining_rows[position] = remaining_rows[last]
+        values = points.numbers[row].tobytes() + points.codes[row].tobytes()
+        row_by_values.setdefault(values, row)
+        if len(row_by_values) == k:
+            break
+    return points.take(np.array(list(row_by_values.values())))
+
+
+def _new_centroids(sizes: Array, sums: Array, category_counts: Array, code_offsets: Array) -> Points:
+    """The means and modes of the clusters that are not empty, from the totals that `_assign` returns."""
+    means = sums / sizes.clip(min=1)[:, None]
+    modes = np.empty((len(sizes), len(code_offsets) - 1), np.int32)
+    for column, (start, stop) in enumerate(pairwise(code_offsets)):
+        modes[:, column] = start + category_counts[:, start:stop].argmax(axis=1)
+    return Points(means, modes, code_offsets).take(sizes > 0)
 
 
 @kernel
-def _assign(points: Points, centres: Points, labels: Array) -> tuple[int, float, Array, Array]:
-    """Move each point to its nearest centre, the first on a tie. Also sum each cluster's numbers and categories."""
-    numbers, codes, starts = points
-    means, modes, _ = centres
-    sums, counts = np.zeros(means.shape), np.zeros((len(means), starts[-1]), np.int32)
-    n_moved, error = 0, 0.0
+def _assign(points: Points, centroids: Points, labels: Array) -> tuple[int, float, Array, Array]:
+    """Assign each point to its nearest centroid, or to the first of them on a tie.
+
+    Writes `labels`, int64 (n_points). Returns:
+
+    - the number of points whose label changed;
+    - the inertia;
+    - each cluster's sum of each numeric column, float64 (n_clusters, n_numeric);
+    - each cluster's count of each category, int32 (n_clusters, n_categories).
+    """
+    numbers, codes, code_offsets = points
+    means, modes, _ = centroids
+    n_clusters = len(means)
+    sums = np.zeros(means.shape)
+    category_counts = np.zeros((n_clusters, code_offsets[-1]), np.int32)
+    n_moved = 0
+    inertia = 0.0
     for row in range(len(labels)):
-        nearest, least = 0, np.inf
-        for cluster in range(len(means)):
-            n_different = 0
+        nearest = 0
+        min_squared_distance = np.inf
+        for cluster in range(n_clusters):
+            n_mismatches = 0
             for column in range(codes.shape[1]):
-                n_different += codes[row, column] != modes[cluster, column]
-            square = float(n_different)
+                n_mismatches += codes[row, column] != modes[cluster, column]
+            squared_distance = float(n_mismatches)
             for column in range(numbers.shape[1]):
-                square += (numbers[row, column] - means[cluster, column]) ** 2
-            if square < least:
-                nearest, least = cluster, square
+                squared_distance += (numbers[row, column] - means[cluster, column]) ** 2
+            if squared_distance < min_squared_distance:
+                nearest = cluster
+                min_squared_distance = squared_distance
+
         n_moved += labels[row] != nearest
-        labels[row], error = nearest, error + least
+        labels[row] = nearest
+        inertia += min_squared_distance
         for column in range(numbers.shape[1]):
             sums[nearest, column] += numbers[row, column]
         for column in range(codes.shape[1]):
-            counts[nearest, codes[row, column]] += 1
-    return n_moved, error, sums, counts
+            category_counts[nearest, codes[row, column]] += 1
+    return n_moved, inertia, sums, category_counts

@@ -1,19 +1,21 @@
-"""A cluster's rules in words."""
+"""A cluster's rules in words, such as "petallength is at most 2.45: all 50 rows of this cluster, and no others"."""
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from core.classifiers.training import FittedModel, TrainingSet
 from core.data.bins import shorten
-from core.data.conditions import Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import Condition, Equals, InInterval, IsMissing, NotEquals
 from core.data.items import Item
 from core.data.notation import format_number
 from core.data.table import Column, Table
 from core.model import OutputModel
 
-GOOD = 0.7  # the precision and the coverage of a description that can be trusted
+WELL_DESCRIBED = 0.7  # the precision and the coverage that a description must reach to be trusted
+MIN_DIGITS = 3  # the significant digits to which a cut may be rounded
 
 
 class ClusterRule(OutputModel):
@@ -32,73 +34,137 @@ class Cluster(OutputModel):
     description: str
     well_described: bool
     precision: float | None
-    """Of its rules together."""
+    """The share of the rows that meet any of its rules which are in the cluster."""
     coverage: float
     rules: list[ClusterRule]
 
 
-def _number(cut: float, column: Column) -> str:
-    """As few digits, from three on, as part the rows alike."""
-    assert column.numbers is not None
-    return format_number(cut, True) if column.type == "date" else format_number(shorten(cut, column.numbers, 3))
+class _Matches(NamedTuple):
+    """The number of rows that meet a rule, or any of several rules, inside a cluster and outside it."""
+
+    n_inside: int
+    n_outside: int
+    cluster_size: int
+
+    @property
+    def precision(self) -> float:
+        return self.n_inside / (self.n_inside + self.n_outside)
+
+    @property
+    def coverage(self) -> float:
+        return self.n_inside / self.cluster_size
+
+    def in_words(self) -> str:
+        """Say how many rows match.
+
+        >>> _Matches(n_inside=50, n_outside=0, cluster_size=50).in_words()
+        'all 50 rows of this cluster, and no others'
+        >>> _Matches(n_inside=48, n_outside=1, cluster_size=55).in_words()
+        '48 of the 55 rows of this cluster, and 1 other'
+        """
+        if self.cluster_size == 1:
+            inside = "the one row"
+        elif self.n_inside == self.cluster_size:
+            inside = f"all {self.cluster_size:,} rows"
+        else:
+            inside = f"{self.n_inside:,} of the {self.cluster_size:,} rows"
+
+        if self.n_outside == 0:
+            outside = "no others"
+        elif self.n_outside == 1:
+            outside = "1 other"
+        else:
+            outside = f"{self.n_outside:,} others"
+        return f"{inside} of this cluster, and {outside}"
 
 
-def _conditions(items: list[Item], table: Table) -> str:
-    phrases = []
-    for name in dict.fromkeys(item.column or "" for item in items):
-        own, column = [item.condition for item in items if item.column == name], table.column(name, "")
-        parts = [condition.text for condition in own if isinstance(condition, Equals)]
-        parts += [f"not {condition.text}" for condition in own if isinstance(condition, NotEquals)]
-        parts += ["missing" for condition in own if isinstance(condition, IsMissing)]
-        intervals = [condition for condition in own if isinstance(condition, InInterval)]
-        low = max((interval.low for interval in intervals), default=-math.inf)
-        high = min((interval.high for interval in intervals), default=math.inf)
-        parts += [
-            f"{word} {_number(end, column)}" for word, end in (("over", low), ("at most", high)) if math.isfinite(end)
-        ]
-        phrases.append(f"{name} is {' and '.join(parts)}")
+def clusters_in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
+    """Describe each class of the training set, which is a cluster, by the model's rules for it."""
+    training = replace(training, itemised=model.data)
+    rules_by_row = training.fired(model.rules)
+    cluster_of_rule = training.classes_of(model.rules)
+    counts = model.rules.counts(len(training.labels))
+
+    clusters = []
+    for number, name in enumerate(training.classes):
+        in_cluster = training.labels == number
+        size = int(in_cluster.sum())
+        is_own_rule = cluster_of_rule == number
+        own_rules = np.flatnonzero(is_own_rule).tolist()
+
+        rules = []
+        phrases = []
+        for position in sorted(own_rules, key=lambda position: -counts.both[position]):
+            items = [model.data.vocabulary.items[item_id] for item_id in model.rules.antecedents.at(position)]
+            phrase = _antecedent_in_words(items, training.dataset.table)
+            matches = _Matches(int(counts.both[position]), int(counts.antecedent_only[position]), size)
+            rule = ClusterRule(
+                rank=position + 1,
+                antecedent=[item.name for item in items],
+                precision=matches.precision,
+                coverage=matches.coverage,
+                sentence=f"{phrase}: {matches.in_words()}",
+            )
+            rules.append(rule)
+            phrases.append(phrase)
+
+        covered = rules_by_row.contains_any(is_own_rule)
+        n_inside = int((covered & in_cluster).sum())
+        n_outside = int((covered & ~in_cluster).sum())
+        clusters.append(_summarise(name, rules, phrases, _Matches(n_inside, n_outside, size)))
+    return clusters
+
+
+def _summarise(name: str, rules: list[ClusterRule], phrases: list[str], matches: _Matches) -> Cluster:
+    """Join a cluster's rules into one description. `phrases` are their antecedents in words."""
+    n_matches = matches.n_inside + matches.n_outside
+    well_described = matches.n_inside >= WELL_DESCRIBED * max(matches.cluster_size, n_matches)
+    description = f"{'; or '.join(phrases)}: {matches.in_words()}"
+    if not well_described:
+        nearest = f"The nearest is that {description}" if rules else "No short rule sets its rows apart"
+        description = f"There is no good description of this cluster. {nearest}."
+    return Cluster(
+        name=name,
+        size=matches.cluster_size,
+        description=description,
+        well_described=well_described,
+        precision=matches.precision if rules else None,
+        coverage=matches.coverage,
+        rules=rules,
+    )
+
+
+def _antecedent_in_words(items: list[Item], table: Table) -> str:
+    """Put an antecedent into words, and name each column once: "age is over 30 and at most 45 and city is Rome"."""
+    conditions_by_column: dict[str, list[Condition]] = {}
+    for item in items:
+        conditions_by_column.setdefault(item.column or "", []).append(item.condition)
+    phrases = [
+        f"{name} is {_conditions_in_words(conditions, table.column(name, option=''))}"
+        for name, conditions in conditions_by_column.items()
+    ]
     return " and ".join(phrases)
 
 
-def _reach(hits: int, others: int, size: int) -> str:
-    """
-    >>> _reach(50, 0, 50), _reach(48, 1, 55)
-    ('all 50 rows of this cluster, and no others', '48 of the 55 rows of this cluster, and 1 other')
-    """
-    mine = "the one row" if size == 1 else f"all {size:,} rows" if hits == size else f"{hits:,} of the {size:,} rows"
-    return f"{mine} of this cluster, and {f'{others:,}' if others else 'no'} other{'s' * (others != 1)}"
+def _conditions_in_words(conditions: list[Condition], column: Column) -> str:
+    """Put the conditions on one column into words. Its intervals are merged into their intersection."""
+    phrases = [condition.text for condition in conditions if isinstance(condition, Equals)]
+    phrases += [f"not {condition.text}" for condition in conditions if isinstance(condition, NotEquals)]
+    phrases += ["missing" for condition in conditions if isinstance(condition, IsMissing)]
+
+    intervals = [condition for condition in conditions if isinstance(condition, InInterval)]
+    low = max((interval.low for interval in intervals), default=-math.inf)
+    high = min((interval.high for interval in intervals), default=math.inf)
+    if math.isfinite(low):
+        phrases.append(f"over {_format_cut(low, column)}")
+    if math.isfinite(high):
+        phrases.append(f"at most {_format_cut(high, column)}")
+    return " and ".join(phrases)
 
 
-def in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
-    training = replace(training, itemised=model.data)
-    fired, classes, clusters = training.fired(model.rules), training.classes_of(model.rules), []
-    counts = model.rules.counts(len(training.labels))
-    for number, name in enumerate(training.classes):
-        inside, covered = training.labels == number, fired.contains_any(classes == number)
-        size, hits, others = int(inside.sum()), int((covered & inside).sum()), int((covered & ~inside).sum())
-        rules, conditions = [], []
-        for rule in sorted(np.flatnonzero(classes == number).tolist(), key=lambda rule: -counts.both[rule]):
-            items, a = (
-                [model.data.vocabulary.items[i] for i in model.rules.antecedents.at(rule)],
-                int(counts.both[rule]),
-            )
-            conditions.append(_conditions(items, training.dataset.table))
-            rules.append(
-                ClusterRule(
-                    rank=rule + 1,
-                    antecedent=[item.name for item in items],
-                    precision=a / counts.antecedent[rule],
-                    coverage=a / size,
-                    sentence=f"{conditions[-1]}: {_reach(a, int(counts.antecedent_only[rule]), size)}",
-                )
-            )
-        is_good = hits >= GOOD * max(size, hits + others)
-        description = f"{'; or '.join(conditions)}: {_reach(hits, others, size)}"
-        if not is_good:
-            nearest = f"The nearest is that {description}" if rules else "No short rule sets its rows apart"
-            description = f"There is no good description of this cluster. {nearest}."
-        figures = {"precision": hits / (hits + others) if rules else None, "coverage": hits / size}
-        clusters.append(
-            Cluster(name=name, size=size, description=description, well_described=is_good, rules=rules, **figures)
-        )
-    return clusters
+def _format_cut(cut: float, column: Column) -> str:
+    """Write a date exactly, and a number with as few digits as split the rows in the same way."""
+    assert column.numbers is not None
+    if column.type == "date":
+        return format_number(cut, is_date=True)
+    return format_number(shorten(cut, column.numbers, least_digits=MIN_DIGITS))

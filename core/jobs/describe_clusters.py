@@ -3,19 +3,22 @@
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
 from core.budget import Budget
 from core.classifiers.assembly import assemble
-from core.classifiers.training import TrainingSet
-from core.clusters.algorithms import MAX_CLUSTERS, Algorithm, Comparison, check_size, cluster, compare
-from core.clusters.describe import Describer, as_model
+from core.classifiers.training import FittedModel, TrainingSet
+from core.clusters.algorithms import MAX_CLUSTERS, Algorithm, check_size, cluster
+from core.clusters.comparison import Comparison, compare
+from core.clusters.describe import ColumnWithCuts, Describer, as_classifier
 from core.clusters.points import Points
-from core.clusters.sentences import Cluster, in_words
+from core.clusters.sentences import Cluster, clusters_in_words
 from core.data.bins import Discretize
 from core.data.dataset import Dataset
 from core.data.itemise import binned, cut_columns
+from core.data.profile import Profile
 from core.data.table import Column, Table, name_key, recode
 from core.errors import InvalidInput, quote
 from core.jobs.checks import check_is_table, check_item_params, with_default_bins
@@ -26,7 +29,9 @@ from core.jobs.selection import select_records
 from core.jobs.target import MAX_CLASSES, check_expandable
 from core.model import Notices
 
-COLUMN = "cluster"
+CLUSTER_COLUMN = "cluster"  # the column that the job adds to the table
+DEFAULT_SEED = 10  # both are Weka's defaults
+DEFAULT_EM_SEED = 100
 
 
 class DescribeClustersParams(ItemParams):
@@ -34,7 +39,7 @@ class DescribeClustersParams(ItemParams):
     """By default `kmeans`."""
     k: int | None = Field(None, ge=1, le=MAX_CLUSTERS)
     """The number of clusters. Without it, one is chosen, and the result says how."""
-    seed: Seed = 10
+    seed: Seed = DEFAULT_SEED
     """Weka's seed gives Weka's clusters. For `em` the default is 100, as there."""
     cluster_column: str | None = None
     """Describe your own labels, in place of clustering."""
@@ -42,7 +47,7 @@ class DescribeClustersParams(ItemParams):
     """A class column to hold out, and to compare the clusters with."""
 
     @model_validator(mode="after")
-    def _clusters_one_way(self) -> Self:
+    def _check_source_of_clusters(self) -> Self:
         if self.cluster_column is not None and (self.algorithm or self.k):
             raise ValueError("cluster_column gives the clusters; leave algorithm and k out")
         if self.algorithm == "hdbscan" and self.k:
@@ -51,7 +56,9 @@ class DescribeClustersParams(ItemParams):
 
     @property
     def held_out(self) -> list[str]:
-        return [*self.ignore_columns, *filter(None, [self.cluster_column, self.compare_with])]
+        """The columns that neither the clustering nor the rules may use."""
+        label_columns = [name for name in (self.cluster_column, self.compare_with) if name]
+        return [*self.ignore_columns, *label_columns]
 
 
 class DescribeClustersResult(RulesResult, DerivedResult):
@@ -68,120 +75,184 @@ def check(params: DescribeClustersParams, metadata: DatasetMetadata) -> Describe
     profile = metadata.profile
     check_is_table(profile, "describe_clusters")
     check_expandable(profile)
-    params = (
-        with_default_bins(check_item_params(params, metadata), metadata)
-        if params.discretize
-        else check_item_params(params, metadata)
-    )
-    for option, most in (("cluster_column", MAX_CLUSTERS), ("compare_with", MAX_CLASSES)):
-        name = getattr(params, option)
-        if name is not None and not 0 < (n_values := profile.column(name, option).n_distinct) <= most:
-            raise InvalidInput(
-                "invalid_parameter",
-                f"{option}: column {quote(name)} has {n_values:,} values. Choose one of 1 to {most}.",
-            )
+    params = check_item_params(params, metadata)
+    if params.discretize:
+        params = with_default_bins(params, metadata)
+    _check_label_column(profile, params.cluster_column, option="cluster_column", max_values=MAX_CLUSTERS)
+    _check_label_column(profile, params.compare_with, option="compare_with", max_values=MAX_CLASSES)
+
     held_out = profile.names.find_all(params.held_out, "ignore_columns")
     columns = [column for position, column in enumerate(profile.columns) if position not in held_out]
     if not any(column.n_distinct for column in columns):
         raise InvalidInput("invalid_parameter", "No column with values is left to describe by. Ignore fewer.")
-    if profile.names.get(COLUMN) not in (None, *held_out):
+    namesake = profile.names.get(CLUSTER_COLUMN)
+    if namesake is not None and namesake not in held_out:
         raise InvalidInput(
             "invalid_parameter",
-            f"The table has a column {COLUMN!r} already. Name it in cluster_column, compare_with or ignore_columns.",
+            f"The table has a column {CLUSTER_COLUMN!r} already. "
+            "Name it in cluster_column, compare_with or ignore_columns.",
         )
     if params.cluster_column is not None:
         return params
+
     if params.k and params.k > profile.n_rows:
         raise InvalidInput("invalid_parameter", f"k is {params.k}, but there are {profile.n_rows} rows. Lower it.")
     algorithm = params.algorithm or "kmeans"
-    n_axes = sum(column.n_distinct if column.type == "nominal" else 1 for column in columns)
-    if not params.where:  # which would leave a part of unknown size
-        check_size(algorithm, params.k, profile.n_rows, n_axes)
-    return params.with_values(algorithm=algorithm).with_defaults(seed=100 if algorithm == "em" else 10)
+    if not params.where:  # otherwise the size is not known until the job runs
+        n_dimensions = sum(column.n_distinct if column.type == "nominal" else 1 for column in columns)
+        check_size(algorithm, params.k, profile.n_rows, n_dimensions)
+    default_seed = DEFAULT_EM_SEED if algorithm == "em" else DEFAULT_SEED
+    return params.with_values(algorithm=algorithm).with_defaults(seed=default_seed)
 
 
-def _find(
-    params: DescribeClustersParams, dataset: Dataset, columns: list[tuple[Column, list[float] | None]]
-) -> tuple[Column, str]:
-    """Each row's cluster, and how their number was chosen."""
-    if params.cluster_column is not None:
-        own = dataset.table.column(params.cluster_column, "cluster_column")
-        used = own.counts() > 0
-        return Column(
-            COLUMN, "nominal", recode(own.codes, used.cumsum() - 1), own.values.filter(used)
-        ), "The labels were given."
-    numeric = [column for column, cuts in columns if cuts is not None and not params.discretize]
-    nominal = [binned(c, cuts) if cuts else c for c, cuts in columns if cuts is None or (cuts and params.discretize)]
-    if params.missing_as_value:
-        nominal = [column.filled("") for column in nominal]
-    points, algorithm = Points.of(numeric, nominal, dataset.n_records), params.algorithm or "kmeans"
-    check_size(algorithm, params.k, points.size, len(numeric) + sum(int((c.counts() > 0).sum()) for c in nominal))
-    labels, how = cluster(points, algorithm, params.k, params.seed)
-    names = pl.Series([f"cluster{number + 1}" for number in range(labels.max() + 1)], dtype=pl.String)
-    return Column(COLUMN, "nominal", labels, names), how
-
-
-def _with_clusters(dataset: Dataset, clusters: Column, params: DescribeClustersParams, bins: list[Column]) -> Dataset:
-    """The table with its clusters last, and with `bins` in place of the columns of those names."""
-    replaced, own = {column.name: column for column in bins}, dataset.table.names.get(params.cluster_column or "")
-    columns = [replaced.get(c.name, c) for position, c in enumerate(dataset.table.columns) if position != own]
-    spare = COLUMN + "_before"
-    while dataset.table.names.get(spare) is not None:
-        spare += "_"
-    columns = [replace(column, name=spare) if name_key(column.name) == COLUMN else column for column in columns]
-    return replace(dataset, table=Table([*columns, clusters], dataset.n_records), origins=None)
+def _check_label_column(profile: Profile, name: str | None, option: str, max_values: int) -> None:
+    """Refuse a column of labels that has no values, or too many."""
+    if name is None:
+        return
+    n_values = profile.column(name, option).n_distinct
+    if not 0 < n_values <= max_values:
+        raise InvalidInput(
+            "invalid_parameter",
+            f"{option}: column {quote(name)} has {n_values:,} values. Choose one of 1 to {max_values}.",
+        )
 
 
 def run(params: DescribeClustersParams, context: Context) -> Outcome:
-    notices, budget = Notices(), context.budget
+    notices = Notices()
     dataset = select_records(context.dataset, params, notices).expanded()
-    columns = [
-        pair
-        for pair in cut_columns(dataset, params.discretize or Discretize(), params.held_out)
-        if pair[0].counts().any()
-    ]
-    if not columns:
-        raise InvalidInput("no_rows", "No value is left to cluster. Check `where`.")
+    columns = _feature_columns(dataset, params)
     warn_of_ids([column for column, _ in columns], notices)
-    budget.report("clustering", 0.0)
-    clusters, how = _find(params, dataset, columns)
-    if not len(clusters.values):
-        raise InvalidInput("no_clusters", f"No row is in a cluster. {how} Try kmeans, or check `where`.")
-    if params.k and len(clusters.values) < params.k:
-        notices.add("fewer_clusters", f"The rows gave {len(clusters.values)} clusters, not {params.k}.")
 
-    # Rows in no cluster still count against a rule's precision, so they are a class of their own, with no rule.
-    n_clusters, n_unclustered = len(clusters.values), int((clusters.codes < 0).sum())
-    classes = clusters.filled("(none)") if n_unclustered else clusters
-    quiet = replace(budget, report=Budget().report)
-    training = TrainingSet(_with_clusters(dataset, classes, params, []), COLUMN, quiet)
-    describer = Describer(dataset, columns, refine=not params.discretize, with_missing=params.missing_as_value)
-    antecedents = []
-    for number in range(n_clusters):
-        budget.report("describing", number / n_clusters)
-        antecedents.append(describer.rules_for(clusters.codes == number, quiet))
-    model = as_model(training, describer, antecedents + [[]] * (n_unclustered > 0))
-    described = in_words(training, model)[:n_clusters]
-    details = {"clusters": [entry.model_dump() for entry in described]}
-    origin = {"kind": "describe_clusters", "params": params.model_dump(mode="json")}
-    ruleset = assemble(training, replace(model, details=details), "clusters", None, **origin)
+    context.budget.report("clustering", 0.0)
+    clusters, k_choice = _assign_clusters(dataset, columns, params)
+    n_clusters = len(clusters.values)
+    if n_clusters == 0:
+        raise InvalidInput("no_clusters", f"No row is in a cluster. {k_choice} Try kmeans, or check `where`.")
+    if params.k and n_clusters < params.k:
+        notices.add("fewer_clusters", f"The rows gave {n_clusters} clusters, not {params.k}.")
+
+    training, model = _fit_rules(dataset, columns, clusters, params, context.budget)
+    descriptions = clusters_in_words(training, model)[:n_clusters]  # without the class of the rows in no cluster
+    model = replace(model, details={"clusters": [description.model_dump() for description in descriptions]})
+    ruleset = assemble(
+        training, model, "clusters", None, kind="describe_clusters", params=params.model_dump(mode="json")
+    )
+
     result = DescribeClustersResult(
         n_rows=dataset.n_rows,
         n_rules=len(model.rules),
         n_candidates=model.n_candidates,
         k=n_clusters,
-        k_choice=how,
-        clusters=described,
-        n_unclustered=n_unclustered,
+        k_choice=k_choice,
+        clusters=descriptions,
+        n_unclustered=int((clusters.codes < 0).sum()),
         warnings=notices,
         empty_reason=None if len(model.rules) else "No short rule sets any cluster apart.",
     )
     if params.compare_with is not None:
-        result.comparison, result.misassigned = compare(
-            clusters, dataset.table.column(params.compare_with, "compare_with")
-        )
-    bins = [binned(column, cuts) for column, cuts in columns if cuts and params.discretize]
-    return Outcome(result, ruleset, dataset=_with_clusters(dataset, clusters, params, bins))
+        classes = dataset.table.column(params.compare_with, "compare_with")
+        result.comparison, result.misassigned = compare(clusters, classes)
+
+    if params.discretize:
+        dataset = _with_bins(dataset, columns)
+    return Outcome(result, ruleset, dataset=_with_clusters(dataset, clusters, params))
+
+
+def _feature_columns(dataset: Dataset, params: DescribeClustersParams) -> list[ColumnWithCuts]:
+    """The columns to cluster and describe by: those that have values and are not held out."""
+    candidates = cut_columns(dataset, params.discretize or Discretize(), params.held_out)
+    columns = [(column, cuts) for column, cuts in candidates if column.counts().any()]
+    if not columns:
+        raise InvalidInput("no_rows", "No value is left to cluster. Check `where`.")
+    return columns
+
+
+def _assign_clusters(
+    dataset: Dataset, columns: list[ColumnWithCuts], params: DescribeClustersParams
+) -> tuple[Column, str]:
+    """Return a column with each row's cluster, and a sentence on how the number of clusters was chosen."""
+    if params.cluster_column is not None:
+        given = dataset.table.column(params.cluster_column, "cluster_column")
+        occurs = given.counts() > 0
+        labels = recode(given.codes, new_codes=occurs.cumsum() - 1)
+        return Column(CLUSTER_COLUMN, "nominal", labels, given.values.filter(occurs)), "The labels were given."
+
+    numeric, nominal = _numeric_and_nominal(columns, params)
+    points = Points.from_columns(numeric, nominal, dataset.n_records)
+    algorithm = params.algorithm or "kmeans"
+    n_categories = sum(int(np.count_nonzero(column.counts())) for column in nominal)
+    check_size(algorithm, params.k, points.size, n_dimensions=len(numeric) + n_categories)
+    labels, k_choice = cluster(points, algorithm, params.k, params.seed)
+    names = pl.Series([f"cluster{number + 1}" for number in range(labels.max() + 1)], dtype=pl.String)
+    return Column(CLUSTER_COLUMN, "nominal", labels, names), k_choice
+
+
+def _numeric_and_nominal(
+    columns: list[ColumnWithCuts], params: DescribeClustersParams
+) -> tuple[list[Column], list[Column]]:
+    """Sort the columns into those that are clustered as numbers, and those that are clustered as categories."""
+    numeric = []
+    nominal = []
+    for column, cuts in columns:
+        if cuts is None:
+            nominal.append(column)
+        elif not params.discretize:
+            numeric.append(column)
+        elif cuts:  # a column of one bin would tell nothing
+            nominal.append(binned(column, cuts))
+    if params.missing_as_value:
+        nominal = [column.filled("") for column in nominal]
+    return numeric, nominal
+
+
+def _fit_rules(
+    dataset: Dataset, columns: list[ColumnWithCuts], clusters: Column, params: DescribeClustersParams, budget: Budget
+) -> tuple[TrainingSet, FittedModel]:
+    """Find each cluster's rules, and join them into a classifier whose classes are the clusters."""
+    silent_budget = replace(budget, report=Budget().report)  # progress is reported by cluster, not by search
+    describer = Describer(
+        dataset, columns, cuts_per_cluster=not params.discretize, with_missing=params.missing_as_value
+    )
+    n_clusters = len(clusters.values)
+    antecedents_by_cluster = []
+    for number in range(n_clusters):
+        budget.report("describing", number / n_clusters)
+        antecedents_by_cluster.append(describer.describe(clusters.codes == number, silent_budget))
+
+    classes = clusters
+    if (clusters.codes < 0).any():
+        # Rows in no cluster still count against a rule's precision, so they are a class of their own, with no rule.
+        classes = clusters.filled("(none)")
+        antecedents_by_cluster.append([])
+    training = TrainingSet(_with_clusters(dataset, classes, params), CLUSTER_COLUMN, silent_budget)
+    return training, as_classifier(training, describer, antecedents_by_cluster)
+
+
+def _with_bins(dataset: Dataset, columns: list[ColumnWithCuts]) -> Dataset:
+    """The data set with each column that has cuts replaced by the labels of its bins."""
+    binned_by_name = {column.name: binned(column, cuts) for column, cuts in columns if cuts}
+    new_columns = [binned_by_name.get(column.name, column) for column in dataset.table.columns]
+    return replace(dataset, table=Table(new_columns, dataset.n_records))
+
+
+def _with_clusters(dataset: Dataset, clusters: Column, params: DescribeClustersParams) -> Dataset:
+    """The data set with the clusters as its last column.
+
+    The column that gave the clusters, if one did, is left out. Another column of the clusters' name is renamed.
+    """
+    names = dataset.table.names
+    source_position = names.get(params.cluster_column or "")
+    unused_name = CLUSTER_COLUMN + "_before"
+    while names.get(unused_name) is not None:
+        unused_name += "_"
+
+    columns = []
+    for position, column in enumerate(dataset.table.columns):
+        if position == source_position:
+            continue
+        is_namesake = name_key(column.name) == CLUSTER_COLUMN
+        columns.append(replace(column, name=unused_name) if is_namesake else column)
+    return replace(dataset, table=Table([*columns, clusters], dataset.n_records), origins=None)
 
 
 KIND = Kind(

@@ -11,46 +11,55 @@ from core.rules.predict import Predictor
 from tests.support import read, run
 
 
-def points_of(dataset):
+def points_of(source):
+    """The rows of a file as points, without its last column, which is the class."""
+    dataset, _ = read(source)
     columns = dataset.table.columns[:-1]
-    numeric, nominal = ([c for c in columns if (c.type == "nominal") == kind] for kind in (False, True))
-    return Points.of(numeric, nominal, dataset.n_rows)
+    numeric = [column for column in columns if column.type != "nominal"]
+    nominal = [column for column in columns if column.type == "nominal"]
+    return Points.from_columns(numeric, nominal, dataset.n_rows)
 
 
 def blobs(sizes, seed=0):
-    rng, lines = random.Random(seed), ["x,y,colour,truth"]
+    """Groups of these sizes that lie far apart, each of one colour. A few values of y are missing."""
+    rng = random.Random(seed)
+    lines = ["x,y,colour,truth"]
     for number, size in enumerate(sizes):
         for _ in range(size):
-            x, y = rng.gauss(20 * number, 1), rng.gauss(20 * (number % 2), 1)
-            lines.append(f"{x:.3f},{'' if rng.random() < 0.01 else f'{y:.3f}'},c{number},g{number}")
+            x = rng.gauss(20 * number, 1)
+            y = rng.gauss(20 * (number % 2), 1)
+            y_text = "" if rng.random() < 0.01 else f"{y:.3f}"
+            lines.append(f"{x:.3f},{y_text},c{number},g{number}")
     return read("\n".join(lines))[0]
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_kmeans_ends_with_each_row_at_its_nearest_centre(seed):
+def test_kmeans_ends_with_each_row_at_its_nearest_centroid(seed):
     rng = np.random.default_rng(seed)
     rows = [f"{rng.normal():.3f},{rng.normal():.3f},{rng.choice(list('abc'))},z" for _ in range(80)]
-    points = points_of(read("\n".join(["x,y,c,t", *rows]))[0])
-    labels, error = kmeans(points, 4, seed)
-    squares = np.column_stack(
-        [
-            ((points.numbers - points.numbers[labels == c].mean(axis=0)) ** 2).sum(axis=1)
-            + (points.codes[:, 0] != np.bincount(points.codes[labels == c, 0]).argmax())
-            for c in range(labels.max() + 1)
-        ]
-    )
-    assert (squares.argmin(axis=1) == labels).all() and error == pytest.approx(squares.min(axis=1).sum())
+    points = points_of("\n".join(["x,y,c,t", *rows]))
+    labels, inertia = kmeans(points, 4, seed)
+
+    categories = points.codes[:, 0]
+    squared_distances = np.empty((80, 4))
+    for number in range(4):
+        mean = points.numbers[labels == number].mean(axis=0)
+        mode = np.bincount(categories[labels == number]).argmax()
+        squared_distances[:, number] = ((points.numbers - mean) ** 2).sum(axis=1) + (categories != mode)
+    assert (squared_distances.argmin(axis=1) == labels).all()
+    assert inertia == pytest.approx(squared_distances.min(axis=1).sum())
 
 
 def test_errors_and_likelihoods_are_wekas(shared):
-    iris, monk = (
-        points_of(read(shared / name)[0]) for name in ("data/real/iris.arff", "reference/weka/monk1-train.arff")
-    )
-    labels, error = kmeans(iris, 3, 10)
-    assert (np.bincount(labels).tolist(), round(error, 6)) == ([61, 50, 39], 6.998114)
-    assert np.bincount(em(iris, 3, 100)[0]).tolist() == [64, 50, 36]
-    labels, likelihood = density(monk, 2, 10)
-    assert (np.bincount(labels).tolist(), round(likelihood, 5)) == ([83, 41], -6.09856)
+    iris = points_of(shared / "data/real/iris.arff")
+    labels, inertia = kmeans(iris, k=3, seed=10)
+    assert np.bincount(labels).tolist() == [61, 50, 39]
+    assert round(inertia, 6) == 6.998114
+    assert np.bincount(em(iris, k=3, seed=100).labels).tolist() == [64, 50, 36]
+
+    result = density(points_of(shared / "reference/weka/monk1-train.arff"), k=2, seed=10)
+    assert np.bincount(result.labels).tolist() == [83, 41]
+    assert round(result.log_likelihood, 5) == -6.09856
 
 
 @pytest.mark.parametrize(
@@ -74,22 +83,22 @@ def test_no_clustering_sees_the_class_of_monk1(shared, name, algorithm, k, misas
 @pytest.mark.parametrize("algorithm", ["kmeans", "em", "density", "hdbscan"])
 def test_k_is_chosen_and_plain_groups_get_one_condition_each(algorithm):
     result = run("describe_clusters", blobs([60, 50, 40]), algorithm=algorithm, compare_with="truth").result
-    assert result.k == 3 and result.misassigned == result.n_unclustered <= 3 and "given" not in result.k_choice
-    assert all(c.well_described and [len(rule.antecedent) for rule in c.rules] == [1] for c in result.clusters)
+    assert result.k == len(result.clusters) == 3
+    assert "given" not in result.k_choice
+    assert result.misassigned == result.n_unclustered <= 3
+    for cluster in result.clusters:
+        assert cluster.well_described
+        assert [len(rule.antecedent) for rule in cluster.rules] == [1]
 
 
 def test_a_cluster_of_four_rows_is_described_and_predicted():
     outcome = run("describe_clusters", blobs([900, 4, 600]), cluster_column="truth", ignore_columns=["colour", "y"])
     small = outcome.result.clusters[1]
     assert (small.name, small.precision, small.coverage) == ("g1", 1, 1)
-    assert small.description.startswith("x is over ") and small.description.endswith(
-        ": all 4 rows of this cluster, and no others"
-    )
-    assert [p["label"] for p in Predictor(outcome.ruleset).predict_rows([{"x": 0}, {"x": 20}, {"x": 41}])] == [
-        "g0",
-        "g1",
-        "g2",
-    ]
+    assert small.description.startswith("x is over ")
+    assert small.description.endswith(": all 4 rows of this cluster, and no others")
+    predictions = Predictor(outcome.ruleset).predict_rows([{"x": 0}, {"x": 20}, {"x": 41}])
+    assert [prediction["label"] for prediction in predictions] == ["g0", "g1", "g2"]
 
 
 def test_a_cluster_in_two_places_gets_two_rules_with_true_figures():
@@ -104,13 +113,18 @@ def test_random_labels_have_no_good_description():
     rng = random.Random(0)
     rows = [f"{rng.random():.3f},{rng.choice('abc')},{rng.choice(['p', 'q', 'r', ''])}" for _ in range(600)]
     result = run("describe_clusters", read("\n".join(["x,c,g", *rows]))[0], cluster_column="g").result
-    assert result.k == 3 and result.n_unclustered > 100
-    assert all(not c.well_described and "no good description" in c.description for c in result.clusters)
+    assert result.k == len(result.clusters) == 3
+    assert result.n_unclustered > 100
+    for cluster in result.clusters:
+        assert not cluster.well_described
+        assert "no good description" in cluster.description
 
 
 def test_too_few_different_rows_give_fewer_clusters():
     result = run("describe_clusters", read("a,b\n" + "x,y\n" * 9)[0], k=3).result
-    assert (result.k, result.n_rules, [w.code for w in result.warnings]) == (1, 0, ["fewer_clusters"])
+    assert result.k == 1
+    assert result.n_rules == 0
+    assert [warning.code for warning in result.warnings] == ["fewer_clusters"]
 
 
 def test_hdbscan_refuses_a_large_table_with_its_limit():
