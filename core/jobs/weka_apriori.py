@@ -1,6 +1,7 @@
 """The job kind `weka_apriori`: Weka's rules, in Weka's order."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -15,10 +16,11 @@ from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.params import ItemParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, select_records
+from core.kernels import Array
 from core.mining.association import AllowedItems
 from core.model import Notices
 from core.weka.loop import Run, search
-from core.weka.options import Options, parse
+from core.weka.options import Options, parse_options
 
 
 class WekaAprioriParams(ItemParams):
@@ -27,8 +29,8 @@ class WekaAprioriParams(ItemParams):
 
     @field_validator("options")
     @classmethod
-    def _parses(cls, value: str) -> str:
-        parse(value)
+    def _check_options(cls, value: str) -> str:
+        parse_options(value)
         return value
 
 
@@ -36,73 +38,96 @@ class WekaAprioriResult(RulesResult, Run):
     pass
 
 
-def _class_column(params: WekaAprioriParams, profile_columns: list[tuple[str, bool]]) -> str:
-    """Columns come with whether they are empty. As after Weka's Remove filter, -c does not count ignored ones."""
-    options, names = parse(params.options), NameIndex(name for name, _ in profile_columns)
-    ignored = names.find_all(params.ignore_columns, "ignore_columns")
-    kept = [
-        name
-        for position, (name, is_empty) in enumerate(profile_columns)
-        if position not in ignored and not (is_empty and options.drop_empty_columns)
-    ]
-    if not kept or not (options.class_index == -1 or 1 <= options.class_index <= len(kept)):
-        raise InvalidInput(
-            "invalid_parameter",
-            f"options: -c is {options.class_index}, but there are {len(kept)} columns, not counting ignored ones. "
-            "Give a column's number from 1, or -1 for the last.",
-        )
-    return kept[max(options.class_index - 1, -1)]
+class _ColumnSummary(NamedTuple):
+    """What is needed to find the class column. Both a profile and a table can tell it."""
+
+    name: str
+    is_empty: bool
 
 
 def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriParams:
-    params, options = with_default_bins(check_item_params(params, metadata), metadata), parse(params.options)
+    params = check_item_params(params, metadata)
+    params = with_default_bins(params, metadata)
+    options = parse_options(params.options)
     if options.class_rules or options.zero_is_missing:
         check_is_table(metadata.profile, "-A or -Z")
     if options.class_rules:
-        _class_column(params, [(column.name, not column.n_distinct) for column in metadata.profile.columns])
+        columns = [_ColumnSummary(column.name, is_empty=column.n_distinct == 0) for column in metadata.profile.columns]
+        _find_class_column(columns, params, options)
     return params
 
 
-def _is_first_value(condition: Condition, first_values: set[tuple[str, str]]) -> bool:
-    if isinstance(condition, Equals):
-        return (condition.column, condition.text) in first_values
-    return isinstance(condition, InInterval) and condition.low == -math.inf
-
-
-def _sides(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
-    items = data.vocabulary.items
-    if options.class_rules:
-        target = _class_column(params, [(column.name, not column.counts().any()) for column in dataset.table.columns])
-        is_class = np.array([item.column == target for item in items], bool)
-        return AllowedItems(~is_class, is_class)
-    firsts = {(column.name, column.values[0]) for column in dataset.table.columns if len(column.values)}
-    is_zero = np.array([_is_first_value(item.condition, firsts) for item in items], bool)
-    allowed = ~(is_zero & options.zero_is_missing)
-    return AllowedItems(allowed, allowed)
-
-
 def run(params: WekaAprioriParams, context: Context) -> Outcome:
-    notices, options = Notices(), parse(params.options)
+    notices = Notices()
+    options = parse_options(params.options)
     dataset = select_records(context.dataset, params, notices)
     if not dataset.n_rows:
         raise InvalidInput("no_rows", "No row is left to mine. Check `where`.")
     data = encode_records(dataset, params)
-    binned = dict.fromkeys(item.column for item in data.vocabulary.items if isinstance(item.condition, InInterval))
-    notices.add("binned_columns", "Weka refuses numbers. These were binned as `discretize` says.", len(binned), binned)
-    rules, ended, n_candidates = search(data, _sides(data, dataset, params, options), options, context.budget)
+    _warn_of_binned_columns(data, notices)
+
+    allowed = _allowed_items(data, dataset, params, options)
+    rules, weka_run, n_candidates = search(data, allowed, options, context.budget)
     context.budget.check(len(rules), "rules", "Lower -N")
+    details = weka_run.model_dump()
     result = WekaAprioriResult(
         n_rows=dataset.n_rows,
         n_rules=len(rules),
         n_candidates=n_candidates,
         warnings=notices,
         empty_reason=None if len(rules) else "No rule reaches -C at the lowest support. Lower -C or -M.",
-        **dict(ended),
+        **details,
     )
-    return Outcome(
-        result,
-        make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=ended.model_dump()),
-    )
+    ruleset = make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=details)
+    return Outcome(result, ruleset)
+
+
+def _warn_of_binned_columns(data: EncodedDataset, notices: Notices) -> None:
+    bins = [item for item in data.vocabulary.items if isinstance(item.condition, InInterval)]
+    names = dict.fromkeys(item.column for item in bins)  # each name once, in order
+    notices.add("binned_columns", "Weka refuses numbers. These were binned as `discretize` says.", len(names), names)
+
+
+def _allowed_items(data: EncodedDataset, dataset: Dataset, params: WekaAprioriParams, options: Options) -> AllowedItems:
+    """The items that may stand on each side of a rule, as -A and -Z restrict them."""
+    items = data.vocabulary.items
+    if options.class_rules:
+        columns = [_ColumnSummary(column.name, is_empty=not column.counts().any()) for column in dataset.table.columns]
+        class_column = _find_class_column(columns, params, options)
+        is_class = np.array([item.column == class_column for item in items], bool)
+        return AllowedItems(antecedent=~is_class, consequent=is_class)
+    is_allowed = ~_first_value_mask(data, dataset) if options.zero_is_missing else np.ones(len(items), bool)
+    return AllowedItems(antecedent=is_allowed, consequent=is_allowed)
+
+
+def _find_class_column(columns: list[_ColumnSummary], params: WekaAprioriParams, options: Options) -> str:
+    """The name of the column that -c points at. As after Weka's Remove filter, ignored columns are not counted."""
+    names = NameIndex(column.name for column in columns)
+    ignored = names.find_all(params.ignore_columns, "ignore_columns")
+    kept = [column for position, column in enumerate(columns) if position not in ignored]
+    if options.drop_empty_columns:
+        kept = [column for column in kept if not column.is_empty]
+
+    number = len(kept) if options.class_index == -1 else options.class_index
+    if not 1 <= number <= len(kept):
+        raise InvalidInput(
+            "invalid_parameter",
+            f"options: -c is {options.class_index}, but there are {len(kept)} columns, not counting ignored ones. "
+            "Give a column's number from 1, or -1 for the last.",
+        )
+    return kept[number - 1].name
+
+
+def _first_value_mask(data: EncodedDataset, dataset: Dataset) -> Array:
+    """A mask, bool (n_items), of each column's first value or lowest bin. Weka stores that value as zero."""
+    first_values = {(column.name, column.values[0]) for column in dataset.table.columns if len(column.values)}
+
+    def is_first(condition: Condition) -> bool:
+        if isinstance(condition, Equals):
+            return (condition.column, condition.text) in first_values
+        return isinstance(condition, InInterval) and condition.low == -math.inf
+
+    return np.array([is_first(item.condition) for item in data.vocabulary.items], bool)
 
 
 KIND = Kind(

@@ -1,6 +1,12 @@
-"""Weka's loop: lower the support by delta until there are enough rules."""
+"""The main loop of Weka's Apriori.
+
+Weka is told how many rules to find, and not which support they need. It starts with a high minimum support, and mines
+the rules that reach the minimum metric. While there are too few, it lowers the support by delta and mines again, as far
+as a lower bound. Each such pass is a cycle. The result is the best rules of the last cycle.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -13,106 +19,169 @@ from core.mining.association import AllowedItems, Criteria, Splits, frequent_lat
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
-from core.weka.measures import item_order, metrics
+from core.weka.measures import TOLERANCE, metrics
 from core.weka.options import Options
-
-_TOLERANCE = 1e-6  # within which Weka takes two numbers for equal
+from core.weka.ordering import item_order, rule_order
 
 
 class Run(OutputModel):
     min_support: float
-    """The level that the last cycle used."""
+    """The minimum support of the last cycle."""
     min_count: int
     reported_support: float
-    """What Weka prints, which is delta too high when the last step was cut short by the floor."""
+    """The support that Weka prints. It is too high if the last step was cut short by the lower bound, -M."""
     n_cycles: int
     itemsets_by_size: list[int]
-    """With -A, by the size of the antecedent."""
+    """The number of frequent itemsets of one item, of two, and so on. With -A, the class is not counted as an item."""
 
 
-def search(data: EncodedDataset, sides: AllowedItems, options: Options, budget: Budget) -> tuple[Rules, Run, int]:
-    """The rules, how the loop ended, and the rules examined. Supports drift as Weka's do: by repeated subtraction."""
+class WekaResult(NamedTuple):
+    rules: Rules  # the best first
+    run: Run  # how the loop ended
+    n_candidates: int  # the rules examined, in all the cycles
+
+
+class _Cycle(NamedTuple):
+    """What was mined at one minimum count."""
+
+    min_count: int
+    splits: Splits
+    accepted: Array  # int64 (n_accepted): the positions in `splits` of the rules that pass Weka's tests
+    metric_values: Array  # float64 (n_accepted)
+
+
+def search(data: EncodedDataset, allowed: AllowedItems, options: Options, budget: Budget) -> WekaResult:
+    """Find the rules that Weka finds, in its order."""
     # With items numbered in Weka's order, the lattice's order is the one in which Weka makes its itemsets.
-    order, n = item_order(data.vocabulary), len(data.baskets)
-    baskets = Baskets.of(data.baskets.items.renumber(np.argsort(order)), order.tolist(), data.baskets.weights)
-    sides = AllowedItems(sides.antecedent[order], sides.consequent[order])
-    floor = 1 / n if options.lower_support * n < 1 else options.lower_support
-    support = floor if options.n_rules == MAX_COUNT and options.class_rules else max(1 - options.delta, floor)
-    n_cycles = n_candidates = min_count = 0
+    original_ids = item_order(data.vocabulary)
+    weka_ids = np.argsort(original_ids)
+    baskets = Baskets.of(data.baskets.items.renumber(weka_ids), original_ids.tolist(), data.baskets.weights)
+    allowed = AllowedItems(allowed.antecedent[original_ids], allowed.consequent[original_ids])
+
+    rules, run, n_candidates = _run_cycles(baskets, allowed, options, budget)
+    antecedents = rules.antecedents.renumber(original_ids)
+    consequents = rules.consequents.renumber(original_ids)
+    return WekaResult(Rules(antecedents, consequents, rules.columns), run, n_candidates)
+
+
+def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budget: Budget) -> WekaResult:
+    """Lower the minimum support until there are enough rules, or until it can go no lower."""
+    n_rows = len(baskets)
+    lower_bound = 1 / n_rows if options.lower_support * n_rows < 1 else options.lower_support
+    wants_all_class_rules = options.class_rules and options.n_rules == MAX_COUNT
+    support = lower_bound if wants_all_class_rules else max(1 - options.delta, lower_bound)
+
+    cycle: _Cycle | None = None
+    n_cycles = 0
+    n_candidates = 0
     while True:
-        level, n_cycles = support, n_cycles + 1
-        if (count := max(1, _threshold(level * n, options.class_rules))) != min_count:
-            min_count = count
-            splits = _mine(baskets, sides, min_count, options, budget)
-            passed, merits = _passing(splits, options)
-            n_candidates += splits.n_candidates
-        support = level - options.delta if level == floor or level - options.delta > floor else floor
-        if len(passed) >= options.n_rules or floor - support >= _TOLERANCE or round(support * n) < 1:
+        n_cycles += 1
+        min_count = max(1, _support_to_count(support, n_rows, options.class_rules))
+        if cycle is None or min_count != cycle.min_count:  # the same count would give the same rules again
+            cycle = _mine(baskets, allowed, min_count, options, budget)
+            n_candidates += cycle.splits.n_candidates
+
+        next_support = _next_support(support, options.delta, lower_bound)
+        has_enough_rules = len(cycle.accepted) >= options.n_rules
+        is_past_bound = lower_bound - next_support >= TOLERANCE
+        is_under_one_row = round(next_support * n_rows) < 1
+        if has_enough_rules or is_past_bound or is_under_one_row:
             break
-    rules = _best(splits, passed, merits, options)
-    itemsets = splits.lattice.itemsets
-    sizes = itemsets.lengths[itemsets.contains_any(sides.consequent)] - options.class_rules
+        support = next_support
+
     run = Run(
-        min_support=round(level, 12),
+        min_support=round(support, 12),
         min_count=min_count,
-        reported_support=support + options.delta,
+        reported_support=next_support + options.delta,
         n_cycles=n_cycles,
-        itemsets_by_size=np.bincount(sizes)[1:].tolist(),
+        itemsets_by_size=_count_itemsets_by_size(cycle.splits, allowed, options),
     )
-    return Rules(rules.antecedents.renumber(order), rules.consequents.renumber(order), rules.columns), run, n_candidates
+    return WekaResult(_best_rules(cycle, options), run, n_candidates)
 
 
-def _threshold(rows: float, class_rules: bool) -> int:
-    if class_rules and rows != round(rows):
-        return math.floor(float(np.float32(rows + 0.5)) + 0.5)
-    return int(rows + 0.5)
+def _next_support(support: float, delta: float, lower_bound: float) -> float:
+    """Step down by delta. A step that would cross the bound stops on it, and only the step after that goes below.
+
+    Repeated subtraction gathers the same rounding errors as Weka's does, and they can change a minimum count.
+    """
+    lowered = support - delta
+    if support == lower_bound or lowered > lower_bound:
+        return lowered
+    return lower_bound
 
 
-def _mine(baskets: Baskets, sides: AllowedItems, min_count: int, options: Options, budget: Budget) -> Splits:
-    longest = 1 if options.class_rules else MAX_COUNT
-    roomy = budget.for_interim_results()
-    lattice, _ = frequent_lattice(baskets, sides, min_count, None, longest, "auto", roomy)
-    # What the metric implies of the lift keeps most hopeless rules from being made.
-    least = options.min_metric
-    min_lift = {"lift": least * (1 - 1e-9), "leverage": least > 0, "conviction": least >= 1}.get(options.metric, 0)
-    criteria = Criteria(least if options.metric == "confidence" else 0.0, float(min_lift), longest, False)
-    return split_itemsets(lattice, sides, criteria, roomy)
+def _support_to_count(support: float, n_rows: int, class_rules: bool) -> int:
+    """Round a support to a count as Weka does: to the nearest, but upwards for class rules."""
+    exact_count = support * n_rows
+    if class_rules and exact_count != round(exact_count):
+        # Weka adds a half, converts to single precision, and rounds that half up.
+        single_precision = float(np.float32(exact_count + 0.5))
+        return math.floor(single_precision + 0.5)
+    return int(exact_count + 0.5)
 
 
-def _passing(splits: Splits, options: Options) -> tuple[Array, Array]:
-    """The positions of the rules that pass, and their metrics."""
+def _mine(baskets: Baskets, allowed: AllowedItems, min_count: int, options: Options, budget: Budget) -> _Cycle:
+    """Mine the frequent itemsets, split them into rules, and apply Weka's tests."""
+    max_consequent_length = 1 if options.class_rules else MAX_COUNT
+    interim_budget = budget.for_interim_results()
+    lattice, _ = frequent_lattice(
+        baskets,
+        allowed,
+        min_count,
+        max_length=None,
+        max_consequent_length=max_consequent_length,
+        engine="auto",
+        budget=interim_budget,
+    )
+    criteria = Criteria(
+        min_confidence=options.min_metric if options.metric == "confidence" else 0.0,
+        min_lift=_implied_min_lift(options),
+        max_consequent_length=max_consequent_length,
+        drop_redundant=False,
+    )
+    splits = split_itemsets(lattice, allowed, criteria, interim_budget)
+
     counts = splits.counts()
-    merits = metrics(counts)[options.metric]
-    kept = (merits >= options.min_metric) & (counts.both <= int(options.upper_support * counts.total + 0.5))
+    metric_values = metrics(counts)[options.metric]
+    max_count = int(options.upper_support * counts.total + 0.5)
+    is_accepted = (metric_values >= options.min_metric) & (counts.both <= max_count)
     if options.significance >= 0 and not options.class_rules:
-        kept &= scipy.special.chdtrc(1, np.nan_to_num(measure("chi_square", counts))) <= options.significance
-    return np.flatnonzero(kept), merits[kept]
+        chi_squared = np.nan_to_num(measure("chi_square", counts))
+        p_values = scipy.special.chdtrc(1, chi_squared)  # with one degree of freedom
+        is_accepted &= p_values <= options.significance
+    return _Cycle(min_count, splits, np.flatnonzero(is_accepted), metric_values[is_accepted])
 
 
-def _best(splits: Splits, passed: Array, merits: Array, options: Options) -> Rules:
-    """By metric, then by count, then in the order that Weka makes them."""
-    if len(passed) > options.n_rules:
-        contenders = merits >= np.partition(merits, -options.n_rules)[-options.n_rules] - _TOLERANCE
-        passed, merits = passed[contenders], merits[contenders]
-    rules = splits.rules(passed).without("redundant")
-    whole, consequents = rules.antecedents.union(rules.consequents), rules.consequents.to_matrix()
-    items = whole.to_matrix()
-    if options.class_rules:
-        made = [whole.lengths, *rules.antecedents.to_matrix().T, *consequents.T]
-    elif options.metric == "confidence" and options.significance < 0:
-        made = [whole.lengths, *items.T, rules.consequents.lengths, *consequents.T]
-    else:  # by a counter whose bit i puts the itemset's item i in the antecedent
-        stays = [(consequents != column[:, None]).all(axis=1) & (column >= 0) for column in items.T]
-        made = [whole.lengths, *items.T, *stays[::-1]]
-    order = np.lexsort([-_tie_groups(merits), -rules.columns["count"], *made][::-1])
+def _implied_min_lift(options: Options) -> float:
+    """A lift that every rule with the minimum metric has. It keeps most hopeless rules from being made."""
+    if options.metric == "lift":
+        return options.min_metric * (1 - 1e-9)  # Weka's lift may differ from the exact one in its last bits
+    if options.metric == "leverage" and options.min_metric > 0:
+        return 1.0
+    if options.metric == "conviction" and options.min_metric >= 1:
+        return 1.0
+    return 0.0
+
+
+def _best_rules(cycle: _Cycle, options: Options) -> Rules:
+    """The first `options.n_rules` of the accepted rules, in Weka's order."""
+    positions = cycle.accepted
+    metric_values = cycle.metric_values
+    if len(positions) > options.n_rules:
+        # Only the best rules, and those that tie with the last of them, need to be built and sorted.
+        last_place_value = np.partition(metric_values, -options.n_rules)[-options.n_rules]
+        may_be_listed = metric_values >= last_place_value - TOLERANCE
+        positions = positions[may_be_listed]
+        metric_values = metric_values[may_be_listed]
+    rules = cycle.splits.rules(positions).without("redundant")
+    order = rule_order(rules, metric_values, options)
     return rules.take(order[: options.n_rules])
 
 
-def _tie_groups(merits: Array) -> Array:
-    """Weka's sort takes a value within its tolerance of a group's lowest for a tie."""
-    distinct, numbers = np.unique(merits, return_inverse=True)
-    values: list[float] = distinct.tolist()
-    for position in range(1, len(values)):
-        if values[position] - values[position - 1] < _TOLERANCE:
-            values[position] = values[position - 1]
-    return np.array(values)[numbers]
+def _count_itemsets_by_size(splits: Splits, allowed: AllowedItems, options: Options) -> list[int]:
+    """The number of frequent ("large") itemsets of one item, of two items, and so on."""
+    itemsets = splits.lattice.itemsets
+    sizes = itemsets.lengths[itemsets.contains_any(allowed.consequent)]
+    if options.class_rules:
+        sizes = sizes - 1  # Weka does not count the class as an item
+    return np.bincount(sizes)[1:].tolist()

@@ -1,39 +1,26 @@
-"""Weka's four metrics, by its order of operations: the last bit shows in its ties and its rounding."""
+"""Weka's four metrics of a rule."""
 
-import math
-
-import numpy as np
-
-from core.data.conditions import Equals, InInterval
-from core.data.vocabulary import Vocabulary
 from core.kernels import Array
 from core.rules.measures import Counts
 from core.weka.options import Metric
 
+TOLERANCE = 1e-6  # Weka takes two numbers for equal if they differ by less than this
 
-def metrics(t: Counts) -> dict[Metric, Array]:
-    confidence = t.both / t.antecedent
+
+def metrics(counts: Counts) -> dict[Metric, Array]:
+    """Each metric of each rule, as float64 (n_rules).
+
+    The operations are in Weka's order, because a difference in the last bit shows in its ties and its rounding.
+    """
+    support = counts.both / counts.total
+    antecedent_support = counts.antecedent / counts.total
+    consequent_support = counts.consequent / counts.total
+    confidence = counts.both / counts.antecedent
+    expected_errors = counts.antecedent * (counts.total - counts.consequent) / counts.total
     return {
         "confidence": confidence,
-        "lift": confidence / (t.consequent / t.total),
-        "leverage": t.both / t.total - (t.antecedent / t.total) * (t.consequent / t.total),
-        "conviction": (t.antecedent * (t.total - t.consequent) / t.total) / (t.antecedent_only + 1),
+        "lift": confidence / consequent_support,
+        "leverage": support - antecedent_support * consequent_support,
+        # Weka adds one to the observed errors, so that its conviction is never infinite.
+        "conviction": expected_errors / (counts.antecedent_only + 1),
     }
-
-
-def item_order(vocabulary: Vocabulary) -> Array:
-    """The items' ids by column, and then in the order that the file declares."""
-    columns = {feature.name: position for position, feature in enumerate(vocabulary.features)}
-    places = {(f.name, value): place for f in vocabulary.features for place, value in enumerate(f.values or ())}
-
-    def key(item_id: int) -> tuple[int, float]:
-        condition = vocabulary.items[item_id].condition
-        position = columns.get(condition.column or "", 0)
-        match condition:
-            case Equals(column, text, number):
-                return position, places[column, text] if number is None else number
-            case InInterval(low=low):
-                return position, low
-        return position, math.inf
-
-    return np.array(sorted(range(len(vocabulary.items)), key=key), np.int32)

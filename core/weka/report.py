@@ -1,4 +1,4 @@
-"""Weka's text report."""
+"""The text report of Weka's Apriori, character for character."""
 
 import math
 from collections.abc import Iterator
@@ -10,87 +10,136 @@ from core.data.condition_text import parse_interval
 from core.data.conditions import Equals, InInterval
 from core.data.items import Item
 from core.data.table import BINS
+from core.data.vocabulary import Vocabulary
 from core.errors import cannot_export
 from core.rules.ruleset import RuleSet
 from core.weka.loop import Run
-from core.weka.measures import item_order, metrics
-from core.weka.options import Metric, Options, parse
+from core.weka.measures import metrics
+from core.weka.options import Metric, Options, parse_options
+from core.weka.ordering import item_order
 
-
-def _rounded(number: float, decimals: int = 2) -> str:
-    """
-    >>> _rounded(0.125), _rounded(1.005), _rounded(30.0)
-    ('0.13', '1', '30')
-    """
-    if math.isinf(number):
-        return str(number)
-    rounded = Decimal(number).quantize(Decimal(10) ** -decimals, ROUND_HALF_UP, Context(prec=400))
-    return f"{rounded:f}".rstrip("0").rstrip(".")
-
-
-def _label(item: Item, is_binned: bool) -> str:
-    """`is_binned` says that the column's categories are the labels of bins, which a data set holds as text."""
-    match item.condition:
-        case InInterval(low=low, high=high):
-            ends: tuple[float, float] | None = (low, high)
-        case Equals(text=text) if is_binned:
-            ends = parse_interval(text, dates=False)
-        case _:
-            ends = None
-    if ends is None:
-        return item.name
-    low, high = ends
-    closing_bracket = ")" if high == math.inf else "]"
-    return f"{item.column}='({_rounded(low, 6)}-{_rounded(high, 6)}{closing_bracket}'"
-
-
-def _measures(values: dict[Metric, float], n_rows: int, options: Options) -> str:
-    texts = {
-        "confidence": f"conf:({_rounded(values['confidence'])})",
-        "lift": f"lift:({_rounded(values['lift'])})",
-        "leverage": f"lev:({_rounded(values['leverage'])}) [{int(values['leverage'] * n_rows)}]",
-        "conviction": f"conv:({_rounded(values['conviction'])})",
-    }
-    if options.class_rules:
-        return texts["confidence"]
-    texts[options.metric] = f"<{' ' * (options.metric != 'confidence')}{texts[options.metric]}>"
-    return " ".join(texts.values())
-
-
-def _header(run: Run, options: Options, n_rows: int) -> str:
-    lines = [
-        "\nApriori\n=======\n",
-        f"Minimum support: {_rounded(run.reported_support)} ({int(run.reported_support * n_rows + 0.5)} instances)",
-        f"Minimum metric <{options.metric}>: {_rounded(options.min_metric)}",
-        *([f"Significance level: {_rounded(options.significance)}"] if options.significance >= 0 else []),
-        f"Number of cycles performed: {run.n_cycles}\n\nGenerated sets of large itemsets:\n",
-        *(f"Size of set of large itemsets L({k}): {size}\n" for k, size in enumerate(run.itemsets_by_size, 1)),
-        "Best rules found:\n\n",
-    ]
-    return "\n".join(lines)
+_CUT_DECIMALS = 6
+_MAX_DIGITS = 400  # enough for the largest float, with its decimals
 
 
 def write(ruleset: RuleSet) -> Iterator[bytes]:
-    info, vocabulary = ruleset.info, ruleset.vocabulary
+    """Yield the report in chunks. Only the rules of a `weka_apriori` job have one."""
+    info = ruleset.info
     if info.kind != "weka_apriori":
         raise cannot_export("weka", f"is the report of a weka_apriori job, and these rules are from {info.kind}", "csv")
-    options, run = parse(info.params["options"]), Run(**info.details)
+    options = parse_options(info.params["options"])
+    run = Run(**info.details)
     if len(run.itemsets_by_size) <= 1:
         yield b"\nNo large itemsets and rules found!\n"
         return
     yield _header(run, options, info.n_rows).encode()
-    order, width = item_order(vocabulary), int(math.log(options.n_rules) / math.log(10) + 1)
-    binned = {feature.name for feature in vocabulary.features if feature.notation == BINS}
-    dates = {feature.name for feature in vocabulary.features if feature.type == "date"}
-    items = [vocabulary.items[item_id] for item_id in order.tolist()]
-    labels = [item.name if item.column in dates else _label(item, item.column in binned) for item in items]
+    yield from _rule_lines(ruleset, options)
+
+
+def _header(run: Run, options: Options, n_rows: int) -> str:
+    n_instances = int(run.reported_support * n_rows + 0.5)
+    lines = [
+        "\nApriori\n=======\n",
+        f"Minimum support: {_format_number(run.reported_support)} ({n_instances} instances)",
+        f"Minimum metric <{options.metric}>: {_format_number(options.min_metric)}",
+    ]
+    if options.significance >= 0:
+        lines.append(f"Significance level: {_format_number(options.significance)}")
+    lines.append(f"Number of cycles performed: {run.n_cycles}\n")
+    lines.append("Generated sets of large itemsets:\n")
+    for size, n_itemsets in enumerate(run.itemsets_by_size, start=1):
+        lines.append(f"Size of set of large itemsets L({size}): {n_itemsets}\n")
+    lines.append("Best rules found:\n\n")
+    return "\n".join(lines)
+
+
+def _rule_lines(ruleset: RuleSet, options: Options) -> Iterator[bytes]:
+    """Yield a line for each rule, a chunk of rules at a time."""
+    # Items are numbered in Weka's order here, so that each side of a rule lists them in that order.
+    original_ids = item_order(ruleset.vocabulary)
+    weka_ids = np.argsort(original_ids)
+    labels = _item_labels(ruleset.vocabulary, original_ids.tolist())
+    rank_width = int(math.log(options.n_rules) / math.log(10) + 1)  # Weka's formula, which gives 3 for 1000
+
     for start, rules in ruleset.scan():
         counts = ruleset.counts(rules)
-        sides = [side.renumber(np.argsort(order)).to_lists() for side in (rules.antecedents, rules.consequents)]
-        lines, measured = [], metrics(counts)
-        for row, pair in enumerate(zip(*sides, strict=True)):
-            left, right = (" ".join(labels[item] for item in side) for side in pair)
-            shown = _measures({name: float(values[row]) for name, values in measured.items()}, counts.total, options)
-            rule = f"{left} {counts.antecedent[row]} ==> {right} {counts.both[row]}"
-            lines.append(f"{start + row + 1:{width}}. {rule}    {shown}\n")
+        metric_columns = metrics(counts)
+        antecedents = rules.antecedents.renumber(weka_ids).to_lists()
+        consequents = rules.consequents.renumber(weka_ids).to_lists()
+        lines = []
+        for i in range(len(rules)):
+            rank = start + i + 1
+            antecedent = " ".join(labels[item_id] for item_id in antecedents[i])
+            consequent = " ".join(labels[item_id] for item_id in consequents[i])
+            rule = f"{antecedent} {counts.antecedent[i]} ==> {consequent} {counts.both[i]}"
+            metric_values = {metric: float(column[i]) for metric, column in metric_columns.items()}
+            lines.append(f"{rank:{rank_width}}. {rule}    {_format_metrics(metric_values, counts.total, options)}\n")
         yield "".join(lines).encode()
+
+
+def _item_labels(vocabulary: Vocabulary, item_ids: list[int]) -> list[str]:
+    """The items' names, with a bin of numbers written as Weka's Discretize filter writes it."""
+    binned_columns = {feature.name for feature in vocabulary.features if feature.notation == BINS}
+    date_columns = {feature.name for feature in vocabulary.features if feature.type == "date"}
+    labels = []
+    for item_id in item_ids:
+        item = vocabulary.items[item_id]
+        interval = _interval_of(item, is_binned=item.column in binned_columns)
+        if interval is None or item.column in date_columns:
+            labels.append(item.name)
+        else:
+            low, high = interval
+            labels.append(f"{item.column}='{_format_interval(low, high)}'")
+    return labels
+
+
+def _interval_of(item: Item, is_binned: bool) -> tuple[float, float] | None:
+    """The ends of an item's bin, or None if it is not a bin.
+
+    `is_binned` says that the column's categories are the labels of bins, which a data set holds as text.
+    """
+    match item.condition:
+        case InInterval(low=low, high=high):
+            return low, high
+        case Equals(text=text) if is_binned:
+            return parse_interval(text, dates=False)
+    return None
+
+
+def _format_interval(low: float, high: float) -> str:
+    """Write a bin as Weka does.
+
+    >>> _format_interval(-math.inf, 5.5), _format_interval(6.7, math.inf)
+    ('(-inf-5.5]', '(6.7-inf)')
+    """
+    closing_bracket = ")" if high == math.inf else "]"
+    return f"({_format_number(low, _CUT_DECIMALS)}-{_format_number(high, _CUT_DECIMALS)}{closing_bracket}"
+
+
+def _format_metrics(values: dict[Metric, float], n_rows: int, options: Options) -> str:
+    """Write a rule's metrics, with angle brackets around the one that ranks the rules."""
+    leverage_in_rows = int(values["leverage"] * n_rows)
+    texts = {
+        "confidence": f"conf:({_format_number(values['confidence'])})",
+        "lift": f"lift:({_format_number(values['lift'])})",
+        "leverage": f"lev:({_format_number(values['leverage'])}) [{leverage_in_rows}]",
+        "conviction": f"conv:({_format_number(values['conviction'])})",
+    }
+    if options.class_rules:
+        return texts["confidence"]
+    opening_bracket = "<" if options.metric == "confidence" else "< "
+    texts[options.metric] = f"{opening_bracket}{texts[options.metric]}>"
+    return " ".join(texts.values())
+
+
+def _format_number(number: float, decimals: int = 2) -> str:
+    """Round the float's exact value half up, and drop trailing zeros. The float 1.005 is a little under 1.005.
+
+    >>> _format_number(0.125), _format_number(1.005), _format_number(30.0)
+    ('0.13', '1', '30')
+    """
+    if math.isinf(number):
+        return str(number)
+    last_place = Decimal(10) ** -decimals
+    rounded = Decimal(number).quantize(last_place, rounding=ROUND_HALF_UP, context=Context(prec=_MAX_DIGITS))
+    return f"{rounded:f}".rstrip("0").rstrip(".")

@@ -12,16 +12,19 @@ DECLARED = {
     "windy": "TRUE,FALSE",
     "play": "yes,no",
 }
-WEATHER_ARFF = "% the weather\n@RELATION w\n" + "".join(f"@attribute\t{n} {{{v}}}\n" for n, v in DECLARED.items())
-WEATHER_ARFF += "@data\n" + WEATHER.partition("\n")[2]
+ATTRIBUTES = "".join(f"@attribute\t{name} {{{values}}}\n" for name, values in DECLARED.items())
+WEATHER_ROWS = WEATHER.partition("\n")[2]
+WEATHER_ARFF = f"% the weather\n@RELATION w\n{ATTRIBUTES}@data\n{WEATHER_ROWS}"
 
 
 def report(api, dataset, options="", **params):
+    """Run the job, and export its report."""
     result = api.run("weka_apriori", dataset, options=options, **params)
     return api.get(f"/v1/rulesets/{result['ruleset_id']}/export?format=weka").text
 
 
-def wekas(path):
+def recorded_report(path):
+    """The report in a file of Weka's output: from its title to its last rule."""
     return re.search(r"\nApriori\n.*==>[^\n]*\n", path.read_text(), re.S)[0]
 
 
@@ -30,28 +33,27 @@ def test_every_report_of_weka_is_reproduced(local, shared):
     assert len(paths) == 10
     for path in paths:
         name, options = re.match(r".* -t (\S+)(.*)", path.read_text()).groups()
-        assert report(local, local.upload(path.parent / name), options) == wekas(path), path.name
+        assert report(local, local.upload(path.parent / name), options) == recorded_report(path), path.name
 
 
 def test_the_iris_lab_is_two_jobs(api, shared):
     params = {"k": 3, "seed": 10, "compare_with": "class", "discretize": {"method": "equal_width", "bins": 3}}
     result = api.run("describe_clusters", api.upload(shared / "data/real/iris.arff"), **params)
-    assert ([cluster["size"] for cluster in result["clusters"]], result["misassigned"]) == ([55, 45, 50], 9)
-    assert (
-        result["clusters"][2]["description"]
-        == "petallength is at most 2.97: all 50 rows of this cluster, and no others"
-    )
+    assert [cluster["size"] for cluster in result["clusters"]] == [55, 45, 50]
+    assert result["misassigned"] == 9
+    setosa = result["clusters"][2]
+    assert setosa["description"] == "petallength is at most 2.97: all 50 rows of this cluster, and no others"
     assert api.predict(result, {"petallength": 1.4, "petalwidth": 0.2})[0]["label"] == "cluster3"
-    clustered, reports = ok(api.get(f"/v1/datasets/{result['dataset_id']}")), shared / "reference/weka"
-    assert report(api, clustered, "-N 10000") == wekas(reports / "iris-apriori-all.txt")
+    clustered = ok(api.get(f"/v1/datasets/{result['dataset_id']}"))
+    reports = shared / "reference/weka"
+    assert report(api, clustered, "-N 10000") == recorded_report(reports / "iris-apriori-all.txt")
     class_rules = report(api, clustered, "-N 10000 -A -c 5", ignore_columns=["class"])
-    assert class_rules == wekas(reports / "iris-apriori-cluster-rules.txt")
+    assert class_rules == recorded_report(reports / "iris-apriori-cluster-rules.txt")
 
 
 def test_the_csv_of_monk1_gives_the_same_three_rules(local, shared):
-    rules = local.rules(
-        local.run("weka_apriori", local.upload(shared / "data/tables/monk1-train.csv"), options="-N 19 -M 0.05")
-    )
+    monk1 = local.upload(shared / "data/tables/monk1-train.csv")
+    rules = local.rules(local.run("weka_apriori", monk1, options="-N 19 -M 0.05"))
     assert [rules[rank - 1]["count"] for rank in (1, 2, 5)] == [29, 17, 15]
     assert rules[0]["measures"]["weka_conviction"] == 14.5
 
@@ -75,8 +77,11 @@ def test_flags(local, options, line):
 
 def test_first_values_and_common_rules_can_be_left_out(local):
     weather = local.upload(WEATHER_ARFF)
-    assert not re.search("=(sunny|hot|high|TRUE|yes)", text := report(local, weather, "-Z")) and "==>" in text
-    assert max(rule["count"] for rule in local.rules(local.run("weka_apriori", weather, options="-U 0.2"))) == 3
+    text = report(local, weather, "-Z")
+    assert "==>" in text
+    assert not re.search("=(sunny|hot|high|TRUE|yes)", text)
+    rare_rules = local.rules(local.run("weka_apriori", weather, options="-U 0.2"))
+    assert max(rule["count"] for rule in rare_rules) == 3
 
 
 @pytest.mark.parametrize("options", ["-X", "-N", "-N 0", "-M 2", "-A -T 1", "-A -c 9", "-D nan", "-N 1 -N 2"])
