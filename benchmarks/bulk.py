@@ -1,7 +1,6 @@
 """An upload beside polars, a predict job beside a forest, and ten times the rows beside the usual size."""
 
 import gzip
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,10 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.common import ORDERS, RETAIL, as_matrix, best_time, data_file, print_table, read_table
 from benchmarks.deployed import Cost, cost_of, deployed, settle
 
-CUTS = {
+MILLION = 10**6
+ADULT_ROWS = 48_842
+# Fixed cuts, so that both sizes of the table have the same items.
+ADULT_CUTS = {
     "age": [25, 35, 45, 60],
     "fnlwgt": [100_000, 200_000],
     "education-num": [9, 12],
@@ -22,59 +24,84 @@ CUTS = {
 }
 
 
-def _upload(deployment: Any) -> list[Any]:
-    path = data_file(RETAIL)
-    ours = cost_of(deployment, partial(deployment.api.upload, path.read_bytes(), **ORDERS), 5)
-    settle()
-    peer, _ = best_time(lambda: pl.read_csv(path, infer_schema=False).group_by("InvoiceNo").agg("StockCode"), 5)
-    return ["Upload of online-retail.csv.gz", "polars reading and grouping it", peer, ours.seconds, ours.seconds / peer]
-
-
-def _adult(n_rows: int) -> bytes:
+def _adult_csv(n_rows: int) -> bytes:
+    """The adult table, repeated until it has this many rows."""
     table = pl.read_csv(data_file("tables/adult.csv"), infer_schema=False)
-    return table[np.arange(n_rows) % table.height].write_csv().encode()
+    rows = np.arange(n_rows) % table.height
+    return table[rows].write_csv().encode()
 
 
-def _predict(deployment: Any) -> list[Any]:
-    api, (matrix, classes) = deployment.api, as_matrix(read_table("adult"))
-    model = api.run("train", api.upload(data_file("tables/adult.csv")), target="class")
-    million = api.upload(_adult(10**6))
-    ours = cost_of(deployment, lambda: api.run("predict", million, ruleset_id=model["ruleset_id"]))
-    forest = RandomForestClassifier(100, n_jobs=-1, random_state=0).fit(matrix, classes)
-    peer, _ = best_time(partial(forest.predict, matrix[np.arange(10**6) % len(matrix)]), 2)
-    return ["A million predictions, stored", "a random forest in memory", peer, ours.seconds, ours.seconds / peer]
-
-
-def _order_lines(n_lines: int) -> bytes:
-    """The retail file over and over, with new invoice numbers each time."""
+def _order_lines_csv_gz(n_lines: int) -> bytes:
+    """The retail file, repeated with new invoice numbers until it has this many lines."""
     lines = pl.read_csv(data_file(RETAIL), infer_schema=False)
-    copies = [lines.with_columns(pl.col("InvoiceNo") + f"-{n}") for n in range(n_lines // lines.height + 1)]
-    return gzip.compress(pl.concat(copies).head(n_lines).write_csv().encode(), 1)
+    n_copies = n_lines // lines.height + 1
+    copies = [lines.with_columns(pl.col("InvoiceNo") + f"-{copy}") for copy in range(n_copies)]
+    text = pl.concat(copies).head(n_lines).write_csv()
+    return gzip.compress(text.encode(), compresslevel=1)
 
 
-def _costs(deployment: Any, times: int) -> Iterator[tuple[str, Cost]]:
-    api, measure = deployment.api, partial(cost_of, deployment, repeats=2)
-    yield "Upload, order lines", (orders := measure(partial(api.upload, _order_lines(times * 10**6), **ORDERS)))
-    yield "`apriori`, order lines", measure(partial(api.run, "apriori", orders.result, min_support=0.01))
-    yield "`significant`, order lines", measure(partial(api.run, "significant", orders.result))
-    yield "Upload, adult", (table := measure(partial(api.upload, _adult(times * 48_842))))
-    run = partial(api.run, dataset=table.result, target="class", discretize={"cuts": CUTS})
-    yield "`apriori`, adult", measure(partial(run, "apriori", min_support=0.01))
-    yield "`significant`, adult", measure(partial(run, "significant"))
-    yield "`train`, adult", measure(partial(run, "train", options={"max_rules": 30}))
+def _compare_upload(deployment: Any) -> list[Any]:
+    path = data_file(RETAIL)
+    upload = partial(deployment.api.upload, path.read_bytes(), **ORDERS)
+    our_seconds = cost_of(deployment, upload, repeats=5).seconds
+    settle()
+
+    def read_and_group() -> pl.DataFrame:
+        return pl.read_csv(path, infer_schema=False).group_by("InvoiceNo").agg("StockCode")
+
+    peer_seconds, _ = best_time(read_and_group, repeats=5)
+    ratio = our_seconds / peer_seconds
+    return ["Upload of online-retail.csv.gz", "polars reading and grouping it", peer_seconds, our_seconds, ratio]
+
+
+def _compare_predictions(deployment: Any) -> list[Any]:
+    api = deployment.api
+    model = api.run("train", api.upload(data_file("tables/adult.csv")), target="class")
+    million_rows = api.upload(_adult_csv(MILLION))
+    predict = partial(api.run, "predict", million_rows, ruleset_id=model["ruleset_id"])
+    our_seconds = cost_of(deployment, predict).seconds
+
+    features, labels = as_matrix(read_table("adult"))
+    forest = RandomForestClassifier(n_estimators=100, n_jobs=-1, random_state=0).fit(features, labels)
+    repeated_features = features[np.arange(MILLION) % len(features)]
+    peer_seconds, _ = best_time(partial(forest.predict, repeated_features), repeats=2)
+    ratio = our_seconds / peer_seconds
+    return ["A million predictions, stored", "a random forest in memory", peer_seconds, our_seconds, ratio]
+
+
+def _costs_at_scale(scale: int) -> dict[str, Cost]:
+    """The cost of each upload and job on a new deployment, with `scale` times the usual rows."""
+    costs = {}
+    with deployed() as deployment:
+        api = deployment.api
+        measure = partial(cost_of, deployment, repeats=2)
+
+        costs["Upload, order lines"] = measure(partial(api.upload, _order_lines_csv_gz(scale * MILLION), **ORDERS))
+        orders = costs["Upload, order lines"].result
+        costs["`apriori`, order lines"] = measure(partial(api.run, "apriori", orders, min_support=0.01))
+        costs["`significant`, order lines"] = measure(partial(api.run, "significant", orders))
+
+        costs["Upload, adult"] = measure(partial(api.upload, _adult_csv(scale * ADULT_ROWS)))
+        adult = costs["Upload, adult"].result
+        run_on_adult = partial(api.run, dataset=adult, target="class", discretize={"cuts": ADULT_CUTS})
+        costs["`apriori`, adult"] = measure(partial(run_on_adult, "apriori", min_support=0.01))
+        costs["`significant`, adult"] = measure(partial(run_on_adult, "significant"))
+        costs["`train`, adult"] = measure(partial(run_on_adult, "train", options={"max_rules": 30}))
+    return costs
 
 
 def main() -> None:
     with deployed() as deployment:
-        header = ["Work", "Beside", "Peer, s", "rulemine, s", "Ratio"]
-        print_table("Uploading and predicting", header, [_upload(deployment), _predict(deployment)])
-    sizes = []
-    for times in (1, 10):
-        with deployed() as deployment:
-            sizes.append(dict(_costs(deployment, times)))
-    rows = [
-        [name, a.seconds, b.seconds, b.seconds / a.seconds, a.megabytes, b.megabytes, b.megabytes / a.megabytes]
-        for (name, a), b in zip(sizes[0].items(), sizes[1].values(), strict=True)
-    ]
+        rows = [_compare_upload(deployment), _compare_predictions(deployment)]
+    print_table("Uploading and predicting", ["Work", "Beside", "Peer, s", "rulemine, s", "Ratio"], rows)
+
+    usual_costs = _costs_at_scale(1)
+    tenfold_costs = _costs_at_scale(10)
+    rows = []
+    for work, usual in usual_costs.items():
+        tenfold = tenfold_costs[work]
+        time_cells = [usual.seconds, tenfold.seconds, tenfold.seconds / usual.seconds]
+        memory_cells = [usual.megabytes, tenfold.megabytes, tenfold.megabytes / usual.megabytes]
+        rows.append([work, *time_cells, *memory_cells])
     header = ["Work", "Usual, s", "Ten times, s", "Ratio", "Usual, MB", "Ten times, MB", "Ratio"]
     print_table("Ten times the rows", header, rows)

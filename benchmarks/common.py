@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,8 +35,11 @@ def data_file(name: str) -> Path:
 
 
 def read(path: Path, **options: Any) -> Dataset:
+    """Read a file as an upload with these options would be read."""
     with TemporaryDirectory() as folder:  # reading needs a scratch folder beside the file
-        return read_file(Path(shutil.copy(path, folder)), ReadOptions(**options), ReadLimits())[0]
+        copy = Path(shutil.copy(path, folder))
+        dataset, _ = read_file(copy, ReadOptions(**options), ReadLimits())
+    return dataset
 
 
 def read_table(name: str) -> Dataset:
@@ -44,34 +47,66 @@ def read_table(name: str) -> Dataset:
 
 
 def as_matrix(dataset: Dataset) -> tuple[Array, Array]:
-    """A table for scikit-learn: indicators for categories, medians for gaps; and its classes."""
-    parts = []
-    for column in (column for column in dataset.table.columns if column.name != "class" and len(column.values)):
+    """A table's features and labels for scikit-learn. Categories are one-hot, and a missing number is the median."""
+    features = []
+    for column in dataset.table.columns:
+        if column.name == "class" or len(column.values) == 0:
+            continue
         if column.numbers is None:
-            parts.append(column.codes[:, None] == np.arange(len(column.values)))
+            features.append(column.codes[:, None] == np.arange(len(column.values)))
         else:
-            parts.append(np.nan_to_num(column.floats(), nan=np.nanmedian(column.floats())))
-    return np.column_stack(parts).astype(np.float32), dataset.table.column("class", "target").codes
+            numbers = column.floats()
+            features.append(np.nan_to_num(numbers, nan=np.nanmedian(numbers)))
+    labels = dataset.table.column("class", option="target").codes
+    return np.column_stack(features).astype(np.float32), labels
 
 
 def run_job(kind: str, dataset: Dataset, threads: int | None = None, ruleset: Any = None, **params: Any) -> Outcome:
-    return run_in_memory(KINDS[kind], dataset, params, Budget(threads or available_threads()), lambda: ruleset)
+    """Run a job in this process, by default on every core."""
+    budget = Budget(threads or available_threads())
+    return run_in_memory(KINDS[kind], dataset, params, budget, lambda: ruleset)
 
 
 def fimi(name: str) -> list[list[int]]:
-    return [list(map(int, line.split())) for line in data_file(f"fimi/{name}.dat").read_text().splitlines()]
+    """The baskets of a data set from the FIMI repository."""
+    lines = data_file(f"fimi/{name}.dat").read_text().splitlines()
+    return [list(map(int, line.split())) for line in lines]
+
+
+class _BasketRecipe(NamedTuple):
+    n_items: int
+    n_patterns: int
+    mean_extra_items: int  # a pattern has two items, and on average this many more
+    patterns_per_basket: int
+
+
+_RECIPES = {
+    "dense": _BasketRecipe(n_items=60, n_patterns=12, mean_extra_items=9, patterns_per_basket=3),
+    "sparse": _BasketRecipe(n_items=20_000, n_patterns=3000, mean_extra_items=5, patterns_per_basket=2),
+}
+_NOISE_ITEMS = 4  # in each basket
+_KEEP_PROBABILITY = 0.8  # of each of a basket's items
 
 
 def generated(kind: str, n_baskets: int) -> list[list[int]]:
     """Baskets that mix a few hidden patterns with noise: `dense` over 60 items, or `sparse` over 20,000."""
+    recipe = _RECIPES[kind]
     rng = np.random.default_rng(0)
-    n_items, n_patterns, length, n_mixed = (60, 12, 9, 3) if kind == "dense" else (20_000, 3000, 5, 2)
-    patterns = [rng.choice(n_items, 2 + rng.poisson(length), replace=False) for _ in range(n_patterns)]
-    shares = 1 / np.arange(3, n_patterns + 3)
+    patterns = []
+    for _ in range(recipe.n_patterns):
+        length = 2 + rng.poisson(recipe.mean_extra_items)
+        patterns.append(rng.choice(recipe.n_items, length, replace=False))
+
+    popularity = 1 / np.arange(3, recipe.n_patterns + 3)  # Zipf's law
+    shape = (n_baskets, recipe.patterns_per_basket)
+    patterns_by_basket = rng.choice(recipe.n_patterns, shape, p=popularity / popularity.sum())
     baskets = []
-    for mixed in rng.choice(n_patterns, (n_baskets, n_mixed), p=shares / shares.sum()):
-        items = np.concatenate([*(patterns[number] for number in mixed), rng.integers(n_items, size=4)])
-        baskets.append(np.unique(items[rng.random(len(items)) < 0.8]).tolist())
+    for pattern_ids in patterns_by_basket:
+        pattern_items = [patterns[pattern_id] for pattern_id in pattern_ids]
+        noise = rng.integers(recipe.n_items, size=_NOISE_ITEMS)
+        items = np.concatenate([*pattern_items, noise])
+        is_kept = rng.random(len(items)) < _KEEP_PROBABILITY
+        baskets.append(np.unique(items[is_kept]).tolist())
     return baskets
 
 
@@ -88,7 +123,7 @@ def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Resu
 
 
 def isolated(work: Callable[..., Result], *args: Any, seconds: float | None = None) -> Result | None:
-    """Call a function in a new process, which is ended if it takes too long."""
+    """Call a function in a new process. If it takes longer than `seconds`, end the process and return None."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
             return pool.apply_async(work, args).get(seconds)
@@ -101,13 +136,18 @@ def geometric_mean(ratios: Iterable[float]) -> float:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Print Markdown, ready for the docs."""
-
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
-        return f"{value:,}" if isinstance(value, int) else str(value)
-
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    """Print a table in Markdown, ready for the docs."""
+    print(f"\n### {title}\n")
+    print(f"| {' | '.join(header)} |")
+    print("|" + "---|" * len(header))
     for row in rows:
-        print(f"| {' | '.join(map(cell, row))} |", flush=True)
+        cells = [_format_cell(value) for value in row]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _format_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return str(value)

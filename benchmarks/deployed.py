@@ -11,15 +11,19 @@ import psutil
 
 from tests.servers import Deployment, Postgres
 
+IDLE_CPU_PERCENT = 15
+MEMORY_SAMPLE_SECONDS = 0.02
+
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest runner, with what it holds when idle
-    result: Any
+    result: Any  # what the work returned
 
 
 @contextmanager
 def deployed(**settings: Any) -> Iterator[Any]:
+    """Start a deployment with these settings, and stop it afterwards."""
     postgres = Postgres()
     try:
         with TemporaryDirectory() as folder, Deployment(folder, postgres, **settings) as deployment:
@@ -29,30 +33,35 @@ def deployed(**settings: Any) -> Iterator[Any]:
 
 
 def settle() -> None:
-    """Wait until the machine is idle: new runners warm up, and Postgres writes back."""
+    """Wait up to 40 seconds for the machine to be idle, while new runners warm up and Postgres writes to disk."""
     for _ in range(100):
-        if psutil.cpu_percent(0.4) < 15:
+        if psutil.cpu_percent(interval=0.4) < IDLE_CPU_PERCENT:
             return
 
 
 def cost_of(deployment: Any, work: Callable[[], Any], repeats: int = 3) -> Cost:
-    """The quickest of a few runs, each on an idle machine."""
-    return min((_once(deployment, work) for _ in range(repeats)), key=lambda cost: cost.seconds)
+    """The cost of the quickest of a few runs, each on an idle machine."""
+    costs = [_measure_once(deployment, work) for _ in range(repeats)]
+    return min(costs, key=lambda cost: cost.seconds)
 
 
-def _once(deployment: Any, work: Callable[[], Any]) -> Cost:
+def _measure_once(deployment: Any, work: Callable[[], Any]) -> Cost:
     settle()
-    runners, done, peak = deployment.host.children(), threading.Event(), [0]
+    runners = deployment.host.children()
+    finished = threading.Event()
+    peak_bytes = 0
 
-    def watch() -> None:
-        while not done.wait(0.02):
-            with suppress(psutil.Error):
-                peak[0] = max(peak[0], *(runner.memory_info().rss for runner in runners))
+    def sample_memory() -> None:
+        nonlocal peak_bytes
+        while not finished.wait(MEMORY_SAMPLE_SECONDS):
+            with suppress(psutil.Error):  # a runner may have been replaced
+                largest = max(runner.memory_info().rss for runner in runners)
+                peak_bytes = max(peak_bytes, largest)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=sample_memory, daemon=True).start()
     start = time.perf_counter()
     try:
         result = work()
     finally:
-        done.set()
-    return Cost(time.perf_counter() - start, peak[0] / 2**20, result)
+        finished.set()
+    return Cost(seconds=time.perf_counter() - start, megabytes=peak_bytes / 2**20, result=result)
