@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from core.classifiers.scorecard.conditions import BinnedData, CodeCondition
-from core.classifiers.scorecard.logistic import RidgeLogistic, to_probabilities, with_every_class
+from core.classifiers.scorecard.conditions import (
+    AT_MOST,
+    EQUALS,
+    MISSING_CODE,
+    NOT_EQUALS,
+    OVER,
+    BinnedData,
+    CodeCondition,
+)
+from core.classifiers.scorecard.logistic import RidgeLogistic, one_hot, to_probabilities, with_every_class
 from core.classifiers.scorecard.search import RuleSearch
 from core.rules.predict import Predictor
 from tests.support import read, rules_of, run
@@ -12,38 +20,76 @@ from tests.support import read, rules_of, run
 def fraud(n_rows, seed):
     """About one row in forty, mostly large amounts from abroad; with gaps, and a column of noise."""
     rng = np.random.default_rng(seed)
-    amounts, abroad = rng.exponential(100, n_rows).round(2), rng.random(n_rows) < 0.2
-    risks = np.where(abroad & (amounts > 200), 0.6, 0.01)
-    rows = zip(amounts, abroad, rng.normal(size=n_rows).round(2), rng.random(n_rows) < risks, strict=True)
-    return read("amount,abroad,noise,class\n" + "".join(f"{a},{b},{c if c < 1 else ''},{d}\n" for a, b, c, d in rows))[
-        0
-    ]
+    amounts = rng.exponential(100, n_rows).round(2)
+    abroad = rng.random(n_rows) < 0.2
+    noise = [number if number < 1 else "" for number in rng.normal(size=n_rows).round(2)]
+    is_fraud = rng.random(n_rows) < np.where(abroad & (amounts > 200), 0.6, 0.01)
+    lines = [",".join(map(str, row)) for row in zip(amounts, abroad, noise, is_fraud, strict=True)]
+    dataset, _ = read("\n".join(["amount,abroad,noise,class", *lines]))
+    return dataset
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_the_search_finds_each_columns_best_condition(seed):
-    rng, width = np.random.default_rng(seed), 1 + 2 * (seed % 2)
-    coded = BinnedData(
-        rng.integers(0, 5, (90, 3), np.uint8), np.arange(0, 20, 5), np.tile(np.uint8([4, 15, 15, 15, 12]), 3)
+@pytest.mark.parametrize("n_outputs", [1, 3])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_finds_each_columns_best_condition(seed, n_outputs):
+    rng = np.random.default_rng(seed)
+    every_operator = [AT_MOST, OVER, EQUALS, NOT_EQUALS]
+    operators_by_code = [[EQUALS], every_operator, every_operator, every_operator, [EQUALS, NOT_EQUALS]]
+    operator_bits = [sum(1 << operator for operator in operators) for operators in operators_by_code]
+    data = BinnedData(
+        codes=rng.integers(0, 5, (90, 3), np.uint8),
+        slot_starts=np.array([0, 5, 10, 15]),
+        allowed_operators=np.tile(np.uint8(operator_bits), 3),
     )
-    gradients, curvatures = rng.normal(size=(90, width)), rng.random((90, width))
-    rule = (CodeCondition(0, seed % 4, 2),)
+    gradients = rng.normal(size=(90, n_outputs))
+    hessians = rng.random((90, n_outputs))
 
-    def meets(column, test, code):
-        x = coded.codes[:, column]
-        return [(x > 0) & (x <= code), x > code, x == code, (x > 0) & (x != code)][test]
+    def meets(column, operator, code):
+        codes = data.codes[:, column]
+        is_known = codes != MISSING_CODE
+        return {
+            AT_MOST: is_known & (codes <= code),
+            OVER: codes > code,
+            EQUALS: codes == code,
+            NOT_EQUALS: is_known & (codes != code),
+        }[operator]
 
     def gain(rows):
-        share = curvatures[rows].sum(0) / curvatures.sum(0)
-        pull = gradients[rows].sum(0) - share * gradients.sum(0)
-        return (pull**2 / (curvatures[rows].sum(0) * (1 - share) + 1)).sum() / 2
+        share = hessians[rows].sum(axis=0) / hessians.sum(axis=0)
+        centred_gradient = gradients[rows].sum(axis=0) - share * gradients.sum(axis=0)
+        return (centred_gradient**2 / (hessians[rows].sum(axis=0) * (1 - share) + 1)).sum() / 2
 
-    tests = [(test, code) for code in range(5) for test in range(4) if coded.allowed_operators[code] >> test & 1]
-    expected = [max(gain(meets(*rule[0]) & meets(column, *test)) for test in tests) for column in range(3)]
-    assert RuleSearch(coded, np.hstack([gradients, curvatures]), 1.0, 0).best_conditions(rule).gains == pytest.approx(
-        expected
-    )
-    assert (coded.matches(rule) == meets(*rule[0])).all()
+    first = CodeCondition(column=0, operator=every_operator[seed % 4], code=2)
+    rule_rows = meets(first.column, first.operator, first.code)
+    assert (data.matches((first,)) == rule_rows).all()
+
+    allowed = [(operator, code) for code, operators in enumerate(operators_by_code) for operator in operators]
+    search = RuleSearch(data, np.hstack([gradients, hessians]), ridge=1.0, condition_cost=0)
+    best = search.best_conditions((first,))
+    for column in range(3):
+        expected = max(gain(rule_rows & meets(column, operator, code)) for operator, code in allowed)
+        assert best.gains[column] == pytest.approx(expected)
+        assert gain(rule_rows & meets(column, best.operators[column], best.codes[column])) == pytest.approx(expected)
+
+
+def test_estimates_of_adding_and_dropping_a_feature_are_near_those_of_refitting():
+    rng = np.random.default_rng(0)
+    features = (rng.random((3, 2000)) < 0.5).astype(np.float32)
+    features[2] = np.where(rng.random(2000) < 0.7, features[0], features[2])  # so one can do some of another's work
+    labels = rng.random(2000) < 0.3 + 0.12 * features.sum(axis=0)
+    targets = one_hot(labels, 2)
+
+    def fit(kept):
+        model = RidgeLogistic(features[kept], targets, np.ones(2000), ridge=1.0)
+        model.fit(50, tolerance=1e-6)
+        log_loss = -np.log(to_probabilities(with_every_class(model.margins))[targets]).sum()
+        return model, log_loss + (model.weights[:, 1:] ** 2).sum() / 2
+
+    full_model, full_loss = fit([0, 1, 2])
+    for i in range(3):
+        smaller_model, smaller_loss = fit([j for j in range(3) if j != i])
+        assert full_model.loss_increases()[i] == pytest.approx(smaller_loss - full_loss, rel=0.05)
+        assert smaller_model.loss_decreases(features[[i]])[0] == pytest.approx(smaller_loss - full_loss, rel=0.05)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -59,17 +105,25 @@ def test_weights_are_those_of_logistic_regression(n_classes):
 
 @pytest.mark.parametrize("n_rows", [3000, 20_000])
 def test_the_objective_moves_the_decision_and_not_the_probabilities(n_rows):
-    known, new = fraud(n_rows, 0), fraud(20_000, 1)
-    rulesets = [
-        run("train", known, target="class", objective=o, options={"max_rules": 8}).ruleset for o in ("auto", "accuracy")
-    ]
-    balanced, plain = (Predictor(ruleset).decide(ruleset.vocabulary.encode(new).items) for ruleset in rulesets)
-    truth, rng = new.table.column("class", "").codes, balanced.scores[:, 1]
-    assert (balanced.scores == plain.scores).all() and balanced.labels.sum() > plain.labels.sum()
-    assert (balanced.labels == (rng >= rulesets[0].info.classifier.threshold)).all()
-    for rows in (rng < 0.1, rng >= 0.1):
-        assert rng[rows].mean() == pytest.approx(truth[rows].mean(), rel=0.35)
-    assert 0 < rulesets[0].info.n_rules <= 8 and rulesets[0].chunk(0).antecedents.lengths.max() <= 3
+    known = fraud(n_rows, seed=0)
+    new = fraud(20_000, seed=1)
+
+    def train_and_decide(objective):
+        ruleset = run("train", known, target="class", objective=objective, options={"max_rules": 8}).ruleset
+        return ruleset, Predictor(ruleset).decide(ruleset.vocabulary.encode(new).items)
+
+    ruleset, balanced = train_and_decide("auto")
+    _, plain = train_and_decide("accuracy")
+    assert (balanced.scores == plain.scores).all()
+    assert balanced.labels.sum() > plain.labels.sum()
+
+    truth = new.table.column("class", "").codes
+    probabilities = balanced.scores[:, 1]
+    assert (balanced.labels == (probabilities >= ruleset.info.classifier.threshold)).all()
+    for rows in (probabilities < 0.1, probabilities >= 0.1):
+        assert probabilities[rows].mean() == pytest.approx(truth[rows].mean(), rel=0.35)
+    assert 0 < ruleset.info.n_rules <= 8
+    assert ruleset.chunk(0).antecedents.lengths.max() <= 3
 
 
 def test_a_prediction_is_the_sum_of_the_rules_that_it_shows():
