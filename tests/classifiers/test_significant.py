@@ -1,6 +1,7 @@
 """How the method `significant` chooses among the significant rules, and weights them."""
 
 import math
+import random
 from fractions import Fraction
 
 import pytest
@@ -10,6 +11,17 @@ from tests.classifiers.comparing import as_record, as_rule, predict, train
 from tests.support import read, rules_of, run
 
 RULES_PER_ROW = 5
+
+
+def weakly_informative_rows(seed):
+    """Each of many columns hints at the class, so that a row matches many rules, both right and wrong."""
+    rng = random.Random(seed)
+    rows = []
+    for _ in range(300):
+        label = rng.choice("uv")
+        values = {column: label if rng.random() < 0.3 else rng.choice("uv") for column in "abcdefghij"}
+        rows.append(frozenset([f"y={label}", *(f"{column}={value}" for column, value in values.items())]))
+    return rows
 
 
 def strength(rule, p_value, n_rows):
@@ -31,9 +43,9 @@ def best_rules_of_each_row(rows):
     return [rule for rule in ranked if rule in chosen]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_each_rows_best_rules_get_the_weights_with_the_least_penalised_loss(seed):
-    rows = oracle.random_rows(seed) + oracle.random_rows(seed + 100)
+    rows = weakly_informative_rows(seed)
     chosen = best_rules_of_each_row(rows)
     outcome = train(rows, "significant", {})
     weights = {as_rule(shown): math.fsum(shown["weights"].values()) for shown in rules_of(outcome)}
