@@ -143,6 +143,9 @@ class Connection:
                 raise _error_from_response(response)
         except httpx.RequestError as error:
             raise Unreachable("unreachable", f"No answer from {self.url} ({error}).") from None
+        except httpx.InvalidURL as error:
+            detail = f"The options do not fit in a URL ({error}). Fewer columns must be `categorical` or `numeric`."
+            raise TooLarge("request_too_large", detail) from None
         self._has_answered = True
         return response
 

@@ -11,7 +11,12 @@ from rulemine._http import Json
 
 def dataset_file(data: Any, read_options: Json) -> tuple[IO[bytes], Json]:
     """An open file, and the options with which a server reads it as `rulemine.read` reads the data."""
-    return _open_seekable(Path(data)), read_options
+    if isinstance(data, str | os.PathLike):
+        return _open_seekable(Path(data)), read_options
+
+    from rulemine._upload_in_memory import in_memory_file
+
+    return in_memory_file(data, read_options)
 
 
 def ruleset_file(rules: Any) -> IO[bytes]:

@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 
 from core import load_ruleset
-from core.errors import InvalidInput, LimitExceeded, NotFound, RulemineError
+from core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, RulemineError
 from core.jobs.examples import customers_csv, orders_csv
 from core.jobs.requests import parse_request
 from rulemine import _client, _http
 from rulemine._client import Client
-from tests.client import ok
+from tests.client import endless_baskets, ok
 from tests.servers import free_port
 
 
@@ -147,3 +147,25 @@ def test_a_request_whose_answer_was_lost_is_repeated_and_takes_effect_once(clien
     assert lost == ["/v1/datasets", "/v1/jobs"]
     assert [entry["name"] for entry in ok(local.get("/v1/datasets"))["datasets"]].count("sent twice") == 1
     assert len(ok(local.get("/v1/jobs", params={"dataset_id": dataset["id"]}))["jobs"]) == 1
+
+
+def test_a_frame_keeps_its_types_on_the_server(client):
+    dataset = client.upload(pl.DataFrame({"zip": ["10115", "80331"], "age": [30, 40]}), name="people")
+    assert [(column["name"], column["type"]) for column in dataset["columns"]] == [
+        ("zip", "nominal"),
+        ("age", "numeric"),
+    ]
+    assert dataset["name"] == "people"
+
+
+def test_ctrl_c_cancels_the_job_that_is_waited_for(client, local, monkeypatch):
+    def interrupt(job, report):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_client, "_report_progress", interrupt)
+    dense = client.upload(endless_baskets()[:2000])
+    job = client.run("itemsets", dense, wait=False, min_support=0.3, keep="maximal", max_length=9)
+    with pytest.raises(KeyboardInterrupt):
+        client.wait(job)
+    assert ok(local.get(f"/v1/jobs/{job['id']}"))["state"] == "cancelled"
+    assert raised(client.wait, job)[:2] == (Conflict, "cancelled")
