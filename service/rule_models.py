@@ -1,4 +1,8 @@
-"""Rules in queries and answers. `core.rules.views` makes the answers; these models describe them in OpenAPI."""
+"""Rules in queries and answers. `core.rules.views` makes the answers; these models describe them in OpenAPI.
+
+The fields that stand for a rule's columns are made from their declarations in `core.rules.columns`. A type checker
+cannot see such fields, so it is shown only the ones that are written out here.
+"""
 
 import base64
 import struct
@@ -9,48 +13,99 @@ from pydantic import Field, create_model, model_validator
 
 from core.exports import EXPORTS
 from core.model import InputModel, OutputModel
+from core.rules.columns import COLUMNS, RuleColumn, ValueType
 from core.rules.measures import MEASURES
 from core.rules.query import Cursor, Filter
-from core.rules.ruleset import COUNTS, LENGTHS, P_VALUES
+from core.rules.ruleset import COUNTS, LENGTHS
 from core.store.database import bad_cursor
 from service.requests import Paging
 
 Number = float | Literal["Infinity", "-Infinity"] | None
 
+_FIELD_TYPES: dict[ValueType, Any] = {
+    ValueType.INTEGER: int,
+    ValueType.NUMBER: float,
+    ValueType.BOOLEAN: bool,
+    ValueType.NUMBER_PER_CLASS: dict[str, float],
+}
+_FILTERABLE = [column for column in COLUMNS.values() if column.filterable]
+_FLAG_NAMES = [column.name for column in _FILTERABLE if column.type is ValueType.BOOLEAN]
+_NUMBER_NAMES = [column.name for column in _FILTERABLE if column.type is not ValueType.BOOLEAN]
+# The names that have the parameters min_NAME and max_NAME, each once.
+_BOUNDED_NAMES = list(dict.fromkeys([*MEASURES, *COUNTS, *LENGTHS, *_NUMBER_NAMES]))
 
-class Rule(OutputModel):
+_CURSOR_LAYOUT = struct.Struct(">dII")  # the sort key, the position, and a checksum of the sort
+
+
+class _RuleSides(OutputModel):
     rank: int
     antecedent: list[str]
     consequent: list[str]
     antecedent_labels: list[str] | None = None
     """Where items have labels."""
     consequent_labels: list[str] | None = None
-    count: int
-    """The rows that hold both sides."""
-    antecedent_count: int
-    consequent_count: int
-    redundant: bool | None = None
-    """`apriori`: a rule with part of this antecedent, and the same consequent, is at least as confident."""
-    p_value: float | None = None
-    """Of a significant rule, or of one ranked by `fisher`."""
-    log10_p: float | None = None
-    adjusted_p_value: float | None = None
-    log10_adjusted_p: float | None = None
-    strength: float | None = None
-    """The classifiers `significant` and `cccs` rank their rules by this."""
-    antecedent_negated: bool | None = None
-    """`arc_pan`: the rule is about the rows that lack some of the antecedent. Its counts are of those."""
-    consequent_negated: bool | None = None
-    group: int | None = None
-    """`farmer` and `rcbt`: the rule is a lower bound of this group, in the rule set's `details`."""
-    tier: int | None = None
-    """`rcbt`: 1 is the main classifier, and the others stand by."""
-    weights: dict[str, float] | None = None
-    """What the rule adds to each class when it fires."""
-    class_shares: dict[str, float] | None = None
-    """The scores when this is the first rule that fires."""
-    measures: dict[str, Number]
-    """null is undefined."""
+
+
+def _field_of(column: RuleColumn) -> tuple[Any, Any]:
+    """Return the type and the field of a column in `Rule`."""
+    field_type = _FIELD_TYPES[column.type]
+    if column.required:
+        return field_type, Field(description=column.description)
+    return field_type | None, Field(default=None, description=column.description)
+
+
+def _make_rule_model() -> type[_RuleSides]:
+    fields: dict[str, Any] = {name: _field_of(column) for name, column in COLUMNS.items()}
+    fields["measures"] = (dict[str, Number], Field(description="null is undefined."))
+    return create_model("Rule", __base__=_RuleSides, **fields)
+
+
+class _FilterParams(InputModel):
+    item: list[str] = Field([], max_length=100)
+    """On either side. An item's name, its label, or a column's name. If repeated, all must be there."""
+    antecedent: list[str] = Field([], max_length=100)
+    consequent: list[str] = Field([], max_length=100)
+
+    def filter(self) -> Filter:
+        """Return the filter that the given parameters amount to, those that `Choice` adds included."""
+        given = {name: value for name, value in self if value is not None}
+        return Filter(
+            items=tuple(self.item),
+            antecedent=tuple(self.antecedent),
+            consequent=tuple(self.consequent),
+            least={name: given[f"min_{name}"] for name in _BOUNDED_NAMES if f"min_{name}" in given},
+            most={name: given[f"max_{name}"] for name in _BOUNDED_NAMES if f"max_{name}" in given},
+            flags={name: given[name] for name in _FLAG_NAMES if name in given},
+        )
+
+
+class _MeasureParams(InputModel):
+    measures: list[str] = []
+    """More measures to show: names between commas, or `all`."""
+
+
+def _make_choice_model() -> type[InputModel]:
+    """Return the model of the parameters that choose rules and measures: items, flags, measures and bounds."""
+    flags: dict[str, Any] = dict.fromkeys(_FLAG_NAMES, (bool | None, None))
+    bounds: dict[str, Any] = {}
+    for name in _BOUNDED_NAMES:
+        bounds[f"min_{name}"] = (float | None, None)
+        bounds[f"max_{name}"] = (float | None, None)
+    with_flags = create_model("FilterParams", __base__=_FilterParams, **flags)
+    return create_model("Choice", __base__=(_MeasureParams, with_flags), **bounds)
+
+
+if TYPE_CHECKING:
+
+    class Rule(_RuleSides): ...
+
+    class Choice(_MeasureParams, _FilterParams): ...
+
+    ExportFormat = str
+else:
+    Rule = _make_rule_model()
+    Choice = _make_choice_model()
+    ExportFormat = Literal[tuple(EXPORTS)]
 
 
 class RulePage(OutputModel):
@@ -58,36 +113,6 @@ class RulePage(OutputModel):
     total: int
     """The rules that pass the filters."""
     next_cursor: str | None
-
-
-class _Choice(InputModel):
-    item: list[str] = Field([], max_length=100)
-    """On either side. An item's name, its label, or a column's name. If repeated, all must be there."""
-    antecedent: list[str] = Field([], max_length=100)
-    consequent: list[str] = Field([], max_length=100)
-    redundant: bool | None = None
-    measures: list[str] = []
-    """More measures to show: names between commas, or `all`."""
-
-    def filter(self) -> Filter:
-        least, most = (
-            {name[4:]: value for name, value in self if name[:4] == end and value is not None}
-            for end in ("min_", "max_")
-        )
-        return Filter(tuple(self.item), tuple(self.antecedent), tuple(self.consequent), least, most, self.redundant)
-
-
-if TYPE_CHECKING:
-    Choice = _Choice
-    ExportFormat = str
-else:
-    _BOUNDS: dict[str, Any] = {
-        f"{end}_{name}": (float | None, None)
-        for name in (*MEASURES, *COUNTS, *LENGTHS, *P_VALUES)
-        for end in ("min", "max")
-    }
-    Choice = create_model("Choice", __base__=_Choice, **_BOUNDS)
-    ExportFormat = Literal[tuple(EXPORTS)]
 
 
 class RuleQuery(Choice, Paging):
@@ -103,23 +128,27 @@ class RuleQuery(Choice, Paging):
         return self
 
     def mark(self) -> Cursor | None:
+        """Return the cursor that the parameter `cursor` encodes, if it was given."""
         if not self.cursor:
             return None
         try:
-            key, position, order = struct.unpack(">dII", base64.urlsafe_b64decode(self.cursor + "=="))
+            packed = base64.urlsafe_b64decode(self.cursor + "==")  # Cursors are sent without their padding.
+            key, position, sort_checksum = _CURSOR_LAYOUT.unpack(packed)
         except (ValueError, struct.error):
             raise bad_cursor(self.cursor) from None
-        if order != self._order():
+        if sort_checksum != self._sort_checksum():
             raise bad_cursor(self.cursor)
         return Cursor(key, position)
 
-    def cursor_after(self, mark: Cursor | None) -> str | None:
-        return (
-            base64.urlsafe_b64encode(struct.pack(">dII", *mark, self._order())).decode().rstrip("=") if mark else None
-        )
+    def cursor_after(self, last: Cursor | None) -> str | None:
+        """Return the parameter `cursor` for the page that follows this rule."""
+        if last is None:
+            return None
+        packed = _CURSOR_LAYOUT.pack(last.key, last.position, self._sort_checksum())
+        return base64.urlsafe_b64encode(packed).decode().rstrip("=")
 
-    def _order(self) -> int:
-        """A cursor means nothing under another sort."""
+    def _sort_checksum(self) -> int:
+        """A cursor carries this, because it means nothing under another sort."""
         return zlib.crc32(repr(self.sort).encode())
 
 

@@ -1,148 +1,219 @@
-"""PMML 4.4: a RuleSetModel of a first-match classifier, and an AssociationModel of other rules."""
+"""PMML 4.4: a RuleSetModel of a first-match classifier, and an AssociationModel of other rules.
+
+The document is written a line at a time, because it can hold a million rules.
+"""
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import chain, islice
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from core.data.conditions import Equals, InInterval, NotEquals
-from core.data.items import Item
+from core.data.conditions import Condition, Equals, HasProduct, InInterval, IsMissing, NotEquals
+from core.data.items import Feature
 from core.data.notation import NO_NUMBER
+from core.data.ragged import Ragged
 from core.errors import cannot_export, quote
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet
 
 MAX_RULES = 1_000_000
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LINES_PER_BLOCK = 10_000
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
-    texts = chain(ruleset.vocabulary.names, (item.label or "" for item in ruleset.vocabulary.items))
-    if odd := next(filter(_NOT_XML.search, texts), None):
-        raise cannot_export("pmml", f"is XML, which cannot hold the control character in {quote(odd)}", "jsonl")
-    model = (_rule_set_model if ruleset.info.classifier else _association_model)(ruleset, selection)
-    lines = chain(
-        ['<?xml version="1.0" encoding="UTF-8"?>', '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">'],
-        [_element("Header", _element("Application", name="rulemine", version=version("rulemine")))],
-        model,
-        ["</PMML>"],
-    )
-    while block := list(islice(lines, 10_000)):
+    """Yield the document in blocks."""
+    _check_characters(ruleset)
+    lines = _document(ruleset, selection)
+    while block := list(islice(lines, _LINES_PER_BLOCK)):
         yield ("\n".join(block) + "\n").encode()
 
 
-def _start(tag: str, /, **attributes: object) -> str:
-    pairs = (f" {name}={quoteattr(str(value))}" for name, value in attributes.items() if value is not None)
-    return f"<{tag}{''.join(pairs)}>"
+def _check_characters(ruleset: RuleSet) -> None:
+    labels = (item.label or "" for item in ruleset.vocabulary.items)
+    for text in chain(ruleset.vocabulary.names, labels):
+        if _NOT_IN_XML.search(text):
+            why = f"is XML, which cannot hold the control character in {quote(text)}"
+            raise cannot_export("pmml", why, instead="jsonl")
 
 
-def _element(tag: str, /, *children: str, **attributes: object) -> str:
-    start = _start(tag, **attributes)
-    return f"{start}{''.join(children)}</{tag}>" if children else f"{start[:-1]}/>"
+def _document(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">'
+    yield _element("Header", [_element("Application", name="rulemine", version=version("rulemine"))])
+    if ruleset.info.classifier:
+        yield from _rule_set_model(Predictor.of(ruleset), selection)
+    else:
+        yield from _association_model(ruleset, selection)
+    yield "</PMML>"
+
+
+def _start_tag(tag: str, /, **attributes: object) -> str:
+    """Return an opening tag, without the attributes that are None."""
+    pairs = "".join(f" {name}={quoteattr(str(value))}" for name, value in attributes.items() if value is not None)
+    return f"<{tag}{pairs}>"
+
+
+def _element(tag: str, children: Sequence[str] = (), /, **attributes: object) -> str:
+    """Return a whole element.
+
+    >>> _element("A", [_element("B", name="x < y")])
+    '<A><B name="x &lt; y"/></A>'
+    """
+    start_tag = _start_tag(tag, **attributes)
+    if not children:
+        return start_tag.removesuffix(">") + "/>"
+    return f"{start_tag}{''.join(children)}</{tag}>"
 
 
 def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
+    """Yield the data dictionary, and the model: its items, its itemsets, and rules that refer to those by id."""
     selection.check_at_most(ruleset, MAX_RULES, "pmml")
     rules = Rules.concat([chunk.take(selection.wanted.rows(ruleset, chunk)) for _, chunk in ruleset.scan()])
-    itemsets: dict[tuple[int, ...], int] = {}
-    sides = [
-        [itemsets.setdefault(tuple(items), len(itemsets) + 1) for items in side.to_lists()]
-        for side in (rules.antecedents, rules.consequents)
-    ]
-    used = np.union1d(rules.antecedents.values, rules.consequents.values).tolist()
-    measures = [ruleset.values(rules, name).tolist() for name in ("support", "confidence", "lift")]
-    fields = {"transaction": "group", "item": "active"}
-    yield _element(
-        "DataDictionary", *(_element("DataField", name=n, optype="categorical", dataType="string") for n in fields)
-    )
-    yield _start(
+    used_items = np.union1d(rules.antecedents.values, rules.consequents.values).tolist()
+    itemset_ids: dict[tuple[int, ...], int] = {}
+    antecedent_ids = _number_itemsets(rules.antecedents, itemset_ids)
+    consequent_ids = _number_itemsets(rules.consequents, itemset_ids)
+    supports = ruleset.values(rules, "support").tolist()
+    confidences = ruleset.values(rules, "confidence").tolist()
+    lifts = ruleset.values(rules, "lift").tolist()
+
+    yield _element("DataDictionary", [_categorical_field("transaction"), _categorical_field("item")])
+    yield _start_tag(
         "AssociationModel",
         functionName="associationRules",
         algorithmName=ruleset.info.kind,
         numberOfTransactions=ruleset.info.n_rows,
-        minimumSupport=min(measures[0], default=0),
-        minimumConfidence=min(measures[1], default=0),
-        numberOfItems=len(used),
-        numberOfItemsets=len(itemsets),
+        minimumSupport=min(supports, default=0),
+        minimumConfidence=min(confidences, default=0),
+        numberOfItems=len(used_items),
+        numberOfItemsets=len(itemset_ids),
         numberOfRules=len(rules),
     )
-    yield _element("MiningSchema", *(_element("MiningField", name=n, usageType=use) for n, use in fields.items()))
-    for number in used:
-        item = ruleset.vocabulary.items[number]
-        yield _element("Item", id=number + 1, value=item.name, mappedValue=item.label)
-    # These lines hold only numbers, and there may be millions.
-    for items, number in itemsets.items():
-        members = "".join(f'<ItemRef itemRef="{item + 1}"/>' for item in items)
-        yield f'<Itemset id="{number}" numberOfItems="{len(items)}">{members}</Itemset>'
-    for number, (antecedent, consequent, support, confidence, lift) in enumerate(zip(*sides, *measures, strict=True)):
+    mining_fields = [
+        _element("MiningField", name="transaction", usageType="group"),
+        _element("MiningField", name="item", usageType="active"),
+    ]
+    yield _element("MiningSchema", mining_fields)
+    for item_id in used_items:
+        item = ruleset.vocabulary.items[item_id]
+        yield _element("Item", id=item_id + 1, value=item.name, mappedValue=item.label)
+
+    # These lines hold only numbers, which need no escaping, and there may be millions.
+    for items, itemset_id in itemset_ids.items():
+        members = "".join(f'<ItemRef itemRef="{item_id + 1}"/>' for item_id in items)
+        yield f'<Itemset id="{itemset_id}" numberOfItems="{len(items)}">{members}</Itemset>'
+    for i in range(len(rules)):
         yield (
-            f'<AssociationRule id="{number + 1}" antecedent="{antecedent}" consequent="{consequent}" '
-            f'support="{support}" confidence="{confidence}" lift="{lift}"/>'
+            f'<AssociationRule id="{i + 1}" antecedent="{antecedent_ids[i]}" consequent="{consequent_ids[i]}" '
+            f'support="{supports[i]}" confidence="{confidences[i]}" lift="{lifts[i]}"/>'
         )
     yield "</AssociationModel>"
 
 
-def _rule_set_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
-    info, predictor = ruleset.info, Predictor.of(ruleset)
-    classifier, classes = predictor.classifier, predictor.classes
-    features = [feature for feature in ruleset.vocabulary.features if feature.name in info.columns]
-    instead = "rulemine" if info.takes_baskets or classifier.procedure == "mean" else "sql"
-    if classifier.procedure != "first_match":
-        raise cannot_export("pmml", f"has no rules that vote, as those of {classifier.method} do", instead)
-    if info.takes_baskets or any(feature.type == "date" for feature in features):
-        raise cannot_export("pmml", "classifies by numbers and categories, not by baskets or dates", instead)
-    selection.check_whole("pmml")
+def _number_itemsets(itemsets: Ragged, ids: dict[tuple[int, ...], int]) -> list[int]:
+    """Return each itemset's id. One that is not yet in `ids` is added there, with the next number from 1."""
+    return [ids.setdefault(tuple(items), len(ids) + 1) for items in itemsets.to_lists()]
+
+
+def _categorical_field(name: str | None, values: Sequence[str] = ()) -> str:
+    return _element("DataField", values, name=name, optype="categorical", dataType="string")
+
+
+def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]:
+    """Yield the data dictionary and the model of a classifier."""
+    info = predictor.ruleset.info
+    classifier = predictor.classifier
+    features = [feature for feature in predictor.ruleset.vocabulary.features if feature.name in info.columns]
+    _check_expressible(predictor, features)
+    selection.check_unfiltered("pmml")
 
     yield "<DataDictionary>"
-    for feature in features:
-        nominal = feature.type == "nominal"
-        gaps = (_element("Value", value=text, property="missing") for text in ("", *(() if nominal else NO_NUMBER)))
-        kind = (
-            {"optype": "categorical", "dataType": "string"}
-            if nominal
-            else {"optype": "continuous", "dataType": "double"}
-        )
-        yield _element("DataField", *gaps, name=feature.name, **kind)
-    values = (_element("Value", value=name) for name in classes)
-    yield _element("DataField", *values, name=info.target, optype="categorical", dataType="string")
+    yield from map(_feature_field, features)
+    yield _categorical_field(info.target, [_element("Value", value=name) for name in predictor.classes])
     yield "</DataDictionary>"
-    yield _start("RuleSetModel", functionName="classification", algorithmName=classifier.method)
-    inputs = (_element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features)
-    yield _element("MiningSchema", *inputs, _element("MiningField", name=info.target, usageType="target"))
-    default_confidence = classifier.default_scores[classes.index(classifier.default_class)]
-    yield _start(
-        "RuleSet", recordCount=info.n_rows, defaultScore=classifier.default_class, defaultConfidence=default_confidence
+
+    yield _start_tag("RuleSetModel", functionName="classification", algorithmName=classifier.method)
+    mining_fields = [_element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features]
+    mining_fields.append(_element("MiningField", name=info.target, usageType="target"))
+    yield _element("MiningSchema", mining_fields)
+    default_label = predictor.classes.index(classifier.default_class)
+    yield _start_tag(
+        "RuleSet",
+        recordCount=info.n_rows,
+        defaultScore=classifier.default_class,
+        defaultConfidence=classifier.default_scores[default_label],
     )
     yield _element("RuleSelectionMethod", criterion="firstHit")
-    columns = predictor.rules.columns
-    for number, items in enumerate(predictor.rules.antecedents.to_lists()):
-        tests = [test for item in items for test in _predicates(ruleset.vocabulary.items[item])] or ["<True/>"]
-        label = predictor.rule_classes[number]
-        yield _element(
-            "SimpleRule",
-            _element("CompoundPredicate", *tests, booleanOperator="and") if len(tests) > 1 else tests[0],
-            id=number + 1,
-            score=classes[label],
-            recordCount=columns["antecedent_count"][number],
-            nbCorrect=columns["count"][number],
-            confidence=columns["class_shares"][number, label],
-        )
+    yield from _simple_rules(predictor)
     yield "</RuleSet></RuleSetModel>"
 
 
-def _predicates(item: Item) -> list[str]:
-    tests: list[tuple[str, object]] = [("isMissing", None)]
-    match item.condition:
-        case InInterval(low=low, high=high):
-            ends = [("greaterThan", low), ("lessOrEqual", high)]
-            tests = [(operator, end) for operator, end in ends if math.isfinite(end)]
-        case Equals(text=text, number=number):
-            tests = [("equal", text if number is None else number)]
-        case NotEquals(text=text, number=number):
-            tests = [("notEqual", text if number is None else number)]
-    return [_element("SimplePredicate", field=item.column, operator=operator, value=value) for operator, value in tests]
+def _check_expressible(predictor: Predictor, features: Sequence[Feature]) -> None:
+    """Refuse a classifier that a RuleSetModel cannot hold, and name a format that can."""
+    classifier = predictor.classifier
+    takes_baskets = predictor.ruleset.info.takes_baskets
+    instead = "rulemine" if takes_baskets or classifier.procedure == "mean" else "sql"
+    if classifier.procedure != "first_match":
+        raise cannot_export("pmml", f"has no rules that vote, as those of {classifier.method} do", instead)
+    if takes_baskets or any(feature.type == "date" for feature in features):
+        raise cannot_export("pmml", "classifies by numbers and categories, not by baskets or dates", instead)
+
+
+def _feature_field(feature: Feature) -> str:
+    """Return a column's DataField, which lists the texts that stand for a missing value."""
+    if feature.type == "nominal":
+        return _categorical_field(feature.name, [_element("Value", value="", property="missing")])
+    missing_values = [_element("Value", value=text, property="missing") for text in ("", *NO_NUMBER)]
+    return _element("DataField", missing_values, name=feature.name, optype="continuous", dataType="double")
+
+
+def _simple_rules(predictor: Predictor) -> Iterator[str]:
+    items = predictor.ruleset.vocabulary.items
+    columns = predictor.rules.columns
+    for rule, antecedent in enumerate(predictor.rules.antecedents.to_lists()):
+        label = predictor.rule_classes[rule]
+        yield _element(
+            "SimpleRule",
+            [_conjunction([items[item_id].condition for item_id in antecedent])],
+            id=rule + 1,
+            score=predictor.classes[label],
+            recordCount=columns["antecedent_count"][rule],
+            nbCorrect=columns["count"][rule],
+            confidence=columns["class_shares"][rule, label],
+        )
+
+
+def _conjunction(conditions: Sequence[Condition]) -> str:
+    """Return the predicate that holds where all the conditions do."""
+    predicates = [
+        _element("SimplePredicate", field=condition.column, operator=operator, value=operand)
+        for condition in conditions
+        for operator, operand in _comparisons(condition)
+    ]
+    if not predicates:
+        return "<True/>"
+    if len(predicates) == 1:
+        return predicates[0]
+    return _element("CompoundPredicate", predicates, booleanOperator="and")
+
+
+def _comparisons(condition: Condition) -> list[tuple[str, str | float | None]]:
+    """Return the PMML operators, each with its operand, that together say the same as the condition."""
+    match condition:
+        case IsMissing():
+            return [("isMissing", None)]
+        case InInterval():
+            ends = [("greaterThan", condition.low), ("lessOrEqual", condition.high)]
+            return [(operator, end) for operator, end in ends if math.isfinite(end)]
+        case Equals() | NotEquals():
+            operator = "equal" if isinstance(condition, Equals) else "notEqual"
+            operand = condition.text if condition.number is None else condition.number
+            return [(operator, operand)]
+        case HasProduct():
+            raise ValueError("a product is not a column of a table")

@@ -1,6 +1,6 @@
 """Rules as an Excel sheet. Text is written as text, so no item can become a formula or a link."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,46 +15,64 @@ from core.rules.ruleset import RuleSet
 from core.rules.views import json_number
 
 MAX_RULES = (1 << 20) - 1  # a sheet's rows, less the header
-_LONGEST_CELL = 32_767
+_MAX_CELL_LENGTH = 32_767
+
+# The widths of columns, in characters.
+_ITEMS_WIDTH = 45
+_MIN_WIDTH = 12
+_FILTER_BUTTON_WIDTH = 4
 
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
+    """Yield the workbook in blocks."""
     selection.check_at_most(ruleset, MAX_RULES, "xlsx")
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "rules.xlsx")
         with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as workbook:
-            sheet, n_rows = workbook.add_worksheet("rules"), 0
-            for number, frame in enumerate(map(flatten, selection.frames(ruleset))):
-                if number == 0:
-                    _write_header(sheet, frame, workbook.add_format({"bold": True, "bottom": 1}))
-                for row in _sides_as_text(frame).iter_rows():
-                    n_rows += 1
-                    _write_row(sheet, n_rows, row)
-            sheet.autofilter(0, 0, n_rows, frame.width - 1)
+            _write_sheet(workbook, map(flatten, selection.frames(ruleset)))
         yield from blocks_of(path)
 
 
+def _write_sheet(workbook: Any, frames: Iterable[pl.DataFrame]) -> None:
+    sheet = workbook.add_worksheet("rules")
+    last_row = 0
+    last_column = 0
+    for number, frame in enumerate(frames):
+        if number == 0:
+            _write_header(sheet, frame, style=workbook.add_format({"bold": True, "bottom": 1}))
+            last_column = frame.width - 1
+        for values in _sides_as_text(frame).iter_rows():
+            last_row += 1
+            _write_row(sheet, last_row, values)
+    sheet.autofilter(0, 0, last_row, last_column)
+
+
 def _write_header(sheet: Any, frame: pl.DataFrame, style: Any) -> None:
-    sheet.freeze_panes(1, 0)
-    for position, (name, dtype) in enumerate(frame.schema.items()):
-        sheet.set_column(position, position, 45 if dtype.is_nested() else max(12, len(name) + 4))
-        sheet.write_string(0, position, name, style)
+    sheet.freeze_panes(1, 0)  # The header stays in view.
+    for column, (name, dtype) in enumerate(frame.schema.items()):
+        width = _ITEMS_WIDTH if dtype.is_nested() else max(_MIN_WIDTH, len(name) + _FILTER_BUTTON_WIDTH)
+        sheet.set_column(column, column, width)
+        sheet.write_string(0, column, name, style)
 
 
 def _sides_as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """Items between commas, quoted as in CSV where they must be. The library would take <r> for its own markup."""
+    """Turn each list into items between commas, quoted as in CSV where they must be."""
     item = pl.element()
-    quoted = pl.when(item.str.contains('[,"]|^<r>')).then('"' + item.str.replace_all('"', '""') + '"').otherwise(item)
-    return frame.with_columns(pl.col(pl.List(pl.String)).list.eval(quoted).list.join(", "))
+    needs_quotes = item.str.contains('[,"]|^<r>')  # XlsxWriter would take a leading <r> for its own markup.
+    quoted = '"' + item.str.replace_all('"', '""') + '"'
+    item_text = pl.when(needs_quotes).then(quoted).otherwise(item)
+    return frame.with_columns(pl.col(pl.List(pl.String)).list.eval(item_text).list.join(", "))
 
 
-def _write_row(sheet: Any, number: int, row: tuple[Any, ...]) -> None:
-    for position, value in enumerate(map(json_number, row)):
+def _write_row(sheet: Any, row: int, values: tuple[Any, ...]) -> None:
+    # Like JSON, a sheet has neither infinity nor NaN. The one becomes text, and the other an empty cell.
+    for column, value in enumerate(map(json_number, values)):
         if isinstance(value, str):
-            if len(value) > _LONGEST_CELL:
-                raise cannot_export("xlsx", f"takes {_LONGEST_CELL:,} characters a cell, and a rule has more", "csv")
-            sheet.write_string(number, position, value)
+            if len(value) > _MAX_CELL_LENGTH:
+                why = f"takes {_MAX_CELL_LENGTH:,} characters a cell, and a rule has more"
+                raise cannot_export("xlsx", why, instead="csv")
+            sheet.write_string(row, column, value)
         elif isinstance(value, bool):
-            sheet.write_boolean(number, position, value)
+            sheet.write_boolean(row, column, value)
         elif value is not None:
-            sheet.write_number(number, position, value)
+            sheet.write_number(row, column, value)

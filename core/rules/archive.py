@@ -1,4 +1,4 @@
-"""A whole rule set as one file: a zip of info.json and its stored chunks, as PART/NUMBER.parquet."""
+"""A whole rule set as one file: a zip of info.json and its stored chunks, as SECTION/NUMBER.parquet."""
 
 import io
 import zipfile
@@ -16,7 +16,7 @@ from core.rules.storage import open_ruleset, rules_chunk, vocabulary_parts
 
 
 class _Pipe(io.RawIOBase):
-    """What the zip has written and is yet to be sent."""
+    """A file that holds what was written to it until that is sent on, so that a zip can be streamed."""
 
     def __init__(self) -> None:
         self.blocks: list[bytes] = []
@@ -26,32 +26,44 @@ class _Pipe(io.RawIOBase):
         return len(block)
 
     def drain(self) -> bytes:
-        blocks, self.blocks = self.blocks, []
-        return b"".join(blocks)
+        """Return what was written since the last call."""
+        written = b"".join(self.blocks)
+        self.blocks.clear()
+        return written
+
+
+def _chunk_name(section: str, number: int) -> str:
+    return f"{section}/{number}.parquet"
 
 
 def write(ruleset: RuleSet) -> Iterator[bytes]:
+    """Yield the file, a chunk of rules at a time."""
     pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as packed:
-        packed.writestr(zipfile.ZipInfo("info.json"), ruleset.info.model_dump_json())
-        for part, data in vocabulary_parts(ruleset.vocabulary).items():
-            packed.writestr(zipfile.ZipInfo(f"{part}/0.parquet"), data)
+    # A ZipInfo has a fixed date, so the same rule set always gives the same bytes.
+    with zipfile.ZipFile(pipe, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("info.json"), ruleset.info.model_dump_json())
+        for section, data in vocabulary_parts(ruleset.vocabulary).items():
+            archive.writestr(zipfile.ZipInfo(_chunk_name(section, 0)), data)
         for number, (_, rules) in enumerate(ruleset.scan()):
-            packed.writestr(zipfile.ZipInfo(f"rules/{number}.parquet"), rules_chunk(rules))
+            archive.writestr(zipfile.ZipInfo(_chunk_name("rules", number)), rules_chunk(rules))
             yield pipe.drain()
     yield pipe.drain()
 
 
 def read(file: IO[bytes]) -> RuleSet:
-    """Chunks are read when they are needed, so the file must stay open."""
-    packed = zipfile.ZipFile(file)
-    described = orjson.loads(packed.read("info.json"))
-    check_version(described["format_version"], FORMAT_VERSION)
-    return open_ruleset(RuleSetInfo(**described), lambda part, number: packed.read(f"{part}/{number}.parquet"), Cache())
+    """Open a file that this program wrote. Chunks are read when they are needed, so the file must stay open."""
+    archive = zipfile.ZipFile(file)
+    info = orjson.loads(archive.read("info.json"))
+    check_version(info["format_version"], FORMAT_VERSION)
+
+    def read_chunk(section: str, number: int) -> bytes:
+        return archive.read(_chunk_name(section, number))
+
+    return open_ruleset(RuleSetInfo(**info), read_chunk, Cache())
 
 
 def read_untrusted(file: IO[bytes]) -> RuleSet:
-    """A file from elsewhere, checked whole."""
+    """Open a file from elsewhere, and check all of it."""
     try:
         ruleset = read(file)
         check_sound(ruleset)

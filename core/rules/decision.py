@@ -1,4 +1,8 @@
-"""How a classifier's rules decide. Methods differ in how they find rules, and share these few procedures."""
+"""How a classifier's rules decide. Methods differ in how they find rules, and share these few procedures.
+
+A rule matches a basket that holds all the items of its antecedent. It fires if it matches or, where its antecedent is
+negated, if it does not. Lists of such rules hold their positions, in rank order, with one list for each basket.
+"""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -11,7 +15,11 @@ from core.model import OutputModel
 
 Procedure = Literal["first_match", "sum", "stand_by", "mean"]
 Objective = Literal["accuracy", "balanced"]
-GRID = 2**24  # weights are whole numbers of 1 / GRID
+
+GRID = 2**24  # Weights are whole multiples of 1 / GRID.
+_ROUNDING_TOLERANCE = 2 / GRID  # for comparing two weights that were both rounded to the grid
+_MIN_TOTAL_WEIGHT = 1e-300  # avoids 0 / 0 where the rules that fire have no weight
+_MIN_SCORE = 1e-9  # does the same where every class has the lowest mean, -1
 
 
 class Classifier(OutputModel):
@@ -45,99 +53,143 @@ class Classifier(OutputModel):
 
 
 class Decisions(NamedTuple):
-    labels: Array  # class numbers
-    scores: Array  # a row a basket
-    rules: Ragged  # those that decided, by rank; none means the default
+    """A classifier's answers for some baskets."""
+
+    labels: Array  # int64, n_baskets: the number of the class
+    scores: Array  # float64, n_baskets x n_classes
+    rules: Ragged  # the rules that decided; an empty list means that the default class was taken
 
 
 class Inputs(NamedTuple):
     """What a procedure reads."""
 
     classifier: Classifier
-    columns: dict[str, Array]  # of the rules
-    classes: Array  # of the rules' consequents
-    preference: Array  # the classes in the order that wins a tie
+    columns: dict[str, Array]  # the rules' columns
+    classes: Array  # n_rules: the number of the class in each rule's consequent
+    preference: Array  # n_classes: the classes' numbers; the earlier one wins a tie
 
 
 def quantise(weights: Array) -> Array:
-    """Weights on a binary grid add up to the same in any order, so that SQL agrees with the service even on ties."""
-    return np.round(np.asarray(weights, float) * GRID) / GRID + 0.0
+    """Round weights to a binary grid.
+
+    They then add up to the same in any order, so that SQL agrees with the service even on ties.
+    """
+    rounded = np.round(np.asarray(weights, float) * GRID) / GRID
+    return rounded + 0.0  # turns -0.0 into 0.0
 
 
-def best_class(merits: Array, preference: Array) -> Array:
-    return preference[merits.take(preference, axis=1).argmax(axis=1)]
+def best_class(scores: Array, preference: Array) -> Array:
+    """Return the class with the highest score in each row. Of equal ones, it is the first in `preference`."""
+    scores_by_preference = scores.take(preference, axis=1)
+    return preference[scores_by_preference.argmax(axis=1)]
 
 
 @kernel
 def softmax(margins: Array) -> Array:
-    shares = np.empty(margins.shape)
-    for row in range(len(margins)):
-        most, total = margins[row].max(), 0.0
-        for label in range(margins.shape[1]):
-            shares[row, label] = np.exp(margins[row, label] - most)
-            total += shares[row, label]
-        for label in range(margins.shape[1]):
-            shares[row, label] /= total
-    return shares
+    """Turn each row of `margins` (float64, n_rows x n_classes) into probabilities, in a new array."""
+    n_rows, n_classes = margins.shape
+    probabilities = np.empty((n_rows, n_classes))
+    for row in range(n_rows):
+        highest = margins[row].max()  # subtracted, so that exp cannot overflow
+        total = 0.0
+        for label in range(n_classes):
+            probabilities[row, label] = np.exp(margins[row, label] - highest)
+            total += probabilities[row, label]
+        for label in range(n_classes):
+            probabilities[row, label] /= total
+    return probabilities
 
 
 def add_up(fired: Ragged, weights: Array) -> Array:
-    """For each basket, the sum of its rules' rows of `weights`."""
-    return _add_up(*fired, np.ascontiguousarray(weights, float))
+    """Return, for each basket, the sum of its rules' rows of `weights` (n_rules x n_classes)."""
+    return _add_up(fired.offsets, fired.values, np.ascontiguousarray(weights, float))
 
 
 @kernel
 def _add_up(offsets: Array, rules: Array, weights: Array) -> Array:
-    sums = np.zeros((len(offsets) - 1, weights.shape[1]))
-    for basket in range(len(sums)):
+    """Return the sums (float64, n_baskets x n_classes), in a new array.
+
+    `offsets` (int64, n_baskets + 1) bounds each basket's `rules` (int32), which are rows of `weights` (float64).
+    """
+    n_baskets = len(offsets) - 1
+    n_classes = weights.shape[1]
+    sums = np.zeros((n_baskets, n_classes))
+    for basket in range(n_baskets):
         for rule in rules[offsets[basket] : offsets[basket + 1]]:
-            for label in range(weights.shape[1]):
+            for label in range(n_classes):
                 sums[basket, label] += weights[rule, label]
     return sums
 
 
 def _first_match(inputs: Inputs, fired: Ragged) -> Decisions:
-    some = fired.lengths > 0
-    first = fired.values[fired.offsets[:-1][some]]
-    labels, scores = np.zeros(fired.size, np.int64), np.zeros((fired.size, len(inputs.preference)))
-    labels[some], scores[some] = inputs.classes[first], inputs.columns["class_shares"][first]
-    return Decisions(labels, scores, Ragged.from_lengths(some, first))
+    """The first rule that fires gives the label and the scores."""
+    is_covered = fired.lengths > 0
+    starts = fired.offsets[:-1]
+    first_rules = fired.values[starts[is_covered]]
+
+    labels = np.zeros(fired.size, np.int64)
+    labels[is_covered] = inputs.classes[first_rules]
+    scores = np.zeros((fired.size, len(inputs.preference)))
+    scores[is_covered] = inputs.columns["class_shares"][first_rules]
+    return Decisions(labels, scores, Ragged.from_lengths(lengths=is_covered, values=first_rules))
 
 
 def _sum(inputs: Inputs, fired: Ragged) -> Decisions:
+    """The rules that fire add their weights, and the class with the highest sum wins."""
     classifier = inputs.classifier
     sums = add_up(fired, inputs.columns["weights"]) + (classifier.intercepts or 0.0)
     labels = best_class(sums + (classifier.offsets or 0.0), inputs.preference)
-    scores = softmax(sums) if classifier.probabilities else sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
-    return Decisions(labels, scores, fired)
-
-
-def _only(fired: Ragged, kept: Array) -> Ragged:
-    return Ragged.from_lengths(np.bincount(fired.row_ids[kept], minlength=fired.size), fired.values[kept])
-
-
-def _beside_first(fired: Ragged, values: Array) -> tuple[Array, Array]:
-    """For each rule that fired: its value, and that of its basket's first."""
-    return values[fired.values], values[fired.values[fired.offsets[fired.row_ids]]]
+    if classifier.probabilities:
+        return Decisions(labels, softmax(sums), fired)
+    totals = np.maximum(sums.sum(axis=1, keepdims=True), _MIN_TOTAL_WEIGHT)
+    return Decisions(labels, sums / totals, fired)
 
 
 def _stand_by(inputs: Inputs, fired: Ragged) -> Decisions:
-    return _sum(inputs, _only(fired, np.equal(*_beside_first(fired, inputs.columns["tier"]))))
+    """Only the rules of the first tier in which any rule fires add their weights."""
+    tiers = inputs.columns["tier"]
+    is_in_first_tier = tiers[fired.values] == tiers[_first_rule_of_basket(fired)]
+    return _sum(inputs, _keep_entries(fired, is_in_first_tier))
 
 
 def _mean(inputs: Inputs, matched: Ragged) -> Decisions:
+    """Each class gets the mean weight of its rules that fire and are nearly as confident as the first that does."""
     weights = inputs.columns["weights"]
-    applies = np.tile(inputs.columns["antecedent_negated"], (matched.size, 1))
-    applies[matched.row_ids, matched.values] ^= True
-    fired = Ragged.from_lengths(applies.sum(axis=1), applies.nonzero()[1])
-    confidence, best = _beside_first(fired, np.abs(weights).max(axis=1))
-    fired = _only(fired, confidence >= best - (inputs.classifier.margin or 0.0) - 2**-23)  # weights are rounded
-    means = add_up(fired, weights) / np.maximum(add_up(fired, (weights != 0).astype(float)), 1)
-    scores = 1 + means + 1e-9
-    return Decisions(best_class(means, inputs.preference), scores / scores.sum(axis=1, keepdims=True), fired)
+    fired = _apply_negations(matched, inputs.columns["antecedent_negated"])
+
+    # A rule has a weight for one class only: its confidence, which is negative if the consequent is negated.
+    confidences = np.abs(weights).max(axis=1)
+    margin = inputs.classifier.margin or 0.0
+    min_confidences = confidences[_first_rule_of_basket(fired)] - margin - _ROUNDING_TOLERANCE
+    voters = _keep_entries(fired, confidences[fired.values] >= min_confidences)
+
+    n_votes = add_up(voters, (weights != 0).astype(float))
+    means = add_up(voters, weights) / np.maximum(n_votes, 1)
+    positive_means = 1 + means + _MIN_SCORE
+    scores = positive_means / positive_means.sum(axis=1, keepdims=True)
+    return Decisions(best_class(means, inputs.preference), scores, voters)
 
 
-# Each is given the rules whose items are all there, by rank. What it answers where none did is replaced by the default.
+def _apply_negations(matched: Ragged, is_negated: Array) -> Ragged:
+    """Return the rules that fire, given those that match."""
+    fires = np.tile(is_negated, (matched.size, 1))  # n_baskets x n_rules, as it would be if no rule matched
+    fires[matched.row_ids, matched.values] ^= True
+    _, rules = fires.nonzero()
+    return Ragged.from_lengths(fires.sum(axis=1), rules)
+
+
+def _first_rule_of_basket(fired: Ragged) -> Array:
+    """Return, for each entry of `fired.values`, the first rule that fired for the same basket."""
+    return fired.values[fired.offsets[fired.row_ids]]
+
+
+def _keep_entries(fired: Ragged, is_kept: Array) -> Ragged:
+    """Return the lists with only the entries that a mask over `fired.values` selects."""
+    lengths = np.bincount(fired.row_ids[is_kept], minlength=fired.size)
+    return Ragged.from_lengths(lengths, fired.values[is_kept])
+
+
+# Each is given the rules that match. Where no rule decides, its caller replaces the answer by the default.
 PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decisions]] = {
     "first_match": _first_match,
     "sum": _sum,

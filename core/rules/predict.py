@@ -17,10 +17,18 @@ from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
 from core.rules.views import as_objects
 
-_PAIRS_AT_ONCE = 1 << 22  # of a row and a rule; bounds the memory for the rules that fire
+# Every rule may fire for every basket, so baskets are decided in batches that bound the number of such pairs.
+_MAX_PAIRS_PER_BATCH = 1 << 22
+_MAX_BATCH_SIZE = 1 << 14
+_BYTES_PER_RULE = 2000  # a rough size with its JSON object, for the cache's accounts
+
+# What a prediction says of its input: the values that were `unknown`, and the columns that were `missing`.
+_Remarks = dict[str, list[Any]]
 
 
 class Predictor:
+    """A classifier's rule set, in memory and ready to decide."""
+
     def __init__(self, ruleset: RuleSet) -> None:
         info = ruleset.info
         if not (info.classifier and info.classes):
@@ -28,88 +36,129 @@ class Predictor:
                 "not_a_classifier",
                 f"A rule set of the kind {info.kind} does not classify. Use /recommend, or the job kind train.",
             )
-        self.ruleset, self.classifier, self.classes = ruleset, info.classifier, info.classes
+        self.ruleset = ruleset
+        self.classifier = info.classifier
+        self.classes = info.classes
         self.rules = ruleset.take(np.arange(info.n_rules))
+
+        class_numbers = {name: number for number, name in enumerate(self.classes)}
+        consequents = [ruleset.vocabulary.items[item] for item in self.rules.consequents.values.tolist()]
+        self.rule_classes = np.array([class_numbers[item.class_name] for item in consequents], int)
+        self.preference = np.argsort(-np.array(self.classifier.priors), kind="stable")  # The commoner class wins a tie.
+
         self._trie = build_trie(self.rules.antecedents)
-        numbers = {name: number for number, name in enumerate(self.classes)}
-        items = ruleset.vocabulary.items
-        self.rule_classes = np.array(
-            [numbers[items[i].class_name] for i in self.rules.consequents.values.tolist()], int
-        )
-        self.preference = np.argsort(-np.array(self.classifier.priors), kind="stable")
         self._inputs = Inputs(self.classifier, self.rules.columns, self.rule_classes, self.preference)
-        self._default = numbers[self.classifier.default_class]
+        self._default_label = class_numbers[self.classifier.default_class]
+        self._batch_size = min(_MAX_PAIRS_PER_BATCH // max(1, len(self.rules)), _MAX_BATCH_SIZE) + 1
 
     @staticmethod
     def of(ruleset: RuleSet) -> "Predictor":
+        """Return the rule set's predictor, through its cache."""
         return ruleset.cache.get((ruleset.id, "predictor"), lambda: Predictor(ruleset))
 
     @property
     def nbytes(self) -> int:
-        return self.ruleset.nbytes + 2000 * len(self.rules)
+        return self.ruleset.nbytes + _BYTES_PER_RULE * len(self.rules)
 
     def decide(self, baskets: Ragged, threshold: float | None = None) -> Decisions:
-        if baskets.size > (step := _PAIRS_AT_ONCE // max(256, len(self.rules)) + 1):
-            starts = range(0, baskets.size, step)
-            parts = [Ragged(baskets.offsets[start : start + step + 1], baskets.values) for start in starts]
-            labels, scores, rules = zip(*(self.decide(part, threshold) for part in parts), strict=True)
-            return Decisions(np.concatenate(labels), np.concatenate(scores), Ragged.concat(rules))
-        decided = PROCEDURES[self.classifier.procedure](self._inputs, match(self._trie, baskets))
-        if len(none := np.flatnonzero(decided.rules.lengths == 0)):
-            decided.labels[none], decided.scores[none] = self._default, self.classifier.default_scores
+        """Classify baskets of item ids. With a `threshold`, the positive class is chosen from that score on."""
+        if baskets.size <= self._batch_size:
+            return self._decide_batch(baskets, threshold)
+        batches = []
+        for start in range(0, baskets.size, self._batch_size):
+            offsets = baskets.offsets[start : start + self._batch_size + 1]
+            batches.append(self._decide_batch(Ragged(offsets, baskets.values), threshold))
+        return Decisions(
+            labels=np.concatenate([batch.labels for batch in batches]),
+            scores=np.concatenate([batch.scores for batch in batches]),
+            rules=Ragged.concat([batch.rules for batch in batches]),
+        )
+
+    def _decide_batch(self, baskets: Ragged, threshold: float | None) -> Decisions:
+        procedure = PROCEDURES[self.classifier.procedure]
+        decided = procedure(self._inputs, match(self._trie, baskets))
+        uncovered = np.flatnonzero(decided.rules.lengths == 0)
+        if len(uncovered):
+            decided.labels[uncovered] = self._default_label
+            decided.scores[uncovered] = self.classifier.default_scores
         if threshold is not None:
-            positive = self._positive_class()
-            decided.labels[:] = np.where(decided.scores[:, positive] >= threshold, positive, 1 - positive)
+            positive = self._positive_label()
+            negative = 1 - positive
+            decided.labels[:] = np.where(decided.scores[:, positive] >= threshold, positive, negative)
         return decided
 
-    def _positive_class(self) -> int:
+    def _positive_label(self) -> int:
         if len(self.classes) != 2 or self.classifier.positive_class is None:
             raise InvalidInput(
                 "invalid_parameter", f"threshold needs two classes, not {quote_list(self.classes)}. Leave it out."
             )
         return self.classes.index(self.classifier.positive_class)
 
+    def predict_rows(self, rows: list[dict[str, Value | None]], threshold: float | None = None) -> list[dict[str, Any]]:
+        """Return a prediction, as a JSON object, for each row of raw values by column."""
+        if self.ruleset.vocabulary.has_products:
+            raise InvalidInput(
+                "invalid_parameter", "This classifier was trained on baskets. Send `baskets`, not `rows`."
+            )
+        baskets = []
+        remarks = []
+        for row in rows:
+            items, row_remarks = self._encode_row(row)
+            baskets.append(items)
+            remarks.append(row_remarks)
+        return self._as_objects(self.decide(Ragged.from_lists(baskets), threshold), remarks)
+
+    def predict_baskets(self, baskets: list[list[Value]], threshold: float | None = None) -> list[dict[str, Any]]:
+        """Return a prediction, as a JSON object, for each basket of item names."""
+        if not self.ruleset.vocabulary.has_products:
+            raise InvalidInput(
+                "invalid_parameter", "This classifier was trained on a table. Send `rows`, not `baskets`."
+            )
+        encoded, unknown_by_basket = encode_baskets(self.ruleset.vocabulary, baskets)
+        remarks: list[_Remarks] = []
+        for names in unknown_by_basket:
+            unknown = [{"column": None, "value": name} for name in names]
+            remarks.append({"unknown": unknown, "missing": []})
+        return self._as_objects(self.decide(encoded, threshold), remarks)
+
     @cached_property
-    def _columns(self) -> NameIndex:
+    def _feature_index(self) -> NameIndex:
         return NameIndex(feature.name for feature in self.ruleset.vocabulary.features)
+
+    def _encode_row(self, row: dict[str, Value | None]) -> tuple[list[int], _Remarks]:
+        """Return the ascending ids of a row's items, and what was unknown or missing in it."""
+        info = self.ruleset.info
+        encoders = self.ruleset.vocabulary.encoders
+        find_feature = self._feature_index.get
+        items_by_feature = {}
+        unknown = []
+        for name, value in row.items():
+            position = find_feature(name)
+            is_understood = False
+            if position is not None:
+                encoder = encoders[position]
+                feature_name = encoder.feature.name
+                # If a row spells a column's name in two ways, the first counts and the second is unknown.
+                if feature_name not in items_by_feature:
+                    state = encoder.state(value)
+                    items_by_feature[feature_name] = encoder.items[state]
+                    is_understood = encoder.known[state] or feature_name == info.target
+            if not is_understood:
+                unknown.append({"column": name, "value": None if value is None else as_text(value)})
+
+        missing = [name for name in info.columns if name not in items_by_feature]
+        for name in missing:
+            encoder = encoders[self._feature_index.find(name, "")]
+            items_by_feature[name] = encoder.items[MISSING]
+        items = sorted(chain.from_iterable(items_by_feature.values()))
+        return items, {"unknown": unknown, "missing": missing}
 
     @cached_property
     def _rule_objects(self) -> list[dict[str, Any]]:
         return as_objects(self.ruleset, np.arange(len(self.rules)))
 
-    def predict_rows(self, rows: list[dict[str, Value | None]], threshold: float | None = None) -> list[dict[str, Any]]:
-        vocabulary, needed = self.ruleset.vocabulary, self.ruleset.info.columns
-        if vocabulary.has_products:
-            raise InvalidInput(
-                "invalid_parameter", "This classifier was trained on baskets. Send `baskets`, not `rows`."
-            )
-        encoded, remarks, find, encoders = [], [], self._columns.get, vocabulary.encoders
-        for row in rows:
-            states, unknown = {}, []
-            for name, value in row.items():
-                position = find(name)
-                if position is not None and (encoder := encoders[position]).feature.name not in states:
-                    states[encoder.feature.name] = encoder.items[state := encoder.state(value)]
-                    if encoder.known[state] or encoder.feature.name == self.ruleset.info.target:
-                        continue
-                unknown.append({"column": name, "value": None if value is None else as_text(value)})
-            missing = [name for name in needed if name not in states]
-            for name in missing:
-                states[name] = encoders[self._columns.find(name, "")].items[MISSING]
-            encoded.append(sorted(chain.from_iterable(states.values())))
-            remarks.append({"unknown": unknown, "missing": missing})
-        return self._explain(self.decide(Ragged.from_lists(encoded), threshold), remarks)
-
-    def predict_baskets(self, baskets: list[list[Value]], threshold: float | None = None) -> list[dict[str, Any]]:
-        if not self.ruleset.vocabulary.has_products:
-            raise InvalidInput(
-                "invalid_parameter", "This classifier was trained on a table. Send `rows`, not `baskets`."
-            )
-        encoded, unknown = encode_baskets(self.ruleset.vocabulary, baskets)
-        remarks = [{"unknown": [{"column": None, "value": item} for item in items], "missing": []} for items in unknown]
-        return self._explain(self.decide(encoded, threshold), remarks)
-
-    def _explain(self, decided: Decisions, remarks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _as_objects(self, decided: Decisions, remarks: list[_Remarks]) -> list[dict[str, Any]]:
+        """Return each decision as a JSON object, with the rules that made it."""
         rows = zip(decided.labels.tolist(), decided.scores.tolist(), decided.rules.to_lists(), remarks, strict=True)
         return [
             {
@@ -118,7 +167,7 @@ class Predictor:
                 "rules": [self._rule_objects[rule] for rule in rules],
                 "default": not rules,
                 "default_basis": None if rules else self.classifier.default_basis,
-                **remark,
+                **row_remarks,
             }
-            for label, scores, rules, remark in rows
+            for label, scores, rules, row_remarks in rows
         ]

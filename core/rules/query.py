@@ -7,90 +7,118 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.data.ragged import Ragged
+from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput
 from core.kernels import Array
-from core.rules.ruleset import CHUNK_RULES, Rules, RuleSet
+from core.rules.ruleset import Rules, RuleSet, chunk_start
 
 
 @dataclass(frozen=True)
 class Filter:
-    """All of its conditions must hold. An item is named as `Vocabulary.resolve` takes it."""
+    """Conditions that a rule must all meet. An item is named as `Vocabulary.resolve` takes it."""
 
-    items: Sequence[str] = ()
+    items: Sequence[str] = ()  # on either side
     antecedent: Sequence[str] = ()
     consequent: Sequence[str] = ()
-    least: dict[str, float] = field(default_factory=dict)
+    least: dict[str, float] = field(default_factory=dict)  # inclusive bounds, by measure, column or length
     most: dict[str, float] = field(default_factory=dict)
-    redundant: bool | None = None
+    flags: dict[str, bool] = field(default_factory=dict)  # the values that boolean columns must have
+
+    @property
+    def is_empty(self) -> bool:
+        return self == Filter()
 
     def rows(self, ruleset: RuleSet, rules: Rules) -> Array:
-        """The positions in a chunk of the rules that pass."""
-        kept = np.ones(len(rules), bool)
-        if self.redundant is not None:
-            if "redundant" not in rules.columns:
-                raise InvalidInput(
-                    "unknown_measure", f"Rules of the kind {ruleset.info.kind} are not marked redundant."
-                )
-            kept &= rules.columns["redundant"] == self.redundant
-        sides: list[tuple[Sequence[str], list[Ragged]]] = [
-            (self.items, [rules.antecedents, rules.consequents]),
-            (self.antecedent, [rules.antecedents]),
-            (self.consequent, [rules.consequents]),
-        ]
-        for names, lists in sides:
-            for name in names:
-                wanted = np.zeros(len(ruleset.vocabulary.items), bool)
-                wanted[ruleset.vocabulary.resolve(name)] = True
-                kept &= np.logical_or.reduce([side.contains_any(wanted) for side in lists])
-        for name, bound in self.least.items():
-            kept &= ruleset.values(rules, name) >= bound
-        for name, bound in self.most.items():
-            kept &= ruleset.values(rules, name) <= bound
-        return np.flatnonzero(kept)
+        """Return the rows of the rules in a chunk that pass."""
+        passes = self._has_items(ruleset.vocabulary, rules)
+        for name, value in self.flags.items():
+            if name not in rules.columns:
+                raise InvalidInput("unknown_measure", f"Rules of the kind {ruleset.info.kind} are not marked {name}.")
+            passes &= rules.columns[name] == value
+        for name, minimum in self.least.items():
+            passes &= ruleset.values(rules, name) >= minimum
+        for name, maximum in self.most.items():
+            passes &= ruleset.values(rules, name) <= maximum
+        return np.flatnonzero(passes)
+
+    def _has_items(self, vocabulary: Vocabulary, rules: Rules) -> Array:
+        """Return a mask of the rules that have the wanted items on the wanted sides."""
+        passes = np.ones(len(rules), bool)
+        for name in self.items:
+            is_named = _item_mask(vocabulary, name)
+            passes &= rules.antecedents.contains_any(is_named) | rules.consequents.contains_any(is_named)
+        for name in self.antecedent:
+            passes &= rules.antecedents.contains_any(_item_mask(vocabulary, name))
+        for name in self.consequent:
+            passes &= rules.consequents.contains_any(_item_mask(vocabulary, name))
+        return passes
+
+
+def _item_mask(vocabulary: Vocabulary, name: str) -> Array:
+    """Return a mask of the items that a name stands for. A column's name stands for all of its items."""
+    is_named = np.zeros(len(vocabulary.items), bool)
+    is_named[vocabulary.resolve(name)] = True
+    return is_named
 
 
 class Cursor(NamedTuple):
-    """A rule's place in an order: by key, undefined last, then by position."""
+    """A rule's place in a listing. Rules come by ascending key, with NaN last, and then by position."""
 
     key: float
     position: int
 
 
+_BEFORE_FIRST_RULE = Cursor(key=-math.inf, position=-1)
+
+
 class Page(NamedTuple):
+    """Some rules of a listing."""
+
     positions: Array
-    total: int
-    last: Cursor | None  # where the next page starts after, if there is one
+    total: int  # the rules that pass the filter, on all pages
+    last: Cursor | None  # the next page starts after this; None if there is no next page
 
 
 def find_page(ruleset: RuleSet, wanted: Filter, sort: str | None, limit: int, after: Cursor | None) -> Page:
-    """`sort` is a measure, with a minus in front for descending. Without it, rules come by rank."""
-    after = after or Cursor(-math.inf, -1)
-    if wanted == Filter() and sort in (None, "rank"):
+    """Return the first `limit` rules that pass the filter and come after the cursor.
+
+    `sort` is a measure, column or length, with a minus in front for descending. Without it, rules come by rank.
+    """
+    after = after or _BEFORE_FIRST_RULE
+    # One rule more than the page holds tells whether there is a next page.
+    n_needed = limit + 1
+
+    if wanted.is_empty and sort in (None, "rank"):
         total = ruleset.info.n_rules
-        positions = np.arange(min(after.position + 1, total), min(after.position + 2 + limit, total))
-        return _page(np.zeros(len(positions)), positions, total, limit)
-    keys, positions, total = np.empty(0), np.empty(0, np.int64), 0
+        start = min(after.position + 1, total)
+        positions = np.arange(start, min(start + n_needed, total))
+        return _make_page(np.zeros(len(positions)), positions, total, limit)
+
+    best_keys = np.empty(0)
+    best_positions = np.empty(0, np.int64)
+    total = 0
     for number in range(ruleset.n_chunks):
         rules = ruleset.chunk(number)
         rows = wanted.rows(ruleset, rules)
         total += len(rows)
-        new_positions = rows + number * CHUNK_RULES
-        new_keys = _keys(ruleset, rules, rows, new_positions, sort)
-        later = new_positions > after.position
-        if math.isnan(after.key):
-            ahead = np.isnan(new_keys) & later
-        else:
-            ahead = ~(new_keys <= after.key) | ((new_keys == after.key) & later)
-        if len(keys) > limit and not np.isnan(keys[-1]):
-            ahead &= new_keys < keys[-1]
-        keys, positions = np.append(keys, new_keys[ahead]), np.append(positions, new_positions[ahead])
-        best = np.argsort(keys, kind="stable")[: limit + 1]
-        keys, positions = keys[best], positions[best]
-    return _page(keys, positions, total, limit)
+        positions = rows + chunk_start(number)
+        keys = _ascending_keys(ruleset, rules, rows, positions, sort)
+
+        is_candidate = _comes_after(after, keys, positions)
+        if len(best_keys) == n_needed and not np.isnan(best_keys[-1]):
+            is_candidate &= keys < best_keys[-1]  # This only saves sorting rules that cannot make the page.
+
+        # Candidates are appended by position, so a stable sort breaks ties by position.
+        best_keys = np.append(best_keys, keys[is_candidate])
+        best_positions = np.append(best_positions, positions[is_candidate])
+        kept = np.argsort(best_keys, kind="stable")[:n_needed]
+        best_keys = best_keys[kept]
+        best_positions = best_positions[kept]
+    return _make_page(best_keys, best_positions, total, limit)
 
 
-def _keys(ruleset: RuleSet, rules: Rules, rows: Array, positions: Array, sort: str | None) -> Array:
+def _ascending_keys(ruleset: RuleSet, rules: Rules, rows: Array, positions: Array, sort: str | None) -> Array:
+    """Return the sort keys of some rows of a chunk, negated if the sort is descending."""
     if sort is None:
         return np.zeros(len(rows))
     name = sort.removeprefix("-")
@@ -98,14 +126,29 @@ def _keys(ruleset: RuleSet, rules: Rules, rows: Array, positions: Array, sort: s
     return -keys if sort.startswith("-") else keys
 
 
-def _page(keys: Array, positions: Array, total: int, limit: int) -> Page:
-    last = Cursor(float(keys[limit - 1]), int(positions[limit - 1])) if len(positions) > limit else None
+def _comes_after(cursor: Cursor, keys: Array, positions: Array) -> Array:
+    """Return a mask of the rules that come after the cursor."""
+    has_later_position = positions > cursor.position
+    if math.isnan(cursor.key):
+        return np.isnan(keys) & has_later_position
+    has_later_key = (keys > cursor.key) | np.isnan(keys)
+    return has_later_key | ((keys == cursor.key) & has_later_position)
+
+
+def _make_page(keys: Array, positions: Array, total: int, limit: int) -> Page:
+    """Make a page of the first `limit` rules, with a cursor if there are more."""
+    last = None
+    if len(positions) > limit:
+        last = Cursor(float(keys[limit - 1]), int(positions[limit - 1]))
     return Page(positions[:limit], total, last)
 
 
 def find_sample(ruleset: RuleSet, wanted: Filter, limit: int) -> Page:
-    """Rules at even steps of rank, among those that pass."""
-    chunks = range(ruleset.n_chunks)
-    passing = np.concatenate([wanted.rows(ruleset, ruleset.chunk(number)) + number * CHUNK_RULES for number in chunks])
-    size = min(limit, len(passing))
-    return Page(passing[np.arange(size) * len(passing) // max(1, size)], len(passing), None)
+    """Return up to `limit` of the rules that pass the filter, at even steps of rank."""
+    positions_by_chunk = [
+        wanted.rows(ruleset, ruleset.chunk(number)) + chunk_start(number) for number in range(ruleset.n_chunks)
+    ]
+    passing = np.concatenate(positions_by_chunk)
+    sample_size = min(limit, len(passing))
+    even_steps = np.arange(sample_size) * len(passing) // max(1, sample_size)
+    return Page(passing[even_steps], total=len(passing), last=None)

@@ -1,7 +1,7 @@
 """Items for a basket, each by its best rule."""
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -13,6 +13,9 @@ from core.model import InputModel
 from core.rules.picking import pick
 from core.rules.ruleset import RuleSet
 from core.rules.views import as_object, json_number
+
+_MAX_CACHED_OBJECTS = 20_000
+_BYTES_PER_OBJECT = 1500  # a rough size, for the cache's accounts
 
 
 class Recommending(InputModel):
@@ -27,49 +30,73 @@ class Recommending(InputModel):
 
 
 def encode_baskets(vocabulary: Vocabulary, baskets: list[list[Value]]) -> tuple[Ragged, list[list[str]]]:
-    """The known items' ids, and the unknown items."""
-    known, unknown = [], []
+    """Return, for each basket, the ids of its known items and the names of its unknown ones."""
+    known = []
+    unknown = []
     for basket in baskets:
-        ids = {text: vocabulary.find(text) for text in map(as_text, basket) if text}
-        known.append(sorted({item for item in ids.values() if item is not None}))
-        unknown.append([text for text, item in ids.items() if item is None])
+        ids_by_name = {name: vocabulary.find(name) for name in map(as_text, basket) if name}
+        known.append(sorted({item for item in ids_by_name.values() if item is not None}))
+        unknown.append([name for name, item in ids_by_name.items() if item is None])
     return Ragged.from_lists(known), unknown
 
 
-class _ShownRules:
-    """The objects of the rules that were shown last, since the same few win for most baskets. They are shared."""
+class _RuleObjectCache:
+    """The JSON objects of the rules that were shown last, since the same few win for most baskets.
+
+    `get` takes a rule's position. Answers share the objects, so nobody may change one.
+    """
 
     def __init__(self, ruleset: RuleSet) -> None:
-        most = min(ruleset.info.n_rules, 20_000)
-        self.nbytes = ruleset.nbytes + 1500 * most
-        self.get = lru_cache(most)(partial(as_object, ruleset))
+        max_size = min(ruleset.info.n_rules, _MAX_CACHED_OBJECTS)
+        self.nbytes = ruleset.nbytes + _BYTES_PER_OBJECT * max_size
+        self.get = lru_cache(max_size)(partial(as_object, ruleset))
 
 
 def recommend(ruleset: RuleSet, baskets: list[list[Value]], options: Recommending) -> list[dict[str, Any]]:
+    """Return a JSON object for each basket, with its recommended `items` and the names that were `unknown`."""
     vocabulary = ruleset.vocabulary
     encoded, unknown = encode_baskets(vocabulary, baskets)
     excluded = {item for name in options.exclude for item in vocabulary.resolve(as_text(name))}
     picks = pick(ruleset, encoded, options.limit, options.by, excluded)
 
-    def entry(item: int, score: float, rule: dict[str, Any] | None) -> dict[str, Any]:
-        label = {"label": vocabulary.items[item].label or vocabulary.names[item]} if vocabulary.has_labels else {}
-        source = "rule" if rule else "popular"
-        return {"item": vocabulary.names[item], **label, "score": json_number(score), "source": source, "rule": rule}
+    rule_objects = ruleset.cache.get((ruleset.id, "shown"), lambda: _RuleObjectCache(ruleset))
+    picked_items = picks.items.tolist()
+    all_entries = [
+        _entry(vocabulary, item, score, rule_objects.get(position))
+        for item, score, position in zip(picked_items, picks.scores.tolist(), picks.rules.tolist(), strict=True)
+    ]
 
-    picked, offsets = picks.items.tolist(), picks.offsets.tolist()
-    shown = ruleset.cache.get((ruleset.id, "shown"), lambda: _ShownRules(ruleset))
-    entries = list(map(entry, picked, picks.scores.tolist(), map(shown.get, picks.rules.tolist())))
+    offsets = picks.offsets.tolist()
     results = []
-    for basket, strangers in enumerate(unknown):
-        start, stop = offsets[basket : basket + 2]
-        found = entries[start:stop]
+    for basket, unknown_items in enumerate(unknown):
+        start = offsets[basket]
+        end = offsets[basket + 1]
+        entries = all_entries[start:end]
         if options.fill:
-            others = _best_sellers(vocabulary, excluded, {*encoded.at(basket), *picked[start:stop]})
-            for _, item in zip(range(options.limit - len(found)), others, strict=False):
-                found.append(entry(item, vocabulary.items[item].n_rows / ruleset.info.n_rows, None))
-        results.append({"items": found, "unknown": strangers})
+            present = {*encoded.at(basket), *picked_items[start:end]}
+            entries += _best_sellers(ruleset, options.limit - len(entries), excluded, present)
+        results.append({"items": entries, "unknown": unknown_items})
     return results
 
 
-def _best_sellers(vocabulary: Vocabulary, excluded: set[int], taken: set[int]) -> Iterator[int]:
-    return (item for item in vocabulary.by_popularity if item not in excluded and item not in taken)
+def _entry(vocabulary: Vocabulary, item: int, score: float, rule: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the JSON object of one recommended item. A best seller has no rule."""
+    name = vocabulary.names[item]
+    entry: dict[str, Any] = {"item": name}
+    if vocabulary.has_labels:
+        entry["label"] = vocabulary.items[item].label or name
+    entry["score"] = json_number(score)
+    entry["source"] = "rule" if rule else "popular"
+    entry["rule"] = rule
+    return entry
+
+
+def _best_sellers(ruleset: RuleSet, limit: int, excluded: set[int], present: set[int]) -> list[dict[str, Any]]:
+    """Return entries for the commonest items that are in neither set. An item's score is its support."""
+    vocabulary = ruleset.vocabulary
+    candidates = (item for item in vocabulary.by_popularity if item not in excluded and item not in present)
+    entries = []
+    for item in islice(candidates, limit):
+        support = vocabulary.items[item].n_rows / ruleset.info.n_rows
+        entries.append(_entry(vocabulary, item, support, rule=None))
+    return entries

@@ -1,4 +1,4 @@
-"""A rule set as named runs of Parquet chunks: the stored format. docs/storage.md describes it."""
+"""A rule set's stored format: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,34 +13,44 @@ from core.data.storage import check_version, to_parquet
 from core.data.vocabulary import Vocabulary
 from core.rules.ruleset import FORMAT_VERSION, Cache, Rules, RuleSet, RuleSetInfo
 
-_ITEMS = pl.Schema(
-    dict.fromkeys(("name", "operator", "column", "value"), pl.String)
-    | dict.fromkeys(("number", "low", "high"), pl.Float64)
-    | {"label": pl.String, "n_rows": pl.Int64}
-)
-_FEATURES = pl.Schema(
-    dict.fromkeys(("name", "type", "notation"), pl.String)
-    | {"values": pl.List(pl.String), "numbers": pl.List(pl.Float64)}
-)
-
-
-def _item_row(item: Item) -> dict[str, Any]:
-    condition = item.condition
-    row: dict[str, Any] = {
-        "name": item.name,
-        "operator": condition.operator,
-        "column": condition.column,
-        "label": item.label,
-        "n_rows": item.n_rows,
+_ITEM_SCHEMA = pl.Schema(
+    {
+        "name": pl.String(),
+        "operator": pl.String(),
+        "column": pl.String(),
+        "value": pl.String(),
+        "number": pl.Float64(),
+        "low": pl.Float64(),
+        "high": pl.Float64(),
+        "label": pl.String(),
+        "n_rows": pl.Int64(),
     }
-    if isinstance(condition, Equals | NotEquals):
-        row |= {"value": condition.text, "number": condition.number}
-    elif isinstance(condition, InInterval):
-        row |= {"low": condition.low, "high": condition.high}
-    return row
+)
+_FEATURE_SCHEMA = pl.Schema(
+    {
+        "name": pl.String(),
+        "type": pl.String(),
+        "notation": pl.String(),
+        "values": pl.List(pl.String),
+        "numbers": pl.List(pl.Float64),
+    }
+)
+
+
+def _condition_fields(condition: Condition) -> dict[str, Any]:
+    """Return the fields of a row of `items` that hold this condition. The others are null."""
+    fields: dict[str, Any] = {"operator": condition.operator, "column": condition.column}
+    match condition:
+        case Equals() | NotEquals():
+            return fields | {"value": condition.text, "number": condition.number}
+        case InInterval():
+            return fields | {"low": condition.low, "high": condition.high}
+        case HasProduct() | IsMissing():
+            return fields
 
 
 def _read_condition(row: dict[str, Any]) -> Condition:
+    """Return the condition in a row of `items`."""
     match row["operator"]:
         case HasProduct.operator if row["column"] is None:
             return HasProduct(row["name"])
@@ -55,30 +65,45 @@ def _read_condition(row: dict[str, Any]) -> Condition:
     raise ValueError("an item is malformed")
 
 
+def _item_row(item: Item) -> dict[str, Any]:
+    return {"name": item.name, "label": item.label, "n_rows": item.n_rows} | _condition_fields(item.condition)
+
+
 def vocabulary_parts(vocabulary: Vocabulary) -> dict[str, bytes]:
-    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], _ITEMS)
-    features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], _FEATURES)
+    """Return the single chunk of each of the sections `items` and `features`."""
+    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], _ITEM_SCHEMA)
+    features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], _FEATURE_SCHEMA)
     return {"items": to_parquet(items), "features": to_parquet(features)}
 
 
+def _read_items(chunk: bytes) -> list[Item]:
+    rows = pl.read_parquet(chunk).iter_rows(named=True)
+    return [Item(row["name"], _read_condition(row), row["label"], row["n_rows"]) for row in rows]
+
+
+def _read_features(chunk: bytes) -> list[Feature]:
+    rows = pl.read_parquet(chunk).select(_FEATURE_SCHEMA.names()).iter_rows(named=True)
+    return [Feature(**row) for row in rows]
+
+
 def rules_chunk(rules: Rules) -> bytes:
-    sides = {"antecedent": rules.antecedents.to_series(), "consequent": rules.consequents.to_series()}
+    """Return a chunk of the section `rules`."""
+    sides = {name: side.to_series() for name, side in rules.sides.items()}
     return to_parquet(pl.DataFrame(sides | rules.columns))
 
 
 def read_rules(chunk: bytes) -> Rules:
+    """Return the rules in a chunk that `rules_chunk` wrote."""
     frame = pl.read_parquet(chunk)
+    # Polars gives read-only views, for which Numba would compile every kernel a second time. np.array copies them.
     columns = {column.name: np.array(column.to_numpy()) for column in frame.drop("antecedent", "consequent")}
     return Rules(Ragged.from_series(frame["antecedent"]), Ragged.from_series(frame["consequent"]), columns)
 
 
 def open_ruleset(info: RuleSetInfo, read: Callable[[str, int], bytes], cache: Cache, ruleset_id: str = "") -> RuleSet:
-    """`read(part, number)` gives a chunk. The rules are read when they are needed."""
+    """Open a stored rule set, of which `read(section, number)` gives a chunk. Rules are read when they are needed."""
     check_version(info.format_version, FORMAT_VERSION)
-    items = [
-        Item(row["name"], _read_condition(row), row["label"], row["n_rows"])
-        for row in pl.read_parquet(read("items", 0)).iter_rows(named=True)
-    ]
-    features = [Feature(*row) for row in pl.read_parquet(read("features", 0)).select(_FEATURES.names()).iter_rows()]
+    items = _read_items(read("items", 0))
+    features = _read_features(read("features", 0))
     vocabulary = Vocabulary(items, features, info.fold_case)
     return RuleSet(info, vocabulary, lambda number: read_rules(read("rules", number)), cache, ruleset_id)

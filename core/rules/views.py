@@ -9,93 +9,119 @@ import polars as pl
 
 from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
-from core.rules.measures import DEFAULT_MEASURES, MEASURES, Counts, measure
-from core.rules.ruleset import CHUNK_RULES, COUNTS, P_VALUES, Rules, RuleSet
+from core.rules.columns import declaration_of
+from core.rules.measures import DEFAULT_MEASURES, LOG10_MEASURES, MEASURES, Counts, measure
+from core.rules.ruleset import COUNTS, Rules, RuleSet
 
 
 def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
-    """The default measures; those asked for, by name, in lists with commas or as `all`; and those that a query used."""
+    """Return the measures to show: the default ones, those asked for, and those that a query used.
+
+    An entry of `asked` is a name, several names between commas, or `all`.
+
+    >>> pick_measures(["phi, lift"], used=["count", "fisher_p"])[len(DEFAULT_MEASURES) :]
+    ['phi', 'fisher_p', 'log10_p']
+    """
     names = [name.strip() for entry in asked for name in entry.split(",") if name.strip()]
-    if unknown := [name for name in names if name not in MEASURES and name != "all"]:
-        raise InvalidInput(
-            "unknown_measure",
-            f"There is no measure {quote(unknown[0])}. Choose from: {quote_list(MEASURES, 40)}, or 'all'.",
-        )
+    for name in names:
+        if name not in MEASURES and name != "all":
+            choices = quote_list(MEASURES, most=40)
+            raise InvalidInput(
+                "unknown_measure", f"There is no measure {quote(name)}. Choose from: {choices}, or 'all'."
+            )
+    if "all" in names:
+        names = list(MEASURES)
     names += [name for name in used if name in MEASURES]
-    names = list(MEASURES) if "all" in names else names + ["log10_p"] * ("fisher_p" in names)
-    return list(dict.fromkeys([*DEFAULT_MEASURES, *names]))
+    logarithms = [LOG10_MEASURES[name] for name in names if name in LOG10_MEASURES]
+    return list(dict.fromkeys([*DEFAULT_MEASURES, *names, *logarithms]))
 
 
 def json_number(number: Any) -> Any:
-    """JSON has neither infinity nor NaN."""
+    """Return a value as JSON can hold it: infinity as text, NaN as None, and anything else as it is."""
     if not isinstance(number, float) or math.isfinite(number):
         return number
-    return None if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
-
-
-def _fields(ruleset: RuleSet, rules: Rules) -> dict[str, Array]:
-    """The stored columns, and the p-values of those that are logs. One of two dimensions has a value a class."""
-    return rules.columns | {name: ruleset.values(rules, name) for name, log in P_VALUES.items() if log in rules.columns}
+    if math.isnan(number):
+        return None
+    return "Infinity" if number > 0 else "-Infinity"
 
 
 def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEFAULT_MEASURES) -> list[dict[str, Any]]:
-    objects = [_stored_fields(ruleset, position) for position in positions.tolist()]
-    a, x, y = np.array([[rule[name] for rule in objects] for name in COUNTS], np.int64)
-    columns = [measure(name, Counts(a, x, y, ruleset.info.n_rows, ruleset.n_classes)).tolist() for name in measures]
-    for rule, values in zip(objects, zip(*columns, strict=True), strict=True):
-        rule["measures"] = dict(zip(measures, map(json_number, values), strict=True))
+    """Return the rules at these positions as JSON objects."""
+    objects = [_object_without_measures(ruleset, position) for position in positions.tolist()]
+    both, antecedent, consequent = (np.array([rule[name] for rule in objects], np.int64) for name in COUNTS)
+    counts = Counts(both, antecedent, consequent, ruleset.info.n_rows, ruleset.n_classes)
+    values_by_measure = {name: measure(name, counts).tolist() for name in measures}
+    for i, rule in enumerate(objects):
+        rule["measures"] = {name: json_number(values[i]) for name, values in values_by_measure.items()}
     return objects
 
 
 def as_object(ruleset: RuleSet, position: int) -> dict[str, Any]:
-    """One rule with the default measures, for which arrays would cost more than they save."""
-    rule = _stored_fields(ruleset, position)
-    a, x, y = (np.int64(rule[name]) for name in COUNTS)
-    counts = Counts(a, x, y, ruleset.info.n_rows)  # type: ignore[arg-type]
+    """Return one rule as a JSON object, with the default measures."""
+    rule = _object_without_measures(ruleset, position)
+    # For one rule, NumPy's scalars are quicker than arrays, and they divide by zero in the same way.
+    both, antecedent, consequent = (np.int64(rule[name]) for name in COUNTS)
+    counts = Counts(both, antecedent, consequent, ruleset.info.n_rows)  # type: ignore[arg-type]
     with np.errstate(divide="ignore", invalid="ignore"):
         rule["measures"] = {name: json_number(float(MEASURES[name](counts))) for name in DEFAULT_MEASURES}
     return rule
 
 
-def _stored_fields(ruleset: RuleSet, position: int) -> dict[str, Any]:
-    rules, row, vocabulary = ruleset.chunk(position // CHUNK_RULES), position % CHUNK_RULES, ruleset.vocabulary
-    names, antecedent, consequent = vocabulary.names, rules.antecedents.at(row), rules.consequents.at(row)
+def _object_without_measures(ruleset: RuleSet, position: int) -> dict[str, Any]:
+    """Return a rule's rank, sides and columns."""
+    rules, row = ruleset.locate(position)
+    vocabulary = ruleset.vocabulary
+    names = vocabulary.names
+    antecedent = rules.antecedents.at(row)
+    consequent = rules.consequents.at(row)
     rule: dict[str, Any] = {
         "rank": position + 1,
         "antecedent": [names[item] for item in antecedent],
         "consequent": [names[item] for item in consequent],
     }
     if vocabulary.has_labels:
-        for side, items in (("antecedent_labels", antecedent), ("consequent_labels", consequent)):
-            rule[side] = [vocabulary.items[item].label or names[item] for item in items]
+        rule["antecedent_labels"] = [vocabulary.items[item].label or names[item] for item in antecedent]
+        rule["consequent_labels"] = [vocabulary.items[item].label or names[item] for item in consequent]
+
     for name, column in rules.columns.items():
-        if column.ndim == 2:
+        if column.ndim == 2:  # a value for each class
             rule[name] = dict(zip(ruleset.info.classes or (), column[row].tolist(), strict=True))
         else:
-            rule[name] = json_number(value) if type(value := column.item(row)) is float else value
-    for name, log in P_VALUES.items():
-        if log in rule:
-            rule[name] = (10 ** rules.columns[log][row : row + 1]).item()
+            value = column.item(row)
+            rule[name] = json_number(value) if type(value) is float else value
+    for name, log10_name in rules.derived_columns.items():
+        # A scalar's power can differ from an array's in the last digit, and a filter compares with the array's.
+        logarithm = rules.columns[log10_name][row : row + 1]
+        rule[name] = (10**logarithm).item()
     return rule
 
 
 def as_frame(
     ruleset: RuleSet, rules: Rules, positions: Array, measures: Sequence[str] = DEFAULT_MEASURES
 ) -> pl.DataFrame:
-    """The same fields as `as_objects` gives; `measures` is a struct."""
+    """Return the rules, which are at these positions, as a table with the fields of `as_objects` that are exported.
+
+    `measures` is a struct, and so is a column with a value for each class.
+    """
     vocabulary = ruleset.vocabulary
-    sides = {"antecedent": rules.antecedents, "consequent": rules.consequents}
     columns: dict[str, Any] = {"rank": positions + 1}
-    columns |= {side: lists.to_series(vocabulary.name_series) for side, lists in sides.items()}
+    for name, side in rules.sides.items():
+        columns[name] = side.to_series(vocabulary.name_series)
     if vocabulary.has_labels:
-        columns |= {f"{side}_labels": lists.to_series(vocabulary.label_series) for side, lists in sides.items()}
-    for name, values in _fields(ruleset, rules).items():
-        by_class = values.ndim == 2
-        columns[name] = (
-            pl.DataFrame(dict(zip(ruleset.info.classes or (), values.T, strict=True))).to_struct()
-            if by_class
-            else values
-        )
+        for name, side in rules.sides.items():
+            columns[f"{name}_labels"] = side.to_series(vocabulary.label_series)
+
+    derived = {name: ruleset.values(rules, name) for name in rules.derived_columns}
+    for name, values in (rules.columns | derived).items():
+        if declaration_of(name).exported:
+            columns[name] = _struct_by_class(ruleset, values) if values.ndim == 2 else values
+
     counts = ruleset.counts(rules)
-    columns["measures"] = pl.DataFrame({name: measure(name, counts) for name in measures}).fill_nan(None).to_struct()
+    measure_table = pl.DataFrame({name: measure(name, counts) for name in measures})
+    columns["measures"] = measure_table.fill_nan(None).to_struct()
     return pl.DataFrame(columns)
+
+
+def _struct_by_class(ruleset: RuleSet, values: Array) -> pl.Series:
+    """Turn an array of n_rules x n_classes into a struct with a field for each class."""
+    return pl.DataFrame(dict(zip(ruleset.info.classes or (), values.T, strict=True))).to_struct()

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from core.rules import picking, query, ruleset, views
+from core.rules import picking, ruleset
 from core.rules.query import Filter, find_page, find_sample
 from core.rules.recommend import Recommending, recommend
 from core.store.cache import LruCache
@@ -14,8 +14,7 @@ from tests.support import random_baskets, read, rules_of, run
 
 @pytest.fixture(params=range(12))
 def mined(request, monkeypatch):
-    for module in (picking, query, ruleset, views):
-        monkeypatch.setattr(module, "CHUNK_RULES", 37)
+    monkeypatch.setattr(ruleset, "CHUNK_RULES", 37)
     monkeypatch.setattr(picking, "CHUNKS_PER_INDEX", 1 + request.param % 4)
     dataset, _ = read(random_baskets(request.param, n_items=6))
     outcome = run("apriori", dataset, min_count=1, min_confidence=0.2, max_consequent_length=2)
