@@ -55,15 +55,17 @@ def build_trie(antecedents: Ragged) -> Trie:
 
 def match(trie: Trie, baskets: Ragged) -> Ragged:
     """Return, for each basket, the ascending numbers of the rules whose antecedent it holds."""
-    offsets, rules = _match(trie, baskets.offsets, baskets.values)
+    # Numba is handed a plain tuple sooner than a named one, which matters for a single basket.
+    offsets, rules = _match(tuple(trie), baskets.offsets, baskets.values)
     return Ragged(offsets, rules)
 
 
 @kernel
-def _match(trie: Trie, basket_offsets: Array, basket_items: Array) -> tuple[Array, Array]:
+def _match(trie: tuple[Array, ...], basket_offsets: Array, basket_items: Array) -> tuple[Array, Array]:
     """Walk the tree with each basket, and return the offsets (int64) and values (int32) of the lists of rules.
 
-    `basket_offsets` (int64, n_baskets + 1) bounds each basket's `basket_items` (int32, ascending).
+    `trie` has the fields of a `Trie`. `basket_offsets` (int64, n_baskets + 1) bounds each basket's `basket_items`
+    (int32, ascending).
     """
     items, first_child, first_rule, rules = trie
     matched_offsets = np.zeros(len(basket_offsets), np.int64)

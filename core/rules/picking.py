@@ -5,8 +5,9 @@ two rules with the same score, the one at the earlier position is the better.
 """
 
 from collections.abc import Collection
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class Picks(NamedTuple):
     scores: Array  # that rule's value of the measure
 
 
-class _Index(NamedTuple):
+@dataclass(frozen=True)
+class _Index:
     """The rules of some chunks, ready to be searched. Here they are numbered from the best, which is 0."""
 
     trie: Trie
@@ -39,6 +41,11 @@ class _Index(NamedTuple):
     scores: Array  # float64, n_rules, descending
     positions: Array  # int32, n_rules: where each rule is in the rule set
     consequents: Ragged
+
+    @cached_property
+    def as_tuple(self) -> tuple[Any, ...]:
+        """The fields as plain tuples. Numba is handed those sooner than named ones, which matters for one basket."""
+        return tuple(self.trie), self.best_below, self.scores, self.positions, tuple(self.consequents)
 
     @property
     def nbytes(self) -> int:
@@ -61,7 +68,7 @@ def pick(ruleset: RuleSet, baskets: Ragged, limit: int, by: str, excluded: Colle
     for first_chunk in range(0, ruleset.n_chunks, CHUNKS_PER_INDEX):
         cache_key = (ruleset.id, "index", first_chunk, by)
         index = ruleset.cache.get(cache_key, partial(_build_index, ruleset, first_chunk, by))
-        _search(index, baskets.offsets, baskets.values, is_excluded, top_items, top_positions, top_scores)
+        _search(index.as_tuple, baskets.offsets, baskets.values, is_excluded, top_items, top_positions, top_scores)
 
     offsets, items, positions, scores = _pack(top_items, top_positions, top_scores)
     sort_keys = -scores if is_lower_better(by) else scores
@@ -112,7 +119,7 @@ def _best_below(trie: Trie) -> Array:
 
 @kernel
 def _search(
-    index: _Index,
+    index: tuple[Any, ...],
     basket_offsets: Array,
     basket_items: Array,
     is_excluded: Array,
@@ -122,9 +129,11 @@ def _search(
 ) -> None:
     """Merge the items of an index's rules into each basket's list, which may hold those of earlier indexes.
 
-    `basket_offsets` (int64, n_baskets + 1) bounds each basket's `basket_items` (int32, ascending), and `is_excluded`
-    (bool, n_items) marks the items never to list. This writes `top_items` (int32), `top_positions` (int64) and
-    `top_scores` (float64), which are all n_baskets x limit, with the best first in each row.
+    `index` is `_Index.as_tuple`. `basket_offsets` (int64, n_baskets + 1) bounds each basket's `basket_items` (int32,
+    ascending), and `is_excluded` (bool, n_items) marks the items never to list.
+
+    This writes `top_items` (int32), `top_positions` (int64) and `top_scores` (float64), which are all
+    n_baskets x limit, with the best first in each row.
     """
     trie, best_below, scores, positions, consequents = index
     node_items, first_child, first_rule, rules = trie
