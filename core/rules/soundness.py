@@ -9,10 +9,19 @@ from core.data.ragged import Ragged
 from core.data.table import ColumnType
 from core.kernels import Array
 from core.model import MAX_COUNT
+from core.rules.columns import COLUMNS, RuleColumn, ValueType
 from core.rules.measures import Counts
 from core.rules.predict import Predictor
-from core.rules.ruleset import COUNTS, Rules, RuleSet, chunk_rows
+from core.rules.ruleset import Rules, RuleSet, chunk_rows
 from core.rules.views import as_frame, pick_measures
+
+# NumPy's codes for the kinds of array that each type may be stored in: integer, float and boolean.
+_DTYPE_KINDS = {
+    ValueType.INTEGER: "i",
+    ValueType.NUMBER: "if",
+    ValueType.BOOLEAN: "b",
+    ValueType.NUMBER_PER_CLASS: "if",
+}
 
 
 def _require(holds: object, fault: str) -> None:
@@ -66,9 +75,22 @@ def _check_side(side: Ragged, n_items: int) -> None:
 
 
 def _check_columns(rules: Rules, n_classes: int) -> None:
-    for values in rules.columns.values():
+    for name, column in COLUMNS.items():
+        _require(name in rules.columns or not column.required, f"it has no {name}")
+    for name, values in rules.columns.items():
         _check_numbers(values, n_classes)
-    _require(all(rules.columns[name].dtype.kind == "i" for name in COUNTS), "a count is no integer")
+        # Parquet does not keep the type or the shape of every empty column.
+        if name in COLUMNS and len(values):
+            _check_declaration(COLUMNS[name], values)
+
+
+def _check_declaration(column: RuleColumn, values: Array) -> None:
+    """A declared column must have its type and lie in its range. NaN is an undefined value, and passes."""
+    n_dimensions = 2 if column.type is ValueType.NUMBER_PER_CLASS else 1
+    has_type = values.ndim == n_dimensions and values.dtype.kind in _DTYPE_KINDS[column.type]
+    _require(has_type, f"{column.name} has the wrong type")
+    is_outside = (values < column.minimum) | (values > column.maximum)
+    _require(not is_outside.any(), f"{column.name} is out of range")
 
 
 def _check_numbers(values: Array, n_classes: int) -> None:

@@ -75,6 +75,8 @@ def test_one_entry_puts_a_column_in_the_api_queries_recommendations_and_exports(
 
     imported = archive.read_untrusted(io.BytesIO(exported(ruleset, "rulemine")))
     assert imported.chunk(0).columns["gap_days"].tolist() == GAPS
+    with pytest.raises(InvalidInput, match="gap_days is out of range"):
+        archive.read_untrusted(io.BytesIO(exported(three_rules(gap_days=[1.0, -1.0, 1.0]), "rulemine")))
 
 
 def test_a_boolean_column_is_filtered_by_its_own_name_and_ranks_nothing(declare):
