@@ -12,10 +12,12 @@ from typing import Any
 import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-_FIELDS = ("job_id", "batch_id", "kind", "attempt", "seconds")
+FLUSH_SECONDS = 0.02
+# What a caller may add to a line, through `extra`.
+_EXTRA_FIELDS = ("job_id", "batch_id", "kind", "attempt", "seconds")
 
 
-class _JsonLines(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         entry: dict[str, Any] = {
             "time": datetime.fromtimestamp(record.created, UTC),
@@ -25,35 +27,41 @@ class _JsonLines(logging.Formatter):
         }
         if current := request_id.get():
             entry["request_id"] = current
-        entry |= {name: record.__dict__[name] for name in _FIELDS if name in record.__dict__}
+        entry |= {name: record.__dict__[name] for name in _EXTRA_FIELDS if name in record.__dict__}
         if record.exc_info and record.exc_info[0]:
-            # Without the exception's own message, which may quote the data.
-            entry |= {"error": record.exc_info[0].__name__, "traceback": traceback.format_tb(record.exc_info[2])}
+            # The exception's own message is left out, since it may quote the data.
+            error_type, _, error_traceback = record.exc_info
+            entry["error"] = error_type.__name__
+            entry["traceback"] = traceback.format_tb(error_traceback)
         return orjson.dumps(entry).decode()
 
 
 class RequestLog:
-    """A line a request, in batches: the logging module and a write for each cost a quarter of a prediction."""
+    """Logs a line for each request, and writes the lines in batches.
+
+    Going through the logging module, with a write for each line, would cost a quarter as much as a prediction.
+    """
 
     def __init__(self) -> None:
         self._lines: list[bytes] = []
 
     def add(self, **fields: Any) -> None:
-        """Only from the event loop."""
+        """Add a line with these fields. This must be called from the event loop."""
         if not self._lines:
-            asyncio.get_running_loop().call_later(0.02, self.flush)
+            asyncio.get_running_loop().call_later(FLUSH_SECONDS, self.flush)
         entry = {"time": datetime.now(UTC), "level": "info", "logger": "rulemine.api", "message": "A request ended"}
         self._lines.append(orjson.dumps(entry | fields, option=orjson.OPT_APPEND_NEWLINE))
 
     def flush(self) -> None:
-        lines, self._lines = self._lines, []
+        lines = self._lines
+        self._lines = []
         with suppress(OSError):
             sys.stderr.write(b"".join(lines).decode())
 
 
 def configure_logging() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("rulemine").setLevel(logging.INFO)

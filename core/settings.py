@@ -18,17 +18,20 @@ class Settings(BaseSettings, ReadLimits):
     broker_url: str = Field(MEMORY_BROKER, repr=False)
     data_dir: Path = Path("rulemine-data")
 
+    # Workers.
     concurrency: PositiveInt = 2
     threads: PositiveInt = Field(default_factory=available_threads)
     lease_seconds: float = Field(20, ge=1)
     max_attempts: PositiveInt = 5
 
+    # What a job may use, and what is kept of its rules.
     max_results: int = Field(200_000_000, ge=1, le=1_000_000_000)
     max_seconds: PositiveFloat = 6 * 3600
     max_memory_mb: PositiveInt = 16_384
     sql_rules: NonNegativeInt = 100_000
     cache_mb: NonNegativeInt = 1024
 
+    # What the API accepts.
     max_upload_bytes: PositiveInt = 1 << 30
     max_request_bytes: PositiveInt = 16 << 20
     max_request_depth: PositiveInt = 32
@@ -39,6 +42,7 @@ class Settings(BaseSettings, ReadLimits):
 
     @property
     def url(self) -> str:
+        """The URL of the database, which by default is an SQLite file in `data_dir`."""
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'rulemine.db'}"
 
     @property
