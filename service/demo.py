@@ -38,7 +38,7 @@ def _mine(service: Service) -> str:
 
     text, options = FILES["orders"]
     upload = Draft.create(service.db, "up")
-    upload.write_file("upload", text().encode())
+    upload.write_section("upload", text().encode())
     dataset_id = finished(service.queue.submit_upload(upload, NAME, options))
     request = parse_request({"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}})
     return (jobs.get(service.db, finished(service.queue.submit_job(request))).result or {})["ruleset_id"]

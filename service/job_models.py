@@ -11,7 +11,8 @@ from core.jobs import KINDS
 from core.jobs.limits import Limits
 from core.jobs.requests import model_for_kind
 from core.model import OutputModel
-from core.store.jobs import Job, Progress, State
+from core.store.job_states import State
+from core.store.jobs import Job, Progress
 from service.problems import Problem
 
 

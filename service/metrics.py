@@ -7,41 +7,53 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from core.store import jobs, leases
+from core.store import jobs, workers
 from core.store.cache import LruCache
 from core.store.database import Database, Unavailable
 
-_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
+_BUCKET_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 
 
 class Metrics(Collector):
     def __init__(self, db: Database, cache: LruCache) -> None:
-        self.db, self.cache, self._registry = db, cache, CollectorRegistry()
-        labels = ["method", "route", "status"]
-        requests = Histogram("rulemine_request_seconds", "Requests", labels, registry=self._registry, buckets=_BUCKETS)
-        self._series = functools.cache(requests.labels)
+        self.db = db
+        self.cache = cache
+        self._registry = CollectorRegistry()
+        request_seconds = Histogram(
+            "rulemine_request_seconds",
+            "Requests",
+            labelnames=["method", "route", "status"],
+            registry=self._registry,
+            buckets=_BUCKET_SECONDS,
+        )
+        self._histogram_for = functools.cache(request_seconds.labels)  # `labels` is slow, and every request calls it
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
-        self._series(method, route, status).observe(seconds)
+        """Count a request that has ended."""
+        self._histogram_for(method, route, status).observe(seconds)
 
     def text(self) -> bytes:
+        """Return all metrics in Prometheus's text format."""
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        """Yield the gauges, which are read afresh for each scrape."""
         yield GaugeMetricFamily("rulemine_cache_bytes", "Rules held in memory", self.cache.n_bytes)
         try:
-            census, n_workers = jobs.census(self.db), leases.count_workers(self.db)
+            job_counts = jobs.count_by_kind_and_state(self.db)
+            n_workers = workers.count_alive(self.db)
+            database_is_up = True
         except Unavailable:
-            census = None
-        yield GaugeMetricFamily("rulemine_database_up", "Whether the database answers", census is not None)
-        if census is None:
+            database_is_up = False
+        yield GaugeMetricFamily("rulemine_database_up", "Whether the database answers", database_is_up)
+        if not database_is_up:
             return
-        counts = GaugeMetricFamily("rulemine_jobs", "Stored jobs", labels=["kind", "state"])
-        for kind, state, count, _ in census:
-            counts.add_metric([kind, state], count)
-        yield counts
-        oldest = max((age for _, state, _, age in census if state == "queued"), default=0)
+        jobs_gauge = GaugeMetricFamily("rulemine_jobs", "Stored jobs", labels=["kind", "state"])
+        for group in job_counts:
+            jobs_gauge.add_metric([group.kind, group.state], group.n_jobs)
+        yield jobs_gauge
+        oldest = max((group.oldest_seconds for group in job_counts if group.state == "queued"), default=0)
         yield GaugeMetricFamily("rulemine_oldest_queued_seconds", "The age of the oldest job that waits", oldest)
         yield GaugeMetricFamily("rulemine_workers", "Workers heard from in the last ten seconds", n_workers)

@@ -58,7 +58,7 @@ def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     listener = _listen(host, port)
     if settings.embedded and not service.db.is_postgres:
         # No other worker shares this file, so what is marked running died with the last process.
-        leases.expire(service.db, settings.max_attempts, everything=True)
+        leases.expire(service.db, settings.max_attempts, all_leases=True)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     print(f"rulemine is at {address}", flush=True)
     if with_demo:

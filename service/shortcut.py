@@ -52,5 +52,5 @@ class Shortcut:
             request = _MODELS[verb].model_validate(orjson.loads(body))
             if request.n_rows <= self.most_rows:
                 ruleset = await self.service.serving(key)
-                return self.service.cache.without_waiting(lambda: request.answer(ruleset))
+                return self.service.cache.run_nonblocking(lambda: request.answer(ruleset))
         return None

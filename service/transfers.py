@@ -74,9 +74,9 @@ async def store_upload(upload: Upload, service: Service) -> Draft:
             pending += block
             upload.digest.update(block)
             if len(pending) >= CHUNK_BYTES:
-                await run_in_threadpool(draft.write, "upload", number, bytes(pending))
+                await run_in_threadpool(draft.write_chunk, "upload", number, bytes(pending))
                 pending, number = bytearray(), number + 1
-        await run_in_threadpool(draft.write, "upload", number, bytes(pending))
+        await run_in_threadpool(draft.write_chunk, "upload", number, bytes(pending))
     except Exception:
         await run_in_threadpool(draft.discard_if_unused)
         raise

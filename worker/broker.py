@@ -8,7 +8,10 @@ from celery import Celery
 from core.settings import Settings
 from core.store.jobs import Lane
 
-TASK = "rulemine.run"
+TASK_NAME = "rulemine.run"
+# The times are in seconds.
+_MEMORY_OPTIONS = {"polling_interval": 0.01}
+_REDIS_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
 log = logging.getLogger("rulemine.broker")
 
 
@@ -24,24 +27,23 @@ class Broker:
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
-            broker_transport_options=(
-                {"polling_interval": 0.01}
-                if settings.embedded
-                else {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
-            ),
+            broker_transport_options=_MEMORY_OPTIONS if settings.embedded else _REDIS_OPTIONS,
         )
-        self._sender = ThreadPoolExecutor(1, "rulemine-send")
+        self._sender = ThreadPoolExecutor(max_workers=1, thread_name_prefix="rulemine-send")
 
-    def queue(self, lane: Lane) -> str:
+    def queue_name(self, lane: Lane) -> str:
         return f"rulemine.{lane}"
 
     def send(self, job_id: str, lane: Lane, hops: int = 0) -> None:
-        """Returns at once, and never fails: the sweeper sends again what did not arrive."""
+        """Wake a worker for this job. `hops` is how many busy workers have passed the message on.
+
+        This returns at once and never fails, since the sweeper sends again what did not arrive.
+        """
         self._sender.submit(self._send, job_id, lane, hops)
 
     def _send(self, job_id: str, lane: Lane, hops: int) -> None:
         try:
-            self.app.send_task(TASK, (job_id, lane, hops), queue=self.queue(lane))
+            self.app.send_task(TASK_NAME, args=(job_id, lane, hops), queue=self.queue_name(lane))
         except Exception as error:  # the transports share no base class of errors
             log.warning("The broker took no message (%s)", type(error).__name__, extra={"job_id": job_id})
 

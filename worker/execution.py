@@ -15,7 +15,7 @@ from core.data.storage import to_parquet
 from core.jobs import KINDS
 from core.jobs.kind import Context, DerivedResult, Outcome, RulesResult, ShardResult
 from core.rules import archive
-from core.rules.ruleset import Cache
+from core.rules.ruleset import Cache, RuleSet
 from core.settings import Settings
 from core.store import blobs, datasets, leases, rulesets, shards
 from core.store.blobs import Draft
@@ -26,88 +26,125 @@ from core.store.leases import Attempt
 from core.store.rulesets import RuleSetDraft
 
 
+def _attempt_of(job: Job) -> Attempt:
+    return Attempt(job.id, job.attempt)
+
+
 class Executor:
+    """Does a job's work, writes what it made as drafts, and publishes them together with the job's success."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.url)
-        self._latest: dict[str, Dataset] = {}  # jobs tend to come in runs on one data set
+        # It holds one data set at most, by its id. Several jobs in a row tend to use the same one.
+        self._last_dataset: dict[str, Dataset] = {}
 
     def execute(self, job: Job, report: Callable[[str, float], None]) -> None:
-        budget = Budget(self.settings.threads, job.limits.max_results or self.settings.max_results, report)
-        work = {READ: self._read, IMPORT: self._import}.get(job.kind, self._run)
-        work(job, Attempt(job.id, job.attempt), budget)
+        """Run the job. `report` is called with the name of each stage and the fraction of it that is done."""
+        max_results = job.limits.max_results or self.settings.max_results
+        budget = Budget(self.settings.threads, max_results, report)
+        if job.kind == READ:
+            self._read_dataset(job, budget)
+        elif job.kind == IMPORT:
+            self._import_ruleset(job, budget)
+        else:
+            self._run_kind(job, budget)
+
+    def _new_draft(self, job: Job, prefix: str) -> Draft:
+        return Draft.create(self.db, prefix, job_id=job.id, attempt=job.attempt)
 
     @contextmanager
-    def _uploaded(self, job: Job) -> Iterator[Path]:
+    def _uploaded_file(self, job: Job) -> Iterator[Path]:
+        """Copy the job's upload from the database to a temporary file."""
         with TemporaryDirectory() as folder:
             path = Path(folder, "upload")
             with path.open("wb") as file:
-                file.writelines(blobs.read_part(self.db, job.params["upload"], "upload"))
+                file.writelines(blobs.read_section(self.db, job.params["upload"], "upload"))
             yield path
 
-    def _import(self, job: Job, attempt: Attempt, budget: Budget) -> None:
-        with self._uploaded(job) as path, path.open("rb") as file:
-            ruleset, draft = archive.read_untrusted(file), Draft.create(self.db, "rs", *attempt)
-            stored = RuleSetDraft.write(draft, ruleset, self.settings.sql_rules, budget)
-        with leases.publishing(self.db, attempt, {"ruleset_id": draft.id}) as connection:
-            stored.publish(connection, None, None)
+    def _import_ruleset(self, job: Job, budget: Budget) -> None:
+        with self._uploaded_file(job) as path, path.open("rb") as file:
+            ruleset = archive.read_untrusted(file)
+            draft = self._new_draft(job, "rs")
+            ruleset_draft = RuleSetDraft.write(draft, ruleset, self.settings.sql_rules, budget)
+        with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": draft.id}) as connection:
+            ruleset_draft.publish(connection, job_id=None, dataset_id=None)
 
-    def _read(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+    def _read_dataset(self, job: Job, budget: Budget) -> None:
         budget.report("reading", 0.0)
-        self._latest.clear()
-        with self._uploaded(job) as path:
+        self._last_dataset.clear()
+        with self._uploaded_file(job) as path:
             dataset, notices = read_file(path, ReadOptions(**job.params["options"]), self.settings)
         budget.report("storing", 0.0)
-        draft = DatasetDraft.write(Draft.create(self.db, "data", *attempt), dataset, profile_of(dataset, notices))
-        with leases.publishing(self.db, attempt, None) as connection:
-            draft.publish(connection, job.dataset_id)
-        self._latest[job.dataset_id] = dataset
+        dataset_draft = DatasetDraft.write(self._new_draft(job, "data"), dataset, profile_of(dataset, notices))
+        with leases.publishing(self.db, _attempt_of(job), result=None) as connection:
+            dataset_draft.publish(connection, job.dataset_id)
+        self._last_dataset[job.dataset_id] = dataset
 
-    def _run(self, job: Job, attempt: Attempt, budget: Budget) -> None:
+    def _load_dataset(self, dataset_id: str) -> Dataset:
+        if dataset_id not in self._last_dataset:
+            self._last_dataset.clear()  # first, so that two are never in memory at once
+            self._last_dataset[dataset_id] = datasets.load(self.db, dataset_id)
+        return self._last_dataset[dataset_id]
+
+    def _load_ruleset(self, ruleset_id: str) -> RuleSet:
+        return rulesets.load(self.db, ruleset_id, Cache())
+
+    def _run_kind(self, job: Job, budget: Budget) -> None:
+        """Run a job that a user submitted, or one shard of it."""
         budget.report("loading", 0.0)
-        parts = shards.of(self.db, job.id) if job.n_parts else []
-        if failure := next((part.error for part in parts if part.error), None):
-            leases.fail(self.db, attempt, failure)
-            return
-        if job.dataset_id not in self._latest:
-            self._latest.clear()
-            self._latest[job.dataset_id] = datasets.load(self.db, job.dataset_id)
+        its_shards = shards.of(self.db, job.id) if job.n_shards else []
+        for shard in its_shards:
+            if shard.error:
+                leases.fail(self.db, _attempt_of(job), shard.error)
+                return
+        context = Context(self._load_dataset(job.dataset_id), budget, self._load_ruleset)
         kind = KINDS[job.kind]
-        context = Context(self._latest[job.dataset_id], budget, lambda key: rulesets.load(self.db, key, Cache()))
         params = kind.params(**job.params)
-        if kind.sharding and job.part is not None:
-            self._publish_part(job, attempt, kind.sharding.run(params, context, job.part))
+        if kind.sharding and job.shard_number is not None:
+            self._publish_shard_result(job, kind.sharding.run(params, context, job.shard_number))
         else:
-            done = [blobs.read_all(self.db, part.output_id or "") for part in parts]
-            self._publish(job, attempt, kind.run(params, replace(context, shard_results=done)), budget)
+            shard_results = [blobs.read_all_sections(self.db, shard.output_id or "") for shard in its_shards]
+            outcome = kind.run(params, replace(context, shard_results=shard_results))
+            self._publish_outcome(job, outcome, budget)
 
-    def _publish_part(self, job: Job, attempt: Attempt, part: ShardResult) -> None:
-        draft = Draft.create(self.db, "part", *attempt)
-        for name, data in part.items():
-            draft.write_file(name, data)
-        with leases.publishing(self.db, attempt, None, draft.id) as connection:
-            draft.update(connection, job_id=job.parent_id, attempt=None)  # so it lasts until the parent ends
+    def _publish_shard_result(self, job: Job, shard_result: ShardResult) -> None:
+        assert job.parent_id
+        draft = self._new_draft(job, "part")
+        for section, data in shard_result.items():
+            draft.write_section(section, data)
+        with leases.publishing(self.db, _attempt_of(job), result=None, output_id=draft.id) as connection:
+            draft.keep_until_job_ends(connection, job.parent_id)
 
-    def _publish(self, job: Job, attempt: Attempt, outcome: Outcome, budget: Budget) -> None:
-        ruleset = output = derived = None
+    def _publish_outcome(self, job: Job, outcome: Outcome, budget: Budget) -> None:
+        """Store whichever of a rule set, an output table and a new data set the job made."""
+        ruleset_draft = None
         if outcome.ruleset and isinstance(outcome.result, RulesResult):
-            draft = Draft.create(self.db, "rs", *attempt)
-            ruleset = RuleSetDraft.write(draft, outcome.ruleset, self.settings.sql_rules, budget)
+            draft = self._new_draft(job, "rs")
+            ruleset_draft = RuleSetDraft.write(draft, outcome.ruleset, self.settings.sql_rules, budget)
             outcome.result.ruleset_id = draft.id
+
+        output_draft = None
         if outcome.output:
             budget.report("storing output", 0.0)
-            output = Draft.create(self.db, "out", *attempt)
+            output_draft = self._new_draft(job, "out")
             for number, frame in enumerate(outcome.output):
-                output.write("output", number, to_parquet(frame))
+                output_draft.write_chunk("output", number, to_parquet(frame))
+
+        dataset_draft = None
         if outcome.dataset and isinstance(outcome.result, DerivedResult):
-            outcome.result.dataset_id = derived_id = new_id("ds")
-            draft = Draft.create(self.db, "data", *attempt)
-            derived = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
+            new_dataset_id = new_id("ds")
+            outcome.result.dataset_id = new_dataset_id
+            draft = self._new_draft(job, "data")
+            dataset_draft = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
+
         result = outcome.result.model_dump(mode="json")
-        with leases.publishing(self.db, attempt, result, output.id if output else None) as connection:
-            if ruleset:
-                ruleset.publish(connection, job.id, job.dataset_id)
-            if output:
-                output.keep(connection)
-            if derived and outcome.dataset:
-                derived.publish_new(connection, derived_id, f"{job.kind} {job.id}", outcome.dataset.fold_case)
+        output_id = output_draft.id if output_draft else None
+        with leases.publishing(self.db, _attempt_of(job), result, output_id) as connection:
+            if ruleset_draft:
+                ruleset_draft.publish(connection, job_id=job.id, dataset_id=job.dataset_id)
+            if output_draft:
+                output_draft.keep(connection)
+            if dataset_draft and outcome.dataset:
+                name = f"{job.kind} {job.id}"
+                dataset_draft.publish_new(connection, new_dataset_id, name, fold_case=outcome.dataset.fold_case)

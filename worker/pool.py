@@ -20,7 +20,8 @@ from core.settings import Settings
 WARM_RUNNERS = 2  # one for a job and one for an upload
 # An idle runner that is larger than this, from its data set or from what a job left, is replaced. But not at once:
 # a job tends to follow an upload, and its replacement's start would slow that job.
-RETIRE_BYTES, RETIRE_SECONDS = 1 << 30, 10
+RETIRE_BYTES = 1 << 30
+RETIRE_SECONDS = 10
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",  # glibc gives back little of what threads took from arenas of their own
@@ -28,27 +29,29 @@ _ENVIRONMENT = {
 
 
 class Runner:
+    """The worker's handle on one runner process. What the process reports arrives in `events`."""
+
     def __init__(self, settings: Settings) -> None:
         self._scratch = tempfile.mkdtemp(prefix=f"rulemine-runner-{os.getpid()}-")
-        threads = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS"), str(settings.threads))
+        thread_limits = {"POLARS_MAX_THREADS": str(settings.threads), "OMP_NUM_THREADS": str(settings.threads)}
         # -P keeps a folder of the user's named core or worker off the path.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "worker.runner", self._scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | threads | _ENVIRONMENT | {"TMPDIR": self._scratch},
+            env=os.environ | thread_limits | _ENVIRONMENT | {"TMPDIR": self._scratch},
         )
         self.idle_since = time.monotonic()
-        self._usage = psutil.Process(self.process.pid)
+        self._process_info = psutil.Process(self.process.pid)
         self.events: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_events, daemon=True).start()
         self.send(settings.model_dump_json())
 
-    def _listen(self) -> None:
+    def _read_events(self) -> None:
         assert self.process.stdout
         with self.process.stdout as lines:
             for line in lines:
-                if line.endswith(b"\n"):
+                if line.endswith(b"\n"):  # a runner that is killed may leave half a line
                     self.events.put(orjson.loads(line))
         self.events.put({"event": "died", "status": self.process.wait()})
 
@@ -61,7 +64,7 @@ class Runner:
     @property
     def resident_bytes(self) -> int:
         try:
-            return self._usage.memory_info().rss
+            return self._process_info.memory_info().rss
         except psutil.Error:
             return 0
 
@@ -75,10 +78,14 @@ class Runner:
 
 
 def _remove_orphaned_scratch() -> None:
-    """A runner removes its own, unless it is killed together with its worker."""
+    """Delete the temporary folders of runners that were killed together with their worker. Others remove their own."""
     for folder in Path(tempfile.gettempdir()).glob("rulemine-runner-*-*"):
-        owner = folder.name.split("-")[2]
-        if owner.isdigit() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
+        pid_text = folder.name.split("-")[2]
+        if not pid_text.isdigit():
+            continue
+        worker_pid = int(pid_text)
+        # This process has no runner yet, so a folder with its pid is from an earlier process.
+        if worker_pid == os.getpid() or not psutil.pid_exists(worker_pid):
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -91,11 +98,12 @@ class RunnerPool:
         self._closed = False
 
     def take(self) -> Runner:
-        """The one that worked last, since it may hold the data set."""
+        """Return the idle runner that worked last, since it may hold the data set, or else a new one."""
         with self._lock:
             while self._idle:
                 runner = self._idle.pop()
-                if runner.process.poll() is None:
+                is_alive = runner.process.poll() is None
+                if is_alive:
                     if not self._idle:  # so that the next job does not wait for a runner to start
                         self._idle.append(Runner(self._settings))
                     return runner
@@ -103,6 +111,7 @@ class RunnerPool:
         return Runner(self._settings)
 
     def give_back(self, runner: Runner, *, reusable: bool) -> None:
+        """Keep the runner for the next job, or kill it and start another in its place."""
         with self._lock:
             if reusable and not self._closed:
                 runner.idle_since = time.monotonic()
@@ -114,9 +123,10 @@ class RunnerPool:
                 self._idle.insert(0, Runner(self._settings))
 
     def retire_large(self) -> None:
+        """Replace the runners that have been idle for a while and hold much memory."""
         with self._lock:
-            rested = [runner for runner in self._idle if time.monotonic() > runner.idle_since + RETIRE_SECONDS]
-            large = [runner for runner in rested if runner.resident_bytes > RETIRE_BYTES]
+            long_idle = [runner for runner in self._idle if time.monotonic() > runner.idle_since + RETIRE_SECONDS]
+            large = [runner for runner in long_idle if runner.resident_bytes > RETIRE_BYTES]
             self._idle = [runner for runner in self._idle if runner not in large]
         for runner in large:
             self.give_back(runner, reusable=False)

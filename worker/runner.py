@@ -30,38 +30,47 @@ from core.store.jobs import COMPILING, Job
 from core.store.leases import Attempt, Superseded
 from worker.execution import Executor
 
-FREE_CORES = 0.8  # nearly one, since a core is never wholly idle
+MIN_IDLE_CORES = 0.8  # to warm up; nearly one, since a core is never wholly idle
+CPU_SAMPLE_SECONDS = 0.1
+PROGRESS_SECONDS = 0.1  # the shortest time between two reports on one stage
+WarmUps = dict[str, Callable[[], None]]  # by the kind of job whose kernels each loads
 log = logging.getLogger("rulemine.runner")
 
 
-class Events:
+class EventWriter:
+    """Tells the worker what is happening, through standard output."""
+
     def __init__(self) -> None:
         # Whatever a library prints must not get among the events.
-        self._out = os.fdopen(os.dup(1), "wb", buffering=0)
-        os.dup2(2, 1)
-        self._stage, self._reported_at = "", 0.0
+        self._out = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        self._stage = ""
+        self._reported_at = 0.0
 
     def send(self, event: str, **fields: Any) -> None:
         self._out.write(orjson.dumps({"event": event, **fields}) + b"\n")
 
     def report(self, stage: str, fraction: float) -> None:
-        if stage != self._stage or time.monotonic() > self._reported_at + 0.1:
-            self._stage, self._reported_at = stage, time.monotonic()
+        if stage != self._stage or time.monotonic() > self._reported_at + PROGRESS_SECONDS:
+            self._stage = stage
+            self._reported_at = time.monotonic()
             self.send("progress", stage=stage, fraction=fraction)
 
 
-def _listen(inbox: "queue.SimpleQueue[bytes]", scratch: str) -> None:
+def _read_input(inbox: queue.SimpleQueue[bytes], scratch: str) -> None:
+    """Pass on the worker's lines. When the worker is gone, end the process, even in the middle of a job."""
     for line in sys.stdin.buffer:
         inbox.put(line)
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 
-def _attempt(executor: Executor, job: Job, events: Events) -> None:
+def _run_attempt(executor: Executor, job: Job, events: EventWriter) -> None:
+    """Run the job, and store its error if it fails. Only an outage of the database is raised."""
     try:
         executor.execute(job, events.report)
         return
-    except (Superseded, DraftGone):
+    except (Superseded, DraftGone):  # the job is no longer this attempt's
         return
     except Unavailable:
         raise
@@ -77,38 +86,46 @@ def _attempt(executor: Executor, job: Job, events: Events) -> None:
     leases.fail(executor.db, Attempt(job.id, job.attempt), failure)
 
 
-def _next_job(inbox: "queue.SimpleQueue[bytes]", cold: dict[str, Callable[[], None]]) -> Job:
-    """Warm up while waiting, but only on a core that is free: running jobs come first."""
-    while cold:
-        psutil.cpu_percent()
+def _wait_for_job(inbox: queue.SimpleQueue[bytes], pending_warm_ups: WarmUps) -> Job:
+    """Return the next job. Warm up while waiting, but only on a core that is free: running jobs come first."""
+    while pending_warm_ups:
+        psutil.cpu_percent()  # starts the interval that the next call measures
         try:
-            return Job.model_validate_json(inbox.get(timeout=0.1))
+            return Job.model_validate_json(inbox.get(timeout=CPU_SAMPLE_SECONDS))
         except queue.Empty:
-            if (1 - psutil.cpu_percent() / 100) * (psutil.cpu_count() or 1) > FREE_CORES:
-                cold.pop(next(iter(cold)))()
+            idle_share = 1 - psutil.cpu_percent() / 100
+            idle_cores = idle_share * (psutil.cpu_count() or 1)
+            if idle_cores > MIN_IDLE_CORES:
+                first_kind = next(iter(pending_warm_ups))
+                warm_up = pending_warm_ups.pop(first_kind)
+                warm_up()
     return Job.model_validate_json(inbox.get())
 
 
 def _release_memory() -> None:
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
-        trim(0)
+    """Give freed memory back to the operating system, where the C library is glibc."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
 
 
 def main(scratch: str) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):  # these are for the worker, which hands the job back first
-        signal.signal(number, signal.SIG_IGN)
+    """Run jobs until standard input closes. `scratch` is this process's temporary folder."""
+    for signal_number in (signal.SIGINT, signal.SIGTERM):  # these are for the worker, which hands the job back first
+        signal.signal(signal_number, signal.SIG_IGN)
     configure_logging()
-    events, inbox = Events(), queue.SimpleQueue[bytes]()
-    threading.Thread(target=_listen, args=(inbox, scratch), daemon=True).start()
-    executor, cold = Executor(Settings.model_validate_json(inbox.get())), warm_ups()
+    events = EventWriter()
+    inbox = queue.SimpleQueue[bytes]()
+    threading.Thread(target=_read_input, args=(inbox, scratch), daemon=True).start()
+    executor = Executor(Settings.model_validate_json(inbox.get()))
+    pending_warm_ups = warm_ups()
     while True:
-        job = _next_job(inbox, cold)
-        if job.kind in cold:
+        job = _wait_for_job(inbox, pending_warm_ups)
+        if warm_up := pending_warm_ups.pop(job.kind, None):
             events.report(COMPILING, 0.0)
-            cold.pop(job.kind)()
+            warm_up()
         events.send("started")
         try:
-            _attempt(executor, job, events)
+            _run_attempt(executor, job, events)
             _release_memory()  # first, since the next job's memory is counted from what is held then
             events.send("ended")
         except Unavailable:

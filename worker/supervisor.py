@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from typing import Any
 
 import psutil
 
@@ -18,85 +19,126 @@ from core.store.leases import Attempt
 from worker.pool import Runner
 
 HEARTBEAT_SECONDS = 0.4  # also how soon a cancel is noticed
-WATCH_SECONDS = 0.02
+MIN_HEARTBEATS_PER_LEASE = 4
+WATCH_SECONDS = 0.02  # how often the limits are checked
+# A job's own success also ends its lease, so the runner has this long to say that it has ended.
+GRACE_SECONDS = 0.25
+MAX_SHARE_OF_MEMORY = 0.75  # of the machine's, whatever the job's limit says
+BYTES_PER_MB = 1 << 20
 log = logging.getLogger("rulemine.worker")
 
 
 class Heartbeat(threading.Thread):
-    """On a thread of its own, so that a slow database never keeps the limits from being enforced."""
+    """Renews a lease. It has its own thread, so that a slow database never keeps the limits from being enforced."""
 
     def __init__(self, db: Database, attempt: Attempt, lease_seconds: float) -> None:
         super().__init__(daemon=True)
-        self.db, self.attempt, self.lease_seconds = db, attempt, lease_seconds
+        self.db = db
+        self.attempt = attempt
+        self.lease_seconds = lease_seconds
         self.progress: Progress | None = None
         self.done = threading.Event()
         self.refused_at: float | None = None
 
     def run(self) -> None:
-        while not self.done.wait(min(HEARTBEAT_SECONDS, self.lease_seconds / 4)):
+        interval = min(HEARTBEAT_SECONDS, self.lease_seconds / MIN_HEARTBEATS_PER_LEASE)
+        while not self.done.wait(interval):
             with suppress(Unavailable):  # the work goes on; if the lease runs out meanwhile, the fence holds
                 if not leases.renew(self.db, self.attempt, self.lease_seconds, self.progress):
                     self.refused_at = time.monotonic()
                     return
 
 
-def supervise(job: Job, runner: Runner, db: Database, settings: Settings, stopping: threading.Event) -> bool:
-    """See the attempt to its end, and return whether the runner can be used again."""
-    heartbeat = Heartbeat(db, Attempt(job.id, job.attempt), settings.lease_seconds)
-    heartbeat.start()
-    runner.send(job.model_dump_json())
-    try:
-        return _watch(job, runner, heartbeat, settings, stopping)
-    except Unavailable:
-        return False  # the lease will run out, and the job will be queued again
-    finally:
-        heartbeat.done.set()
+class Supervisor:
+    """Sees one attempt at a job to its end."""
 
+    def __init__(self, job: Job, runner: Runner, db: Database, settings: Settings) -> None:
+        self._job = job
+        self._runner = runner
+        self._db = db
+        self._attempt = Attempt(job.id, job.attempt)
+        self._heartbeat = Heartbeat(db, self._attempt, settings.lease_seconds)
+        self._max_attempts = settings.max_attempts
+        self._max_seconds = job.limits.max_seconds or settings.max_seconds
+        machine_limit_mb = int(psutil.virtual_memory().total * MAX_SHARE_OF_MEMORY) // BYTES_PER_MB
+        self._max_memory_mb = min(job.limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb)
+        # Time and memory are counted from when the runner starts the job's own work.
+        self._started_at: float | None = None
+        self._bytes_at_start = 0
 
-def _watch(job: Job, runner: Runner, heartbeat: Heartbeat, settings: Settings, stopping: threading.Event) -> bool:
-    db, attempt = heartbeat.db, heartbeat.attempt
-    max_seconds = job.limits.max_seconds or settings.max_seconds
-    max_mb = min(job.limits.max_memory_mb or settings.max_memory_mb, psutil.virtual_memory().total * 3 // 4 >> 20)
-    started_at, idle_bytes = None, 0
-    while not stopping.is_set():
+    def run(self, stopping: threading.Event) -> bool:
+        """Give the job to the runner, wait for the attempt to end, and return whether the runner can be used again."""
+        self._heartbeat.start()
+        self._runner.send(self._job.model_dump_json())
         try:
-            event = runner.events.get(timeout=WATCH_SECONDS)
-        except queue.Empty:
-            event = {"event": None}
-        match event.pop("event"):
-            case "started":
-                started_at, idle_bytes = time.monotonic(), runner.resident_bytes
-            case "progress":
-                heartbeat.progress = Progress(**event)
-            case "ended":
-                return True
-            case "interrupted":
-                leases.lose(db, attempt, settings.max_attempts, "the database refused a write, or was down")
-                return True
-            case "died":
-                cause = f"its runner ended with {_describe(event['status'])}"
-                log.warning("A job was lost: %s", cause, extra={"job_id": job.id})
-                leases.lose(db, attempt, settings.max_attempts, cause, begun=started_at is not None)
+            return self._watch(stopping)
+        except Unavailable:
+            return False  # the lease will run out, and the job will be queued again
+        finally:
+            self._heartbeat.done.set()
+
+    def _watch(self, stopping: threading.Event) -> bool:
+        while not stopping.is_set():
+            event = self._next_event()
+            match event.get("event"):
+                case "started":
+                    self._started_at = time.monotonic()
+                    self._bytes_at_start = self._runner.resident_bytes
+                case "progress":
+                    self._heartbeat.progress = Progress(stage=event["stage"], fraction=event["fraction"])
+                case "ended":
+                    return True
+                case "interrupted":
+                    self._lose("the database refused a write, or was down", work_began=True)
+                    return True
+                case "died":
+                    cause = f"its runner ended with {_describe_exit(event['status'])}"
+                    log.warning("A job was lost: %s", cause, extra={"job_id": self._job.id})
+                    self._lose(cause, work_began=self._started_at is not None)
+                    return False
+            if self._lease_is_gone():
                 return False
-        # A job's own success also ends its lease, so the runner has a moment to say that it has ended.
-        if heartbeat.refused_at and time.monotonic() > heartbeat.refused_at + 0.25:
-            return False
-        if started_at is None:
-            continue
-        if time.monotonic() - started_at + job.spent_seconds > max_seconds:
-            passed = f"ran for more than {max_seconds:g} seconds (max_seconds)"
-        elif runner.resident_bytes - idle_bytes > max_mb << 20:
-            passed = f"needed more than {max_mb:,} MB of memory (max_memory_mb)"
-        else:
-            continue
-        runner.kill()
-        remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."
-        leases.fail(db, attempt, LimitExceeded(f"The job {passed}. {remedy}"))
+            if error := self._exceeded_limit():
+                self._runner.kill()
+                leases.fail(self._db, self._attempt, error)
+                return False
+        self._runner.kill()
+        leases.hand_back(self._db, self._attempt)
         return False
-    runner.kill()
-    leases.hand_back(db, attempt)
-    return False
+
+    def _next_event(self) -> dict[str, Any]:
+        """Return the runner's next event, or an empty one if none comes before the limits are due to be checked."""
+        try:
+            return self._runner.events.get(timeout=WATCH_SECONDS)
+        except queue.Empty:
+            return {}
+
+    def _lose(self, cause: str, *, work_began: bool) -> None:
+        leases.lose(self._db, self._attempt, self._max_attempts, cause, work_began=work_began)
+
+    def _lease_is_gone(self) -> bool:
+        """Return whether the job was cancelled, or given to another attempt."""
+        refused_at = self._heartbeat.refused_at
+        return refused_at is not None and time.monotonic() > refused_at + GRACE_SECONDS
+
+    def _exceeded_limit(self) -> LimitExceeded | None:
+        """Return the error for a limit of time or memory that the job has passed, if there is one."""
+        if self._started_at is None:
+            return None
+        used_seconds = time.monotonic() - self._started_at + self._job.spent_seconds
+        used_bytes = self._runner.resident_bytes - self._bytes_at_start
+        if used_seconds > self._max_seconds:
+            cause = f"ran for more than {self._max_seconds:g} seconds (max_seconds)"
+        elif used_bytes > self._max_memory_mb * BYTES_PER_MB:
+            cause = f"needed more than {self._max_memory_mb:,} MB of memory (max_memory_mb)"
+        else:
+            return None
+        remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."
+        return LimitExceeded(f"The job {cause}. {remedy}")
 
 
-def _describe(status: int) -> str:
-    return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
+def _describe_exit(status: int) -> str:
+    """Describe a process's exit status, which is negative if a signal ended it."""
+    if status < 0:
+        return f"signal {-status} ({signal.strsignal(-status)})"
+    return f"status {status}"

@@ -1,1 +1,1 @@
-"""Everything that is kept, in Postgres or SQLite. The only part of core that knows a database."""
+"""Everything that is kept, in Postgres or SQLite. No other package of core knows a database."""

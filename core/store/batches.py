@@ -10,7 +10,8 @@ from core.errors import Conflict
 from core.model import OutputModel
 from core.store import blobs
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
-from core.store.jobs import Job, State, as_job, cancel_where
+from core.store.job_states import ACTIVE_STATES, State
+from core.store.jobs import Job, as_job, cancel_where
 from core.store.tables import batches, jobs
 
 
@@ -26,42 +27,56 @@ def insert(connection: Connection, batch_id: str) -> None:
     connection.execute(batches.insert().values(id=batch_id, created_at=now()))
 
 
+def _batch_state(counts: dict[State, int]) -> State:
+    """Return the state of a batch that has these numbers of jobs in each state."""
+    if "running" in counts:
+        return "running"
+    if "queued" in counts:
+        some_have_ended = len(counts) > 1
+        return "running" if some_have_ended else "queued"
+    if "cancelled" in counts:
+        return "cancelled"
+    if "failed" in counts:
+        return "failed"
+    return "succeeded"
+
+
 def _summarise(row: sa.Row[Any], counts: dict[State, int]) -> BatchSummary:
-    order: list[State] = ["running", "queued", "cancelled", "failed"]
-    state = next((state for state in order if state in counts), "succeeded")
-    if state == "queued" and len(counts) > 1:
-        state = "running"
-    return BatchSummary(id=row.id, state=state, counts=counts, created_at=row.created_at)
+    return BatchSummary(id=row.id, state=_batch_state(counts), counts=counts, created_at=row.created_at)
 
 
 def _get(connection: Connection, batch_id: str) -> tuple[BatchSummary, list[Job]]:
-    row = fetch(connection, batches.select().where(batches.c.id == batch_id), "batch", batch_id)
-    members = list(
-        map(as_job, connection.execute(jobs.select().where(jobs.c.batch_id == batch_id).order_by(jobs.c.id)))
-    )
-    return _summarise(row, Counter(job.state for job in members)), members
+    batch_row = fetch(connection, batches.select().where(batches.c.id == batch_id), "batch", batch_id)
+    job_rows = connection.execute(jobs.select().where(jobs.c.batch_id == batch_id).order_by(jobs.c.id))
+    members = [as_job(row) for row in job_rows]
+    counts = Counter(job.state for job in members)
+    return _summarise(batch_row, counts), members
 
 
 def get(db: Database, batch_id: str) -> tuple[BatchSummary, list[Job]]:
+    """Return the batch's summary, and its jobs in the order in which they were given."""
     with db.read() as connection:
         return _get(connection, batch_id)
 
 
 def has_ended(db: Database, batch_id: str) -> bool:
+    active_jobs = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.ended_at.is_(None))
     with db.read() as connection:
-        return not connection.scalar(
-            sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.ended_at.is_(None)).limit(1)
-        )
+        return connection.scalar(active_jobs.limit(1)) is None
 
 
 def page(db: Database, limit: int, cursor: str | None) -> Listing[BatchSummary]:
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, batches.select(), batches.c.id, limit, cursor)
-        counts: dict[str, dict[State, int]] = {row.id: {} for row in rows}
-        query = sa.select(jobs.c.batch_id, jobs.c.state, sa.func.count()).where(jobs.c.batch_id.in_(counts))
-        for batch_id, state, count in connection.execute(query.group_by(jobs.c.batch_id, jobs.c.state)):
-            counts[batch_id][state] = count
-    return Listing([_summarise(row, counts[row.id]) for row in rows], next_cursor)
+        counts_by_batch: dict[str, dict[State, int]] = {row.id: {} for row in rows}
+        count_query = (
+            sa.select(jobs.c.batch_id, jobs.c.state, sa.func.count())
+            .where(jobs.c.batch_id.in_(list(counts_by_batch)))
+            .group_by(jobs.c.batch_id, jobs.c.state)
+        )
+        for batch_id, state, count in connection.execute(count_query):
+            counts_by_batch[batch_id][state] = count
+    return Listing([_summarise(row, counts_by_batch[row.id]) for row in rows], next_cursor)
 
 
 def cancel(db: Database, batch_id: str) -> None:
@@ -72,9 +87,10 @@ def cancel(db: Database, batch_id: str) -> None:
 def delete(db: Database, batch_id: str) -> None:
     with db.write() as connection:
         summary, members = _get(connection, batch_id)
-        if summary.state in ("queued", "running"):
+        if summary.state in ACTIVE_STATES:
             raise Conflict("job_active", f"The batch {batch_id} is {summary.state}. Cancel it first.")
         connection.execute(jobs.delete().where(jobs.c.batch_id == batch_id))
         connection.execute(batches.delete().where(batches.c.id == batch_id))
-        for output_id in filter(None, (job.output_id for job in members)):
-            blobs.delete(connection, output_id)
+        for job in members:
+            if job.output_id:
+                blobs.delete(connection, job.output_id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
@@ -18,7 +18,7 @@ from core.model import OutputModel
 from core.rules.ruleset import RuleSetInfo
 from core.store import blobs, rulesets
 from core.store.blobs import Draft
-from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
 from core.store.jobs import READ, Failure
 from core.store.tables import datasets, jobs
 
@@ -37,91 +37,112 @@ class StoredDataset(OutputModel):
 
     @property
     def state(self) -> Literal["reading", "ready", "failed"]:
-        return "ready" if self.blob_id else "failed" if self.error else "reading"
+        if self.blob_id:
+            return "ready"
+        return "failed" if self.error else "reading"
 
 
-_WITH_READING = datasets.outerjoin(jobs, jobs.c.id == datasets.c.id)
+# The job that reads an upload has the id of its data set, and holds the error if the reading failed.
+_WITH_READ_JOB = datasets.outerjoin(jobs, jobs.c.id == datasets.c.id)
 
 
 def get(db: Database, dataset_id: str) -> StoredDataset:
-    query = sa.select(datasets, jobs.c.error).select_from(_WITH_READING).where(datasets.c.id == dataset_id)
+    query = sa.select(datasets, jobs.c.error).select_from(_WITH_READ_JOB).where(datasets.c.id == dataset_id)
     with db.read() as connection:
-        return StoredDataset.model_validate(dict(fetch(connection, query, "data set", dataset_id)._mapping))
+        row = fetch(connection, query, "data set", dataset_id)
+    return as_model(StoredDataset, row)
 
 
 def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredDataset]:
-    query = sa.select(*(c for c in datasets.c if c.name != "profile"), jobs.c.error).select_from(_WITH_READING)
+    """Return a page of data sets without their profiles, which are large."""
+    columns = [column for column in datasets.c if column.name != "profile"]
+    query = sa.select(*columns, jobs.c.error).select_from(_WITH_READ_JOB)
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, query, datasets.c.id, limit, cursor)
-    return Listing([StoredDataset.model_validate(dict(row._mapping)) for row in rows], next_cursor)
+    return Listing([as_model(StoredDataset, row) for row in rows], next_cursor)
 
 
 def create(connection: Connection, dataset_id: str, upload: Draft, name: str | None, options: dict[str, Any]) -> None:
     """Record a finished upload. It is kept until the job of the same id, which reads it, has ended."""
     connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
-    upload.update(connection, job_id=dataset_id)
+    upload.keep_until_job_ends(connection, job_id=dataset_id)
 
 
 @dataclass(frozen=True)
 class DatasetDraft:
+    """A data set whose chunks have been written, and that nobody sees until it is published."""
+
     draft: Draft
     profile: Profile
 
     @staticmethod
     def write(draft: Draft, dataset: Dataset, profile: Profile) -> "DatasetDraft":
-        for chunk in dataset_chunks(dataset):
-            draft.write(*chunk)
-        for chunk in chunks_of("items", item_counts(dataset), _ITEMS_PER_CHUNK):
-            draft.write(*chunk)
+        for section, number, data in dataset_chunks(dataset):
+            draft.write_chunk(section, number, data)
+        for section, number, data in chunks_of("items", item_counts(dataset), _ITEMS_PER_CHUNK):
+            draft.write_chunk(section, number, data)
         return DatasetDraft(draft, profile)
 
     def publish(self, connection: Connection, dataset_id: str) -> None:
+        """Make an uploaded data set ready."""
         self.draft.keep(connection)
         profile = self.profile.model_dump(mode="json")
         summary = {name: profile[name] for name in ("layout", "n_rows", "n_items")}
-        ready = {"blob_id": self.draft.id, "summary": summary, "profile": profile}
-        connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(**ready))
+        update = datasets.update().where(datasets.c.id == dataset_id)
+        connection.execute(update.values(blob_id=self.draft.id, summary=summary, profile=profile))
 
     def publish_new(self, connection: Connection, dataset_id: str, name: str, fold_case: bool) -> None:
-        """A data set that a job made."""
+        """Record a data set that a job made, and make it ready."""
         options = {"fold_case": True} if fold_case else {}
         connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
         self.publish(connection, dataset_id)
 
 
-def _ready(db: Database, dataset_id: str) -> tuple[StoredDataset, str, Profile]:
+class _ReadyDataset(NamedTuple):
+    blob_id: str
+    profile: Profile
+    options: dict[str, Any]
+
+
+def _get_ready(db: Database, dataset_id: str) -> _ReadyDataset:
+    """Return a data set that has been read, or raise an error that says why it has not."""
     stored = get(db, dataset_id)
-    if not (stored.blob_id and stored.profile):
-        remedy = (
-            f"could not be read: {stored.error.detail}" if stored.error else "is still being read. Wait with ?wait=60."
-        )
-        raise Conflict("dataset_not_ready", f"The data set {dataset_id} {remedy}")
-    return stored, stored.blob_id, stored.profile
+    if stored.blob_id and stored.profile:
+        return _ReadyDataset(stored.blob_id, stored.profile, stored.options)
+    reason = f"could not be read: {stored.error.detail}" if stored.error else "is still being read. Wait with ?wait=60."
+    raise Conflict("dataset_not_ready", f"The data set {dataset_id} {reason}")
 
 
 def load(db: Database, dataset_id: str) -> Dataset:
-    return open_dataset(partial(blobs.read_part, db, _ready(db, dataset_id)[1]))
+    blob_id = _get_ready(db, dataset_id).blob_id
+    return open_dataset(partial(blobs.read_section, db, blob_id))
 
 
 def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
-    stored, blob_id, profile = _ready(db, dataset_id)
+    """Return what a job is checked against, without loading the data set's rows."""
+    dataset = _get_ready(db, dataset_id)
 
-    def items() -> pl.DataFrame:
-        return pl.concat(map(pl.read_parquet, blobs.read_part(db, blob_id, "items")))
+    def load_items() -> pl.DataFrame:
+        chunks = blobs.read_section(db, dataset.blob_id, "items")
+        return pl.concat(pl.read_parquet(chunk) for chunk in chunks)
 
-    def ruleset(key: str) -> tuple[str, RuleSetInfo]:
-        found = rulesets.get(db, rulesets.resolve(db, key))
+    def find_ruleset(id_or_alias: str) -> tuple[str, RuleSetInfo]:
+        found = rulesets.get(db, rulesets.resolve(db, id_or_alias))
         return found.id, found.info
 
-    return DatasetMetadata(profile, items, ReadOptions(**stored.options), ruleset)
+    return DatasetMetadata(dataset.profile, load_items, ReadOptions(**dataset.options), find_ruleset)
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:
-    """Up to `limit` items from `start` on, commonest first."""
-    blob_id, (number, offset) = _ready(db, dataset_id)[1], divmod(start, _ITEMS_PER_CHUNK)
-    found = [blobs.find_chunk(db, blob_id, "items", number + step) for step in (0, 1)]
-    frames = [pl.read_parquet(chunk) for chunk in found if chunk]
-    return pl.concat(frames).slice(offset, limit) if frames else pl.DataFrame()
+    """Return up to `limit` items from `start` on, commonest first."""
+    blob_id = _get_ready(db, dataset_id).blob_id
+    first_chunk, offset = divmod(start, _ITEMS_PER_CHUNK)
+    # A page is shorter than a chunk, so it spans two at most.
+    chunks = [blobs.find_chunk(db, blob_id, "items", number) for number in (first_chunk, first_chunk + 1)]
+    frames = [pl.read_parquet(chunk) for chunk in chunks if chunk]
+    if not frames:
+        return pl.DataFrame()
+    return pl.concat(frames).slice(offset, limit)
 
 
 def hold(connection: Connection, dataset_id: str) -> None:
@@ -134,10 +155,10 @@ def delete(db: Database, dataset_id: str) -> None:
     with db.write() as connection:
         query = sa.select(datasets.c.blob_id).where(datasets.c.id == dataset_id)
         blob_id = fetch(connection, query.with_for_update(), "data set", dataset_id).blob_id
-        users = sa.select(jobs.c.id).where(
+        active_jobs = sa.select(jobs.c.id).where(
             jobs.c.dataset_id == dataset_id, jobs.c.kind != READ, jobs.c.parent_id.is_(None), jobs.c.ended_at.is_(None)
         )
-        if job_id := connection.scalar(users.limit(1)):
+        if job_id := connection.scalar(active_jobs.limit(1)):
             raise Conflict("dataset_in_use", f"The job {job_id} needs the data set. Wait for it, or cancel it.")
         connection.execute(jobs.delete().where(jobs.c.id == dataset_id))
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))

@@ -11,15 +11,17 @@ from core.errors import Conflict, RulemineError
 from core.jobs.limits import Limits
 from core.model import OutputModel
 from core.store import blobs
-from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.database import Condition, Connection, Database, Listing, fetch, newest_first, now
+from core.store.job_states import Event, State, change_state
 from core.store.tables import jobs
 
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 # Each lane has worker slots of its own, so that none waits behind another.
 Lane = Literal["uploads", "jobs", "parts", "batches"]
-READ = "read"  # the kind of the jobs that read uploads, which users see as their data sets' state
-IMPORT = "import"  # and of those that check and store a rule set's file, while its request waits
+SHARD_LANE: Lane = "parts"  # its name in the database and in the broker
 
+# Two kinds of job are hidden from users.
+READ = "read"  # reads an upload; users see it as their data set's state
+IMPORT = "import"  # checks and stores a rule set's file, while its request waits
 
 COMPILING = "compiling"  # the one stage that comes before a job's own work
 
@@ -33,7 +35,7 @@ class Progress(OutputModel):
 class Failure(OutputModel):
     """An error as it is stored."""
 
-    family: str
+    family: str  # the name of the error's class
     code: str
     detail: str
 
@@ -57,16 +59,18 @@ class Job(OutputModel):
     output_id: str | None
     batch_id: str | None
     parent_id: str | None
-    part: int | None
-    n_parts: int
-    spent_seconds: float = 0  # by the parts that have ended, when it is claimed
+    shard_number: int | None  # set if this job is a shard of `parent_id`
+    n_shards: int  # 0 if this job is not split
+    spent_seconds: float = 0  # by the shards that have ended, when it is claimed
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
 
 
 def as_job(row: sa.Row[Any]) -> Job:
-    return Job.model_validate(dict(row._mapping))
+    """Return a whole row of the table `jobs` as a job."""
+    values = row._mapping
+    return Job.model_validate({column.key: values[column] for column in jobs.c})
 
 
 class NewJob(NamedTuple):
@@ -75,49 +79,74 @@ class NewJob(NamedTuple):
     dataset_id: str
     params: Any
     limits: Limits
-    n_parts: int = 0
+    n_shards: int = 0
     batch_id: str | None = None
 
     @property
     def lane(self) -> Lane:
-        return "uploads" if self.kind in (READ, IMPORT) else "batches" if self.batch_id else "jobs"
+        if self.kind in (READ, IMPORT):
+            return "uploads"
+        return "batches" if self.batch_id else "jobs"
 
-    def parts(self) -> list[tuple[str, Lane]]:
-        """Their ids sort next to the job's own, so a batch finishes one job before it starts on the next."""
-        return [(f"{self.id}.{part:04}", "batches" if self.batch_id else "parts") for part in range(self.n_parts)]
+    @property
+    def shard_lane(self) -> Lane:
+        return "batches" if self.batch_id else SHARD_LANE
 
-
-def insert(connection: Connection, new_jobs: list[NewJob]) -> None:
-    rows = []
-    for job in new_jobs:
-        row = job._asdict() | {"limits": job.limits.model_dump(), "lane": job.lane, "parent_id": None, "part": None}
-        rows.append(row)
-        for part, (part_id, lane) in enumerate(job.parts()):
-            rows.append(
-                row | {"id": part_id, "lane": lane, "parent_id": job.id, "part": part, "n_parts": 0, "batch_id": None}
-            )
-    connection.execute(jobs.insert().values(state="queued", attempt=0, failures=0, created_at=now()), rows)
+    def shard_ids(self) -> list[str]:
+        """Return ids that sort next to the job's own, so that a batch finishes one job before it starts the next."""
+        return [f"{self.id}.{number:04}" for number in range(self.n_shards)]
 
 
-_VISIBLE = sa.select(jobs).where(jobs.c.lane != "uploads", jobs.c.parent_id.is_(None))
+def _rows_of(job: NewJob) -> Iterator[dict[str, Any]]:
+    """Yield the job's row, and then a row for each of its shards."""
+    row = job._asdict() | {"limits": job.limits.model_dump(), "lane": job.lane, "parent_id": None, "shard_number": None}
+    yield row
+    for number, shard_id in enumerate(job.shard_ids()):
+        yield row | {
+            "id": shard_id,
+            "lane": job.shard_lane,
+            "parent_id": job.id,
+            "shard_number": number,
+            "n_shards": 0,
+            "batch_id": None,
+        }
+
+
+def enqueue(connection: Connection, new_jobs: list[NewJob]) -> None:
+    """Store the jobs and their shards as queued."""
+    rows = [row for job in new_jobs for row in _rows_of(job)]
+    change_state(connection, Event.SUBMIT, new_rows=rows, values={"attempt": 0, "failures": 0, "created_at": now()})
+
+
+_VISIBLE_JOBS = sa.select(jobs).where(jobs.c.lane != "uploads", jobs.c.parent_id.is_(None))
 
 
 def count_queued(connection: Connection) -> int:
-    return (
-        connection.scalar(sa.select(sa.func.count()).where(jobs.c.state == "queued", jobs.c.parent_id.is_(None))) or 0
+    """Return how many jobs wait, not counting shards."""
+    query = sa.select(sa.func.count()).where(jobs.c.state == "queued", jobs.c.parent_id.is_(None))
+    return connection.execute(query).scalar_one()
+
+
+class JobCount(NamedTuple):
+    kind: str
+    state: State
+    n_jobs: int
+    oldest_seconds: float  # the age of the oldest of them
+
+
+def count_by_kind_and_state(db: Database) -> list[JobCount]:
+    oldest_seconds = now() - sa.func.min(jobs.c.created_at)
+    query = (
+        sa.select(jobs.c.kind, jobs.c.state, sa.func.count(), oldest_seconds)
+        .where(jobs.c.parent_id.is_(None))
+        .group_by(jobs.c.kind, jobs.c.state)
     )
-
-
-def census(db: Database) -> list[tuple[str, State, int, float]]:
-    """For each kind and state: how many jobs there are, and the age of the oldest."""
-    figures = jobs.c.kind, jobs.c.state, sa.func.count(), now() - sa.func.min(jobs.c.created_at)
     with db.read() as connection:
-        query = sa.select(*figures).where(jobs.c.parent_id.is_(None)).group_by(jobs.c.kind, jobs.c.state)
-        return list(connection.execute(query).tuples())
+        return [JobCount._make(row) for row in connection.execute(query)]
 
 
 def _get(connection: Connection, job_id: str) -> Job:
-    return as_job(fetch(connection, _VISIBLE.where(jobs.c.id == job_id), "job", job_id))
+    return as_job(fetch(connection, _VISIBLE_JOBS.where(jobs.c.id == job_id), "job", job_id))
 
 
 def get(db: Database, job_id: str) -> Job:
@@ -126,30 +155,35 @@ def get(db: Database, job_id: str) -> Job:
 
 
 def has_ended(db: Database, job_id: str) -> bool:
-    """A job that is gone has ended too."""
+    """Return whether the job has ended. One that has been deleted has ended too."""
     with db.read() as connection:
-        return not connection.scalar(sa.select(jobs.c.ended_at.is_(None)).where(jobs.c.id == job_id))
+        is_active = connection.scalar(sa.select(jobs.c.ended_at.is_(None)).where(jobs.c.id == job_id))
+    return not is_active
 
 
-def page(db: Database, limit: int, cursor: str | None, **equal: str | None) -> Listing[Job]:
-    query = _VISIBLE.filter_by(**{column: value for column, value in equal.items() if value is not None})
+def page(db: Database, limit: int, cursor: str | None, **filters: str | None) -> Listing[Job]:
+    """Return a page of the jobs whose columns equal `filters`. A filter that is None is ignored."""
+    given_filters = {column: value for column, value in filters.items() if value is not None}
+    query = _VISIBLE_JOBS.filter_by(**given_filters)
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, query, jobs.c.id, limit, cursor)
     return Listing([as_job(row) for row in rows], next_cursor)
 
 
 def cancel(db: Database, job_id: str) -> Job:
-    """The worker learns of it at its next heartbeat. A job that has ended stays as it is."""
+    """Cancel the job, unless it has ended. Its worker learns of that at its next heartbeat."""
     with db.write() as connection:
-        _get(connection, job_id)
+        _get(connection, job_id)  # raises if users have no such job
         cancel_where(connection, jobs.c.id == job_id)
         return _get(connection, job_id)
 
 
-def cancel_where(connection: Connection, condition: Any) -> None:
-    unended = jobs.update().where(condition, jobs.c.ended_at.is_(None))
-    connection.execute(unended.values(state="cancelled", ended_at=now(), lease_until=None))
-    connection.execute(jobs.delete().where(jobs.c.parent_id.in_(sa.select(jobs.c.id).where(condition).correlate(None))))
+def cancel_where(connection: Connection, condition: Condition) -> None:
+    """Cancel the active jobs that meet the condition, and delete their shards, which stops those too."""
+    change_state(connection, Event.CANCEL, where=condition)
+    # Without correlate(None), the subquery would refer to the row that is being deleted.
+    parent_ids = sa.select(jobs.c.id).where(condition).correlate(None)
+    connection.execute(jobs.delete().where(jobs.c.parent_id.in_(parent_ids)))
 
 
 def delete(db: Database, job_id: str) -> None:
@@ -164,13 +198,15 @@ def delete(db: Database, job_id: str) -> None:
 def withdraw(db: Database, job_id: str) -> Job:
     """Delete a job that users do not see, which stops it if it runs, and return it as it last was."""
     with db.write() as connection:
-        return as_job(connection.execute(jobs.delete().where(jobs.c.id == job_id).returning(jobs)).one())
+        deleted = connection.execute(jobs.delete().where(jobs.c.id == job_id).returning(jobs))
+        return as_job(deleted.one())
 
 
 def output(db: Database, job_id: str) -> Iterator[pl.DataFrame]:
+    """Return the table that the job made, chunk by chunk."""
     job = get(db, job_id)
     if job.state != "succeeded":
         raise Conflict("no_output", f"The job {job_id} is {job.state}. Only one that has succeeded has an output.")
     if not job.output_id:
         raise Conflict("no_output", f"A job of the kind {job.kind} has no output. Export its rule set instead.")
-    return map(pl.read_parquet, blobs.read_part(db, job.output_id, "output"))
+    return map(pl.read_parquet, blobs.read_section(db, job.output_id, "output"))

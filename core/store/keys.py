@@ -9,10 +9,12 @@ import sqlalchemy as sa
 
 from core.errors import Conflict, InvalidInput, NotFound, quote
 from core.model import OutputModel
-from core.store.database import Database, new_id, now
+from core.store.database import Database, as_model, new_id, now
 from core.store.tables import keys
 
 Scope = Literal["read", "predict", "write"]
+MAX_NAME_LENGTH = 100
+SECRET_BYTES = 32
 
 
 class Key(OutputModel):
@@ -29,26 +31,29 @@ def digest_of(secret: bytes) -> str:
 
 
 def create(db: Database, name: str, scope: Scope) -> str:
-    """Returns the key, which cannot be had again."""
-    if not (0 < len(name) <= 100 and name.isprintable()):
-        raise InvalidInput("invalid_parameter", "A key's name has 1 to 100 printable characters.")
-    secret = "rm_" + secrets.token_urlsafe(32)
+    """Make a key and return its secret, which is not stored and cannot be shown again."""
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise InvalidInput("invalid_parameter", f"A key's name has 1 to {MAX_NAME_LENGTH} printable characters.")
+    secret = "rm_" + secrets.token_urlsafe(SECRET_BYTES)
     with db.write() as connection:
         if connection.scalar(sa.select(keys.c.id).where(keys.c.name == name, keys.c.revoked_at.is_(None))):
             raise Conflict("key_exists", f"There is a key named {quote(name)}. Revoke it, or choose another name.")
-        values = {"id": new_id("key"), "name": name, "digest": digest_of(secret.encode()), "scope": scope}
-        connection.execute(keys.insert().values(**values, created_at=now()))
+        digest = digest_of(secret.encode())
+        connection.execute(
+            keys.insert().values(id=new_id("key"), name=name, digest=digest, scope=scope, created_at=now())
+        )
     return secret
 
 
 def every(db: Database) -> list[Key]:
-    """Revoked ones too."""
+    """Return all keys, including the revoked ones, oldest first."""
     with db.read() as connection:
-        return [Key.model_validate(dict(row._mapping)) for row in connection.execute(keys.select().order_by(keys.c.id))]
+        return [as_model(Key, row) for row in connection.execute(keys.select().order_by(keys.c.id))]
 
 
-def revoke(db: Database, name: str) -> None:
+def revoke(db: Database, name_or_id: str) -> None:
+    is_named = (keys.c.name == name_or_id) | (keys.c.id == name_or_id)
+    update = keys.update().where(is_named, keys.c.revoked_at.is_(None)).values(revoked_at=now())
     with db.write() as connection:
-        live = keys.update().where((keys.c.name == name) | (keys.c.id == name), keys.c.revoked_at.is_(None))
-        if not connection.execute(live.values(revoked_at=now())).rowcount:
-            raise NotFound("key", name)
+        if not connection.execute(update).rowcount:
+            raise NotFound("key", name_or_id)

@@ -15,7 +15,7 @@ from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
 from core.rules.storage import open_ruleset, rules_chunk, vocabulary_parts
 from core.store import blobs, plain_rules
 from core.store.blobs import Draft
-from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
 from core.store.tables import aliases, rules, rulesets
 
 
@@ -30,21 +30,24 @@ class StoredRuleSet(OutputModel):
 
 @dataclass(frozen=True)
 class RuleSetDraft:
+    """A rule set whose chunks have been written, and that nobody sees until it is published."""
+
     draft: Draft
     info: RuleSetInfo
-    plain_rows: list[pl.DataFrame]
+    plain_rows: list[pl.DataFrame]  # its first rules, for the table `rules`
 
     @staticmethod
-    def write(draft: Draft, ruleset: RuleSet, most_sql_rules: int, budget: Budget) -> "RuleSetDraft":
+    def write(draft: Draft, ruleset: RuleSet, max_sql_rules: int, budget: Budget) -> "RuleSetDraft":
         def write_chunk(number: int) -> pl.DataFrame | None:
+            """Store one chunk, and return its rows for the table `rules`, if it has any."""
             chunk = ruleset.load_chunk(number)
-            draft.write("rules", number, rules_chunk(chunk))
-            if number * CHUNK_RULES >= most_sql_rules:
+            draft.write_chunk("rules", number, rules_chunk(chunk))
+            if number * CHUNK_RULES >= max_sql_rules:
                 return None
-            return plain_rules.rows_of(ruleset, chunk, number, most_sql_rules, draft.db.is_postgres)
+            return plain_rules.rows_of(ruleset, chunk, number, max_sql_rules, draft.db.is_postgres)
 
-        for part, data in vocabulary_parts(ruleset.vocabulary).items():
-            draft.write(part, 0, data)
+        for section, data in vocabulary_parts(ruleset.vocabulary).items():
+            draft.write_chunk(section, 0, data)
         rows = budget.map(write_chunk, range(ruleset.n_chunks), "storing rules")
         return RuleSetDraft(draft, ruleset.info, [frame for frame in rows if frame is not None])
 
@@ -52,52 +55,62 @@ class RuleSetDraft:
         for rows in self.plain_rows:
             plain_rules.insert(connection, self.draft.id, rows)
         self.draft.keep(connection)
-        origin = {"id": self.draft.id, "job_id": job_id, "dataset_id": dataset_id, "created_at": now()}
-        n_sql_rules = sum(rows.height for rows in self.plain_rows)
-        connection.execute(
-            rulesets.insert().values(**origin, info=self.info.model_dump(mode="json"), n_sql_rules=n_sql_rules)
+        insert = rulesets.insert().values(
+            id=self.draft.id,
+            job_id=job_id,
+            dataset_id=dataset_id,
+            info=self.info.model_dump(mode="json"),
+            n_sql_rules=sum(rows.height for rows in self.plain_rows),
+            created_at=now(),
         )
+        connection.execute(insert)
 
 
 def get(db: Database, ruleset_id: str) -> StoredRuleSet:
     with db.read() as connection:
         row = fetch(connection, sa.select(rulesets).where(rulesets.c.id == ruleset_id), "rule set", ruleset_id)
-    return StoredRuleSet.model_validate(dict(row._mapping))
+    return as_model(StoredRuleSet, row)
 
 
 def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredRuleSet]:
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, sa.select(rulesets), rulesets.c.id, limit, cursor)
-    return Listing([StoredRuleSet.model_validate(dict(row._mapping)) for row in rows], next_cursor)
+    return Listing([as_model(StoredRuleSet, row) for row in rows], next_cursor)
 
 
-def _named(key: str) -> sa.Select[Any]:
-    aliased = sa.select(aliases.c.ruleset_id).where(aliases.c.name == key).scalar_subquery()
-    return sa.select(rulesets.c.id).where(rulesets.c.id == sa.func.coalesce(aliased, key))
+def _select_id(id_or_alias: str) -> sa.Select[Any]:
+    alias_target = sa.select(aliases.c.ruleset_id).where(aliases.c.name == id_or_alias).scalar_subquery()
+    return sa.select(rulesets.c.id).where(rulesets.c.id == sa.func.coalesce(alias_target, id_or_alias))
 
 
-def resolve(db: Database, key: str) -> str:
-    """The id of the rule set that an id or an alias names."""
+def resolve(db: Database, id_or_alias: str) -> str:
+    """Return the id of the rule set that an id or an alias names."""
     with db.read() as connection:
-        return fetch(connection, _named(key), "rule set or alias", key).id
+        return fetch(connection, _select_id(id_or_alias), "rule set or alias", id_or_alias).id
 
 
-def lock(connection: Connection, key: str) -> str:
-    """Like `resolve`; and until the transaction ends, nobody else deletes the rule set or gives it an alias."""
-    return fetch(connection, _named(key).with_for_update(of=rulesets), "rule set or alias", key).id
+def lock(connection: Connection, id_or_alias: str) -> str:
+    """Return the rule set's id. Until the transaction ends, nobody else can delete it or give it an alias."""
+    query = _select_id(id_or_alias).with_for_update(of=rulesets)
+    return fetch(connection, query, "rule set or alias", id_or_alias).id
 
 
 def load(db: Database, ruleset_id: str, cache: Cache) -> RuleSet:
-    def make() -> RuleSet:
-        return open_ruleset(get(db, ruleset_id).info, partial(blobs.read_chunk, db, ruleset_id), cache, ruleset_id)
+    """Return the rule set. Its chunks are read when they are needed, and kept in the cache."""
 
-    return cache.get((ruleset_id,), make)
+    def open_stored() -> RuleSet:
+        info = get(db, ruleset_id).info
+        read_chunk = partial(blobs.read_chunk, db, ruleset_id)
+        return open_ruleset(info, read_chunk, cache, ruleset_id)
+
+    return cache.get((ruleset_id,), open_stored)
 
 
-def delete(db: Database, key: str) -> None:
+def delete(db: Database, id_or_alias: str) -> None:
     with db.write() as connection:
-        ruleset_id = lock(connection, key)
-        if names := connection.scalars(sa.select(aliases.c.name).where(aliases.c.ruleset_id == ruleset_id)).all():
+        ruleset_id = lock(connection, id_or_alias)
+        names = connection.scalars(sa.select(aliases.c.name).where(aliases.c.ruleset_id == ruleset_id)).all()
+        if names:
             raise Conflict(
                 "ruleset_in_use", f"The rule set has the alias {quote_list(names)}. Point that elsewhere, or delete it."
             )

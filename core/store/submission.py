@@ -1,7 +1,7 @@
 """Accepting jobs: check them, commit them, and only then wake the workers."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -60,7 +60,7 @@ class JobQueue:
         """Queue the checking and storing of an uploaded rule set."""
         job = NewJob(new_id("job"), IMPORT, "", {"upload": upload.id}, limits_in_force(Limits(), self.settings))
         try:
-            return self._accept(lambda: [job], partial(upload.update, job_id=job.id), None)
+            return self._accept(lambda: [job], partial(upload.keep_until_job_ends, job_id=job.id), None)
         finally:
             upload.discard_if_unused()
 
@@ -92,7 +92,7 @@ class JobQueue:
                     dataset_id=request.dataset_id,
                     params=checked.params.model_dump(mode="json"),
                     limits=checked.limits,
-                    n_parts=checked.kind.count_shards(checked.params),
+                    n_shards=checked.kind.count_shards(checked.params),
                     batch_id=batch_id,
                 )
             )
@@ -116,7 +116,7 @@ class JobQueue:
                     idempotency_keys.use(connection, idempotency, resource_id)
                 self._check_room(connection, len(new_jobs))
                 record_related(connection)
-                jobs.insert(connection, new_jobs)
+                jobs.enqueue(connection, new_jobs)
         except Repeated as repeat:
             return repeat.resource_id
         self._announce(new_jobs)
@@ -130,6 +130,15 @@ class JobQueue:
     def _announce(self, new_jobs: list[NewJob]) -> None:
         for job in new_jobs:
             log.info("A job was queued", extra={"job_id": job.id, "kind": job.kind, "batch_id": job.batch_id})
-        runnable = (entry for job in new_jobs for entry in job.parts() or [(job.id, job.lane)])
-        for job_id, lane in islice(runnable, MAX_MESSAGES):
+        for job_id, lane in islice(_runnable(new_jobs), MAX_MESSAGES):
             self.wake_worker(job_id, lane)
+
+
+def _runnable(new_jobs: list[NewJob]) -> Iterator[tuple[str, Lane]]:
+    """Yield the id and lane of what can start at once: each job, or its shards if it has any."""
+    for job in new_jobs:
+        if job.n_shards:
+            for shard_id in job.shard_ids():
+                yield shard_id, job.shard_lane
+        else:
+            yield job.id, job.lane

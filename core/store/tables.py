@@ -1,4 +1,7 @@
-"""The schema. A change here needs a migration; a test compares the two. Times are seconds from 1970."""
+"""The schema. A change here needs a migration; a test compares the two. Times are seconds from 1970.
+
+Where a column has a `key`, that is its name in Python, and the first argument is its name in the database.
+"""
 
 from typing import Any
 
@@ -14,11 +17,11 @@ metadata = sa.MetaData(
     }
 )
 _JSON = sa.JSON(none_as_null=True)
-_NAMES = sa.JSON().with_variant(ARRAY(sa.Text), "postgresql")
+_ITEM_NAMES = sa.JSON().with_variant(ARRAY(sa.Text), "postgresql")
 
 
-def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, *more, nullable=False, **options)
+def _required(name: str, column_type: Any, *constraints: Any, **options: Any) -> Column[Any]:
+    return Column(name, column_type, *constraints, nullable=False, **options)
 
 
 # Bytes of any size: an upload, a data set, a rule set or a job's output. A blob is written chunk by chunk as a
@@ -37,7 +40,7 @@ chunks = sa.Table(
     "chunks",
     metadata,
     Column("blob_id", sa.Text, sa.ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
-    Column("part", sa.Text, primary_key=True),
+    Column("part", sa.Text, key="section", primary_key=True),
     Column("number", sa.Integer, primary_key=True),
     _required("data", sa.LargeBinary),
 )
@@ -51,7 +54,7 @@ jobs = sa.Table(
     _required("dataset_id", sa.Text, index=True),
     _required("params", _JSON),
     _required("limits", _JSON),
-    _required("state", sa.Text),
+    _required("state", sa.Text),  # written only by `job_states.change_state`
     _required("attempt", sa.Integer),  # the fence: only the latest attempt may write
     _required("failures", sa.Integer),  # attempts that were lost, as opposed to handed back
     Column("lease_until", sa.Double),
@@ -60,9 +63,9 @@ jobs = sa.Table(
     Column("error", _JSON),
     Column("output_id", sa.Text),
     Column("batch_id", sa.Text, index=True),
-    Column("parent_id", sa.Text, index=True),  # of a part: the job that it is split from,
-    Column("part", sa.Integer),  # and its number
-    _required("n_parts", sa.Integer),
+    Column("parent_id", sa.Text, index=True),  # of a shard: the job that it is split from,
+    Column("part", sa.Integer, key="shard_number"),  # and its number
+    _required("n_parts", sa.Integer, key="n_shards"),
     _required("created_at", sa.Double),
     Column("started_at", sa.Double),
     Column("ended_at", sa.Double),
@@ -99,8 +102,8 @@ rules = sa.Table(
     metadata,
     Column("ruleset_id", sa.Text, primary_key=True),
     Column("rank", sa.Integer, primary_key=True),
-    _required("antecedent", _NAMES),
-    _required("consequent", _NAMES),
+    _required("antecedent", _ITEM_NAMES),
+    _required("consequent", _ITEM_NAMES),
     _required("count", sa.Integer),
     _required("antecedent_count", sa.Integer),
     _required("consequent_count", sa.Integer),

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 import migrations
 from core.model import OutputModel
-from core.store import leases
+from core.store import workers
 from core.store.database import not_migrated
 from service.context import Service, Shared
 from service.requests import make_router
@@ -51,4 +51,4 @@ def get_metrics(service: Shared) -> Response:
 def _readiness(service: Service) -> Readiness:
     if not migrations.is_current(service.db):
         raise not_migrated()
-    return Readiness(broker="ok" if service.broker.is_up() else "down", workers=leases.count_workers(service.db))
+    return Readiness(broker="ok" if service.broker.is_up() else "down", workers=workers.count_alive(service.db))

@@ -10,7 +10,7 @@ from core.exports.tables import TABLE_FORMATS
 from core.jobs.requests import JobRequest
 from core.model import OutputModel
 from core.store import jobs
-from core.store.jobs import State
+from core.store.job_states import State
 from service.context import Shared
 from service.job_models import EXAMPLES, JobView, view
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router

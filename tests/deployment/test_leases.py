@@ -12,6 +12,7 @@ from core.jobs.limits import Limits
 from core.store import blobs, jobs, leases, shards, tables
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
+from core.store.jobs import SHARD_LANE
 from core.store.leases import Attempt, Superseded
 
 
@@ -24,9 +25,10 @@ def db(database_url):
     database.close()
 
 
-def queue(db, n_parts=0):
+def queue(db, n_shards=0, batch_id=None):
+    job = jobs.NewJob(new_id("job"), "apriori", "ds", {}, Limits(), n_shards, batch_id)
     with db.write() as connection:
-        jobs.insert(connection, [job := jobs.NewJob(new_id("job"), "apriori", "ds", {}, Limits(), n_parts)])
+        jobs.enqueue(connection, [job])
     return job.id
 
 
@@ -51,8 +53,8 @@ def test_each_job_is_claimed_once_however_many_try(db):
 def test_an_attempt_that_was_given_up_can_write_nothing(db):
     job_id = queue(db)
     first = claim(db, job_id, seconds=-1)
-    draft = Draft.create(db, "rs", *first)
-    draft.write("rules", 0, b"stale")
+    draft = Draft.create(db, "rs", first.job_id, first.number)
+    draft.write_chunk("rules", 0, b"stale")
     assert (blobs.sweep(db), leases.expire(db, 3)) == (0, 1)
     second = claim(db, job_id)
     assert not leases.renew(db, first, 60, None)
@@ -87,31 +89,37 @@ def test_a_job_is_not_blamed_for_a_loss_before_its_work_began_but_is_not_tried_f
 
 
 def test_a_cancelled_job_is_neither_claimed_nor_published(db):
-    waiting, running = queue(db), claim(db, queue(db))
+    waiting = queue(db)
+    running = claim(db, queue(db))
     assert [jobs.cancel(db, job_id).state for job_id in (waiting, running.job_id)] == ["cancelled"] * 2
     assert leases.claim(db, "jobs", None, 60) is None
     with pytest.raises(Superseded), leases.publishing(db, running, {}):
         pass
 
 
-def test_a_split_job_waits_for_its_parts_without_a_lease(db):
-    parent = queue(db, n_parts=2)
+def test_a_split_job_waits_for_its_shards_without_a_lease(db):
+    parent = queue(db, n_shards=2)
     for number in range(2):
-        part = leases.claim(db, "parts", None, 60)
-        assert (part.part, jobs.get(db, parent).state, leases.claim(db, "jobs", None, 60)) == (number, "running", None)
-        with leases.publishing(db, Attempt(part.id, part.attempt), None):
+        shard = leases.claim(db, SHARD_LANE, None, 60)
+        assert (shard.shard_number, jobs.get(db, parent).state, leases.claim(db, "jobs", None, 60)) == (
+            number,
+            "running",
+            None,
+        )
+        with leases.publishing(db, Attempt(shard.id, shard.attempt), None):
             pass
-        assert leases.expire(db, 3, everything=True) == 0
+        assert leases.expire(db, 3, all_leases=True) == 0
     assert claim(db, parent).number == 1 and [job.id for job in jobs.page(db, 9, None).entries] == [parent]
 
 
-def test_parts_end_with_their_job(db):
-    failing, cancelled = queue(db, n_parts=3), queue(db, n_parts=3)
-    first, second, third = (Attempt(leases.claim(db, "parts", None, 60).id, 1) for _ in range(3))
+def test_shards_end_with_their_job(db):
+    failing = queue(db, n_shards=3)
+    cancelled = queue(db, n_shards=3)
+    first, second, third = (Attempt(leases.claim(db, SHARD_LANE, None, 60).id, 1) for _ in range(3))
     jobs.cancel(db, cancelled)
     assert not leases.renew(db, second, 60, None)
     leases.fail(db, first, RulemineError("broken", ""))
     leases.fail(db, claim(db, failing), shards.of(db, failing)[0].error)
     shards.sweep(db)
     assert jobs.get(db, failing).error.code == "broken" and not leases.renew(db, third, 60, None)
-    assert leases.claim(db, "parts", None, 60) is None
+    assert leases.claim(db, SHARD_LANE, None, 60) is None
