@@ -1,4 +1,7 @@
-"""Who may do what: keys, scopes and rates; and while there is no key, only this machine's own programs and pages."""
+"""Who may do what: API keys, their scopes and their rate limits.
+
+While no key exists, only this machine's own programs and pages are served.
+"""
 
 import asyncio
 import math
@@ -6,7 +9,9 @@ import re
 import time
 from contextlib import suppress
 from functools import lru_cache
+from http.client import HTTP_PORT
 from ipaddress import ip_address
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.types import Scope
@@ -18,11 +23,14 @@ from core.store.keys import Key
 from service.problems import Problem
 
 FRESH_SECONDS = 0.5  # how long what was read of keys is trusted
-PATIENCE_SECONDS = 3
-_SERVING = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
+READ_TIMEOUT_SECONDS = 3
+_SERVING_PATH = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
+Headers = dict[bytes, bytes]  # with names in lower case
 
 
 class Refused(Exception):
+    """The request is not admitted, and `problem` is its answer."""
+
     def __init__(self, status: int, code: str, detail: str) -> None:
         self.problem = Problem.of(status, code, detail)
 
@@ -37,80 +45,127 @@ def is_loopback(host: str | None) -> bool:
 def needed_scope(method: str, path: str) -> keys.Scope:
     if method in ("GET", "HEAD"):
         return "read"
-    return "predict" if method == "POST" and _SERVING.fullmatch(path) else "write"
+    if method == "POST" and _SERVING_PATH.fullmatch(path):
+        return "predict"
+    return "write"
+
+
+class _TokenBucket(NamedTuple):
+    tokens: float  # the requests that a key may still make at once
+    updated_at: float
+
+
+class RateLimiter:
+    """A token bucket for each key, which holds one second's requests."""
+
+    def __init__(self, max_per_second: int) -> None:
+        self._max_per_second = max_per_second
+        self._buckets: dict[str, _TokenBucket] = {}
+
+    def count_request(self, key_id: str) -> None:
+        """Take a token from the key's bucket, or raise `TooMany` if it is empty."""
+        rate = self._max_per_second
+        now = time.monotonic()
+        bucket = self._buckets.get(key_id) or _TokenBucket(rate, now)
+        refill = (now - bucket.updated_at) * rate
+        tokens = min(rate, bucket.tokens + refill)
+        if tokens < 1:
+            raise TooMany("rate_limited", f"A key may make {rate:,} requests a second (max_requests_per_second).")
+        self._buckets[key_id] = _TokenBucket(tokens - 1, now)
 
 
 class Access:
-    def __init__(self, db: Database, most_per_second: int) -> None:
-        self.db, self.most_per_second = db, most_per_second
-        self._keys: dict[str, Key] = {}
+    """Admits or refuses requests, by a copy of the keys that it reads again when it is stale."""
+
+    def __init__(self, db: Database, max_requests_per_second: int) -> None:
+        self.db = db
+        self._rate_limiter = RateLimiter(max_requests_per_second)
+        self._keys_by_digest: dict[str, Key] = {}
         self._read_at = -math.inf
         self._reading: asyncio.Future[None] | None = None
-        self._allowances: dict[str, tuple[float, float]] = {}  # by key: the requests left, and when
 
-    def _read(self) -> None:
+    def _read_keys(self) -> None:
         started_at = time.monotonic()
-        self._keys, self._read_at = {key.digest: key for key in keys.every(self.db)}, started_at
+        self._keys_by_digest = {key.digest: key for key in keys.every(self.db)}
+        self._read_at = started_at
 
     async def refresh(self) -> None:
-        """Every request passes here, so a database that hangs holds one thread, and the rest get a prompt 503."""
-        if time.monotonic() - self._read_at > FRESH_SECONDS:
-            if not self._reading or self._reading.done():
-                self._reading = asyncio.get_running_loop().run_in_executor(None, self._read)
-            try:
-                await asyncio.wait_for(asyncio.shield(self._reading), PATIENCE_SECONDS)
-            except TimeoutError:
-                raise unreachable() from None
+        """Read the keys again if they are stale.
 
-    async def admit(self, scope: Scope, headers: dict[bytes, bytes]) -> Key | None:
+        All requests share one read, so a database that hangs holds one thread, and the requests get a prompt 503.
+        """
+        if time.monotonic() - self._read_at <= FRESH_SECONDS:
+            return
+        if not self._reading or self._reading.done():
+            self._reading = asyncio.get_running_loop().run_in_executor(None, self._read_keys)
+        try:
+            await asyncio.wait_for(asyncio.shield(self._reading), READ_TIMEOUT_SECONDS)
+        except TimeoutError:
+            raise unreachable() from None
+
+    async def admit(self, scope: Scope, headers: Headers) -> Key | None:
+        """Return the request's key, or None if it needs none. Raise if the request is refused."""
         if not scope["path"].startswith("/v1"):
-            # These must answer without the database, so it is asked only before a refusal.
-            if not self._keys and (refusal := _foreign(scope, headers)):
-                with suppress(Unavailable):
-                    await self.refresh()
-                    if not self._keys:
-                        raise refusal
+            await self._admit_outside_api(scope, headers)
             return None
         await self.refresh()
-        if not self._keys:
-            if refusal := _foreign(scope, headers):
+        if not self._keys_by_digest:
+            if refusal := _refusal_if_foreign(scope, headers):
                 raise refusal
             return None
-        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        key = self._keys.get(keys.digest_of(secret.strip())) if scheme.lower() == b"bearer" else None
-        if not key or key.revoked_at:
-            found = "The key is unknown or revoked." if secret else "This route needs a key."
-            raise Refused(401, "unauthorized", f"{found} Send one as `Authorization: Bearer KEY`.")
-        if key.scope not in ("write", needed := needed_scope(scope["method"], scope["path"])):
+        key = self._authenticate(headers)
+        needed = needed_scope(scope["method"], scope["path"])
+        if key.scope not in ("write", needed):
             raise Refused(403, "forbidden", f"This route needs the scope {needed}, and the key has {key.scope}.")
-        self._spend(key)
+        self._rate_limiter.count_request(key.id)
         return key
 
-    def _spend(self, key: Key) -> None:
-        most, moment = self.most_per_second, time.monotonic()
-        left, then = self._allowances.get(key.id, (most, moment))
-        if (left := min(most, left + (moment - then) * most)) < 1:
-            raise TooMany("rate_limited", f"A key may make {most:,} requests a second (max_requests_per_second).")
-        self._allowances[key.id] = left - 1, moment
+    async def _admit_outside_api(self, scope: Scope, headers: Headers) -> None:
+        """Health checks and pages must answer without the database, so it is asked only before a refusal."""
+        if self._keys_by_digest:
+            return
+        if refusal := _refusal_if_foreign(scope, headers):
+            with suppress(Unavailable):
+                await self.refresh()
+                if not self._keys_by_digest:
+                    raise refusal
+
+    def _authenticate(self, headers: Headers) -> Key:
+        scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() == b"bearer":
+            key = self._keys_by_digest.get(keys.digest_of(secret.strip()))
+            if key and not key.revoked_at:
+                return key
+        cause = "The key is unknown or revoked." if secret else "This route needs a key."
+        raise Refused(401, "unauthorized", f"{cause} Send one as `Authorization: Bearer KEY`.")
 
 
 @lru_cache(maxsize=64)
 def _local_port(address: bytes) -> int | None:
-    """The port of a URL on this machine; None for any other."""
+    """Return the port of a URL on this machine, and None for any other URL."""
     try:
-        parts = urlsplit(address.decode("latin-1"))
-        return (parts.port or 80) if is_loopback(parts.hostname) and parts.username is None else None
+        url = urlsplit(address.decode("latin-1"))
+        if is_loopback(url.hostname) and url.username is None:
+            return url.port or HTTP_PORT
     except ValueError:
-        return None
+        pass
+    return None
 
 
-def _foreign(scope: Scope, headers: dict[bytes, bytes]) -> Refused | None:
-    """Any page that the user visits can send requests to localhost, or point a name of its own at it."""
+def _refusal_if_foreign(scope: Scope, headers: Headers) -> Refused | None:
+    """Return a refusal unless the request comes from this machine, and not from another site's page.
+
+    Any page that the user visits can send requests to localhost, or point a name of its own at it.
+    """
     remedy = "Without a key, rulemine serves only this machine. Run `rulemine keys create NAME --scope write`."
-    if not (port := _local_port(b"//" + headers.get(b"host", b""))):
+    port = _local_port(b"//" + headers.get(b"host", b""))
+    if not port:
         return Refused(400, "foreign_host", f"The Host header is not localhost. {remedy}")
     if b"origin" in headers and _local_port(headers[b"origin"]) != port:
         return Refused(403, "foreign_origin", f"The request comes from another site's page. {remedy}")
-    if scope["client"] and scope["client"][0] != "127.0.0.1" and not is_loopback(scope["client"][0]):
-        return Refused(403, "foreign_client", f"The request comes from another machine. {remedy}")
+    if scope["client"]:
+        client_host = scope["client"][0]
+        # The usual address is compared as text first, since parsing one is slow.
+        if client_host != "127.0.0.1" and not is_loopback(client_host):
+            return Refused(403, "foreign_client", f"The request comes from another machine. {remedy}")
     return None

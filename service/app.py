@@ -20,12 +20,14 @@ from worker.host import Worker
 
 
 def _warm_up() -> None:
+    """Load the kernels that predictions use, so that the first request need not wait for them."""
     warm_serving()
     gc.freeze()  # or each full collection would walk every library's objects, and stall the requests
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """Start what runs beside the API, and stop it when the API stops."""
     service: Service = app.state.service
     worker = Worker(service.settings, service.db, service.broker) if service.settings.embedded else None
     if worker:
@@ -36,14 +38,14 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     finally:
         if worker:
             await run_in_threadpool(worker.stop)
-        service.log.flush()
+        service.request_log.flush()
         service.broker.close()
         service.db.close()
 
 
 class App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """FastAPI describes its own form of validation errors, which this service never answers."""
+        """Return the schema with our API keys, and without FastAPI's form of validation errors, which we never send."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in schema["paths"].items():

@@ -19,10 +19,16 @@ from service.access import Access
 from service.metrics import Metrics
 from worker.broker import Broker
 
-_SHARED_SECONDS = 0.1
+LOOKUP_SECONDS = 0.1  # how long an API process trusts what it has found under a rule set's id or alias
+LOOKUP_MARGIN_SECONDS = 0.01
+MIN_POLL_SECONDS = 0.008
+MAX_POLL_SECONDS = 0.25
+POLL_SHARE_OF_WAIT = 1 / 40  # so polling adds about this share to the time that a job seems to take
 
 
 class Service:
+    """The state of one API process."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.url)
@@ -31,36 +37,45 @@ class Service:
         self.cache = LruCache(settings.cache_mb << 20)
         self.access = Access(self.db, settings.max_requests_per_second)
         self.metrics = Metrics(self.db, self.cache)
-        self.log = RequestLog()
-        self.closing = False
+        self.request_log = RequestLog()
+        self.closing = False  # set when the server has been told to stop
         self._lookups: dict[str, asyncio.Future[RuleSet]] = {}
 
-    def ruleset(self, key: str) -> RuleSet:
-        return rulesets.load(self.db, rulesets.resolve(self.db, key), self.cache)
+    def load_ruleset(self, id_or_alias: str) -> RuleSet:
+        ruleset_id = rulesets.resolve(self.db, id_or_alias)
+        return rulesets.load(self.db, ruleset_id, self.cache)
 
-    async def serving(self, key: str) -> RuleSet:
-        """Like `ruleset`, but requests for one name share a lookup for a moment."""
-        if (lookup := self._lookups.get(key)) is None:
+    async def look_up_ruleset(self, id_or_alias: str) -> RuleSet:
+        """Like `load_ruleset`, but the requests for one name share one lookup for `LOOKUP_SECONDS`."""
+        lookup = self._lookups.get(id_or_alias)
+        if lookup is None:
             loop = asyncio.get_running_loop()
-            lookup = self._lookups[key] = loop.run_in_executor(None, self.ruleset, key)
-            loop.call_later(_SHARED_SECONDS, self._lookups.pop, key)
-        return lookup.result() if lookup.done() else await asyncio.shield(lookup)
+            lookup = loop.run_in_executor(None, self.load_ruleset, id_or_alias)
+            self._lookups[id_or_alias] = lookup
+            loop.call_later(LOOKUP_SECONDS, self._lookups.pop, id_or_alias)
+        if lookup.done():
+            return lookup.result()
+        return await asyncio.shield(lookup)  # one request that is cancelled must not cancel it for the others
 
-    async def let_servers_notice(self) -> None:
-        """So that a change to what a name means holds in every API process by the time that it is answered."""
-        await asyncio.sleep(_SHARED_SECONDS + 0.01)
+    async def wait_for_lookups_to_expire(self) -> None:
+        """Wait until no API process can still be using what an id or alias meant before this call."""
+        await asyncio.sleep(LOOKUP_SECONDS + LOOKUP_MARGIN_SECONDS)
 
-    async def wait_until(self, has_ended: Callable[[], bool], seconds: float) -> None:
-        """Poll, at first often, for most jobs are short. No thread or connection is held in between."""
-        start = time.monotonic()
-        while (waited := time.monotonic() - start) < seconds and not self.closing:
-            await asyncio.sleep(min(max(0.008, waited / 40), 0.25, seconds - waited))
+    async def wait_until(self, has_ended: Callable[[], bool], max_seconds: float) -> None:
+        """Poll `has_ended`, at first often, since most jobs are short. No thread or connection is held in between."""
+        started_at = time.monotonic()
+        while not self.closing:
+            waited = time.monotonic() - started_at
+            if waited >= max_seconds:
+                return
+            interval = max(MIN_POLL_SECONDS, waited * POLL_SHARE_OF_WAIT)
+            await asyncio.sleep(min(interval, MAX_POLL_SECONDS, max_seconds - waited))
             if await run_in_threadpool(has_ended):
                 return
 
 
-async def _service(request: Request) -> Service:
+async def _get_service(request: Request) -> Service:  # async, or FastAPI would call it on a thread
     return request.app.state.service
 
 
-Shared = Annotated[Service, Depends(_service)]
+ServiceDependency = Annotated[Service, Depends(_get_service)]

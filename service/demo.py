@@ -8,37 +8,50 @@ from core.store import datasets, jobs, keys, rulesets
 from core.store.blobs import Draft
 from service.context import Service
 
-NAME = "demo orders"
+DATASET_NAME = "demo orders"
+MAX_SEARCHED = 1000  # the newest data sets and rule sets among which an earlier demo is looked for
+POLL_SECONDS = 0.05
 
 
 def run(service: Service, address: str) -> None:
-    ruleset_id = _mined_before(service) or _mine(service)
-    key = '-H "Authorization: Bearer $RULEMINE_API_KEY" ' if keys.every(service.db) else ""
-    rules = f"{address}/v1/rulesets/{ruleset_id}"
+    ruleset_id = _find_earlier_demo(service) or _mine(service)
+    key_option = '-H "Authorization: Bearer $RULEMINE_API_KEY" ' if keys.every(service.db) else ""
+    ruleset_url = f"{address}/v1/rulesets/{ruleset_id}"
     print(
         f"\nThe demo's rules are ready. Try:\n\n"
-        f"  curl {key}'{rules}/rules?limit=3'\n"
-        f"""  curl {key}{rules}/recommend -d '{{"baskets": [["pasta", "parmesan"]]}}'\n\n"""
+        f"  curl {key_option}'{ruleset_url}/rules?limit=3'\n"
+        f"""  curl {key_option}{ruleset_url}/recommend -d '{{"baskets": [["pasta", "parmesan"]]}}'\n\n"""
         f"The console is at {address}, and every route is described at {address}/docs\n",
         flush=True,
     )
 
 
-def _mined_before(service: Service) -> str | None:
-    demos = {dataset.id for dataset in datasets.page(service.db, 1000, None).entries if dataset.name == NAME}
-    mined = rulesets.page(service.db, 1000, None).entries
-    return next((ruleset.id for ruleset in reversed(mined) if ruleset.dataset_id in demos), None)
+def _find_earlier_demo(service: Service) -> str | None:
+    """Return the id of the oldest rule set that was mined from the demo's data, if there is one."""
+    stored_datasets = datasets.page(service.db, limit=MAX_SEARCHED, cursor=None).entries
+    demo_ids = {dataset.id for dataset in stored_datasets if dataset.name == DATASET_NAME}
+    stored_rulesets = rulesets.page(service.db, limit=MAX_SEARCHED, cursor=None).entries
+    for ruleset in reversed(stored_rulesets):
+        if ruleset.dataset_id in demo_ids:
+            return ruleset.id
+    return None
 
 
 def _mine(service: Service) -> str:
-    def finished(job_id: str) -> str:
-        while not jobs.has_ended(service.db, job_id):
-            time.sleep(0.05)
-        return job_id
-
-    text, options = FILES["orders"]
+    """Upload the generated orders, mine them, and return the rule set's id."""
+    make_text, options = FILES["orders"]
     upload = Draft.create(service.db, "up")
-    upload.write_section("upload", text().encode())
-    dataset_id = finished(service.queue.submit_upload(upload, NAME, options))
+    upload.write_section("upload", make_text().encode())
+    dataset_id = service.queue.submit_upload(upload, DATASET_NAME, options)
+    _wait_for(service, dataset_id)
+
     request = parse_request({"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}})
-    return (jobs.get(service.db, finished(service.queue.submit_job(request))).result or {})["ruleset_id"]
+    job_id = service.queue.submit_job(request)
+    _wait_for(service, job_id)
+    result = jobs.get(service.db, job_id).result or {}
+    return result["ruleset_id"]
+
+
+def _wait_for(service: Service, job_id: str) -> None:
+    while not jobs.has_ended(service.db, job_id):
+        time.sleep(POLL_SECONDS)

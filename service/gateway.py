@@ -10,54 +10,78 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.errors import RulemineError
 from core.logs import request_id
 from core.store.jobs import Failure
-from service.access import Refused
+from service.access import Headers, Refused
 from service.context import Service
 from service.problems import Problem
 
-_PLAIN_ID = re.compile(rb"[\w.:-]{1,100}")
-_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
-_QUIET = {"/healthz", "/readyz", "/metrics"}
+_VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,100}")
+_KNOWN_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+_MONITORING_ROUTES = {"/healthz", "/readyz", "/metrics"}  # logged only when they fail
+
+
+def _request_id_for(headers: Headers) -> bytes:
+    """Return the client's own id for the request if it is safe to log, or else a random one."""
+    given_id = headers.get(b"x-request-id", b"")
+    if _VALID_REQUEST_ID.fullmatch(given_id):
+        return given_id
+    return b"%016x" % random.getrandbits(64)
 
 
 class Gateway:
+    """The ASGI middleware that every request passes. It leaves the request's API key in `scope["key"]`."""
+
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self.app, self.service = app, service
+        self.app = app
+        self.service = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        start, headers, status = time.perf_counter(), dict(scope["headers"]), 500
-        own_id = headers.get(b"x-request-id", b"")
-        own_id = own_id if _PLAIN_ID.fullmatch(own_id) else b"%016x" % random.getrandbits(64)
-        request_id.set(own_id.decode())
+        started_at = time.perf_counter()
+        headers = dict(scope["headers"])
+        this_request_id = _request_id_for(headers)
+        request_id.set(this_request_id.decode())
+        status = 500  # unless an answer is started
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", own_id)]
+                message["headers"] = [*message["headers"], (b"x-request-id", this_request_id)]
             await send(message)
 
         try:
-            await (await self._admit(scope, headers) or self.app)(scope, receive, send_marked)
+            if refusal := await self._check_access(scope, headers):
+                await refusal(scope, receive, send_with_id)
+            else:
+                await self.app(scope, receive, send_with_id)
         finally:
-            self._record(scope, status, time.perf_counter() - start)
+            self._record(scope, status, time.perf_counter() - started_at)
 
-    async def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> Response | None:
-        """The refusal, if there is one."""
+    async def _check_access(self, scope: Scope, headers: Headers) -> Response | None:
+        """Return the answer that refuses the request, or None if it is admitted."""
         try:
             scope["key"] = await self.service.access.admit(scope, headers)
         except Refused as refusal:
-            return refusal.problem.response({"WWW-Authenticate": "Bearer"} if refusal.problem.status == 401 else None)
+            challenge = {"WWW-Authenticate": "Bearer"} if refusal.problem.status == 401 else None
+            return refusal.problem.response(challenge)
         except RulemineError as error:
             return Problem.from_failure(Failure.of(error)).response()
         return None
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        """By the route's pattern, since a path or a query may hold the user's data."""
-        route, key = getattr(scope.get("route"), "path", "other"), scope.get("key")
-        method = scope["method"] if scope["method"] in _METHODS else "other"
+        """Count and log the request under its route's pattern, since a path or a query may hold the user's data."""
+        route = getattr(scope.get("route"), "path", "other")
+        method = scope["method"] if scope["method"] in _KNOWN_METHODS else "other"
         self.service.metrics.observe(method, route, status, seconds)
-        if route not in _QUIET or status != 200:
-            fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 5)}
-            self.service.log.add(request_id=request_id.get(), **fields, key=key and key.name)
+        if route in _MONITORING_ROUTES and status == 200:
+            return
+        key = scope.get("key")
+        self.service.request_log.add(
+            request_id=request_id.get(),
+            method=method,
+            route=route,
+            status=status,
+            seconds=round(seconds, 5),
+            key=key.name if key else None,
+        )

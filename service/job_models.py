@@ -40,16 +40,18 @@ class JobBase(OutputModel):
     error: Problem | None
 
 
-_ANSWERS = {
+_MODELS_BY_KIND = {
     name: model_for_kind(kind, JobBase, "Job", params=kind.params, result=kind.result | None)
     for name, kind in KINDS.items()
 }
 
+# The union of all those models. A type checker cannot follow one that is built at run time.
 if TYPE_CHECKING:
     JobView = JobBase
 else:
-    JobView = Annotated[reduce(operator.or_, _ANSWERS.values()), Field(discriminator="kind")]
+    JobView = Annotated[reduce(operator.or_, _MODELS_BY_KIND.values()), Field(discriminator="kind")]
 
+# Requests that OpenAPI shows as examples.
 EXAMPLES: dict[str, Any] = {
     f"{kind.name}-{number}": {
         "summary": f"{kind.name}, on a data set of {dataset}",
@@ -60,16 +62,24 @@ EXAMPLES: dict[str, Any] = {
 }
 
 
-def view(job: Job) -> JobView:
-    def seconds(start: datetime | None, end: datetime | None) -> float | None:
-        return round((end - start).total_seconds(), 3) if start and end else None
+def _seconds_between(start: datetime | None, end: datetime | None) -> float | None:
+    if start is None or end is None:
+        return None
+    return round((end - start).total_seconds(), 3)
 
-    timings = Timings(
+
+def timings_of(job: Job) -> Timings:
+    return Timings(
         created_at=job.created_at,
         started_at=job.started_at,
         ended_at=job.ended_at,
-        queued_seconds=seconds(job.created_at, job.started_at),
-        run_seconds=seconds(job.started_at, job.ended_at),
+        queued_seconds=_seconds_between(job.created_at, job.started_at),
+        run_seconds=_seconds_between(job.started_at, job.ended_at),
     )
-    error = job.error and Problem.from_failure(job.error)
-    return _ANSWERS[job.kind].model_validate(dict(job) | {"timings": timings, "error": error})
+
+
+def view(job: Job) -> JobView:
+    """Return a stored job in the model that the API has for its kind."""
+    error = Problem.from_failure(job.error) if job.error else None
+    fields = dict(job) | {"timings": timings_of(job), "error": error}
+    return _MODELS_BY_KIND[job.kind].model_validate(fields)

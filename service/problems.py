@@ -14,8 +14,9 @@ from core.store.jobs import Failure
 from core.validation import invalid_parameters
 
 MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER_SECONDS = 2
 
-_STATUSES = {
+_STATUS_BY_FAMILY = {
     "NotFound": 404,
     "Conflict": 409,
     "DraftGone": 409,
@@ -42,34 +43,38 @@ class Problem(OutputModel):
 
     @staticmethod
     def from_failure(failure: Failure) -> "Problem":
-        return Problem.of(_STATUSES.get(failure.family, 500), failure.code, failure.detail)
+        return Problem.of(_STATUS_BY_FAMILY.get(failure.family, 500), failure.code, failure.detail)
 
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
-        retry = {"Retry-After": "2"} if self.status in (429, 503) else {}
-        return Response(self.model_dump_json(), self.status, retry | dict(headers or {}), MEDIA_TYPE)
+        all_headers = {}
+        if self.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
+            all_headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+        all_headers.update(headers or {})
+        return Response(self.model_dump_json(), status_code=self.status, headers=all_headers, media_type=MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
+    """Make the app answer every exception with a problem."""
+
     @app.exception_handler(RulemineError)
-    async def known(request: Request, error: RulemineError) -> Response:
+    async def on_rulemine_error(request: Request, error: RulemineError) -> Response:
         return Problem.from_failure(Failure.of(error)).response()
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return await known(request, invalid_parameters(error.errors()))
+    async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+        return await on_rulemine_error(request, invalid_parameters(error.errors()))
 
     @app.exception_handler(HTTPException)
-    async def routing(request: Request, error: HTTPException) -> Response:
+    async def on_routing_error(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
         detail = f"{request.method} {quote(request.url.path)}: {error.detail}. The routes are listed at /docs."
         return Problem.of(error.status_code, code, detail).response(error.headers)
 
     @app.exception_handler(ClientDisconnect)
-    async def gone(request: Request, error: ClientDisconnect) -> Response:
+    async def on_disconnect(request: Request, error: ClientDisconnect) -> Response:
         return Problem.of(400, "incomplete_request", "The request ended before its body did. Send it again.").response()
 
     @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> Response:
-        return Problem.of(
-            500, "internal_error", "The request met a fault in rulemine. The server's log has it."
-        ).response()
+    async def on_unexpected_error(request: Request, error: Exception) -> Response:
+        detail = "The request met a fault in rulemine. The server's log has it."
+        return Problem.of(500, "internal_error", detail).response()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from core.settings import Settings
 from core.store.idempotency_keys import IdempotencyRecord
 from service.problems import MEDIA_TYPE, Problem
 
+MAX_CHOICES_SHOWN = 20
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
 Wait = Annotated[float, Query(ge=0, le=60, description="Answer once it has ended, or after this many seconds.")]
 
 
@@ -32,13 +35,19 @@ IdempotencyKey = Annotated[
 ]
 
 
-def idempotency_record(request: Request, idempotency_key: str | None, *content: Any) -> IdempotencyRecord | None:
-    """Each API key has idempotency keys of its own."""
+def idempotency_record(request: Request, idempotency_key: str | None, content: list[Any]) -> IdempotencyRecord | None:
+    """Return the digests by which a repeat of this request is known. `content` is what must be the same in a repeat."""
     if not idempotency_key:
         return None
-    owner = request.scope["key"].id if request.scope["key"] else ""
-    parts = [owner, request.scope["path"], idempotency_key], content
-    return IdempotencyRecord(*(hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest() for part in parts))
+    # Each API key and each route has idempotency keys of its own.
+    api_key = request.scope["key"]
+    owner = api_key.id if api_key else ""
+    key_digest = _digest([owner, request.scope["path"], idempotency_key])
+    return IdempotencyRecord(key_digest=key_digest, request_digest=_digest(content))
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class Paging(InputModel):
@@ -47,105 +56,132 @@ class Paging(InputModel):
     """The previous page's next_cursor."""
 
 
-async def bounded_stream(request: Request, most: int, setting: str) -> AsyncIterator[bytes]:
-    """The body, refused as soon as it is known to be too large."""
-    size, declared, more = 0, int(request.headers.get("content-length", 0)), True
-    while more and max(size, declared) <= most:
+async def bounded_stream(request: Request, max_bytes: int, setting: str) -> AsyncIterator[bytes]:
+    """Yield the body's blocks, and refuse it as soon as it is known to be too large. `setting` names the limit."""
+    declared_bytes = int(request.headers.get("content-length", 0))
+    if declared_bytes > max_bytes:
+        raise _too_large(max_bytes, setting)
+    received_bytes = 0
+    has_more = True
+    while has_more:
         message = await request.receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        size, more = size + len(message["body"]), message.get("more_body", False)
-        if size <= most:
-            yield message["body"]
-    if max(size, declared) > most:
-        raise TooLarge(
-            "request_too_large", f"The request's body may have {most:,} bytes ({setting}). Send less, or gzip a file."
-        )
+        received_bytes += len(message["body"])
+        if received_bytes > max_bytes:
+            raise _too_large(max_bytes, setting)
+        has_more = message.get("more_body", False)
+        yield message["body"]
 
 
-_STRINGS = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+def _too_large(max_bytes: int, setting: str) -> TooLarge:
+    return TooLarge(
+        "request_too_large", f"The request's body may have {max_bytes:,} bytes ({setting}). Send less, or gzip a file."
+    )
 
 
 async def read_json(request: Request, settings: Settings) -> Any:
-    """Whatever the content type says, since `curl -d` calls everything a form."""
-    body = b"".join([block async for block in bounded_stream(request, settings.max_request_bytes, "max_request_bytes")])
+    """Parse the body as JSON whatever its content type says, since `curl -d` calls everything a form."""
+    blocks = [block async for block in bounded_stream(request, settings.max_request_bytes, "max_request_bytes")]
+    body = b"".join(blocks)
     try:
         value = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise InvalidInput("invalid_json", f"The request's body is not JSON: {error}.") from error
-    if body.count(b"[") + body.count(b"{") > settings.max_request_depth:
-        marks = np.frombuffer(_STRINGS.sub(b"", body), np.uint8) | 0x20  # turns [ and ] into { and }
-        if (
-            np.cumsum((marks == ord("{")).astype(np.int8) - (marks == ord("}")), dtype=np.int32).max(initial=0)
-            > settings.max_request_depth
-        ):
-            raise InvalidInput(
-                "too_deep", f"The JSON is nested more than {settings.max_request_depth} deep (max_request_depth)."
-            )
+    max_depth = settings.max_request_depth
+    n_opening_brackets = body.count(b"[") + body.count(b"{")  # a quick upper bound on the depth
+    if n_opening_brackets > max_depth and _nesting_depth(body) > max_depth:
+        raise InvalidInput("too_deep", f"The JSON is nested more than {max_depth} deep (max_request_depth).")
     return value
 
 
-class _Parsed(Request):
-    """A request whose JSON has been read."""
+_JSON_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+
+
+def _nesting_depth(valid_json: bytes) -> int:
+    without_strings = _JSON_STRING.sub(b"", valid_json)
+    characters = np.frombuffer(without_strings, dtype=np.uint8)
+    opens = (characters == ord("[")) | (characters == ord("{"))
+    closes = (characters == ord("]")) | (characters == ord("}"))
+    depths = np.cumsum(opens.astype(np.int8) - closes, dtype=np.int32)
+    return int(depths.max(initial=0))
+
+
+class ParsedRequest(Request):
+    """A request whose JSON has been read, in the form in which FastAPI expects to find it."""
 
     def __init__(self, request: Request, value: Any) -> None:
-        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        other_headers = [(name, text) for name, text in request.scope["headers"] if name != b"content-type"]
+        request.scope["headers"] = [*other_headers, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
         self._value = value
 
     async def body(self) -> bytes:
-        return b"read"
+        return b"read"  # FastAPI only checks that this is not empty, and then calls `json`
 
     async def json(self) -> Any:
         return self._value
 
 
 class StrictRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
+    """A route that refuses unknown query parameters, and reads its JSON within the service's limits."""
+
+    def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
-        known: set[str] = set()
-        for parameter in self.dependant.query_params:
-            model = parameter.field_info.annotation
-            known |= (
-                set(model.model_fields)
-                if isinstance(model, type) and issubclass(model, BaseModel)
-                else {parameter.alias}
-            )
+        known_parameters = self._query_parameter_names()
 
         async def handle_strictly(request: Request) -> Response:
-            _check_address(request, known)
+            check_url(request, known_parameters)
             if self.body_field:
-                request = _Parsed(request, await read_json(request, request.app.state.service.settings))
+                value = await read_json(request, request.app.state.service.settings)
+                request = ParsedRequest(request, value)
             return await handle(request)
 
         return handle_strictly
 
+    def _query_parameter_names(self) -> set[str]:
+        names: set[str] = set()
+        for parameter in self.dependant.query_params:
+            annotation = parameter.field_info.annotation
+            if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+                names.update(annotation.model_fields)
+            else:
+                names.add(parameter.alias)
+        return names
 
-def _check_address(request: Request, known: Collection[str]) -> None:
+
+def check_url(request: Request, known_parameters: Collection[str]) -> None:
+    """Refuse unknown query parameters, and characters that the database cannot be asked about."""
     for value in request.path_params.values():
         if not value.isprintable():
             raise NotFound("entry", value)
+    if not request.scope["query_string"]:
+        return
     for name, value in request.query_params.multi_items():
-        if name not in known:
-            choice = (
-                f"Choose from: {quote_list(sorted(known, key=lambda name: name[:4] in ('min_', 'max_')), 20)}."
-                if known
-                else ""
-            )
-            raise InvalidInput("invalid_parameter", f"{quote(name)} is not a parameter of this route. {choice}".strip())
+        if name not in known_parameters:
+            raise _unknown_parameter(name, known_parameters)
         if "\0" in value:
             raise InvalidInput("invalid_parameter", f"{name} holds a NUL character. Remove it.")
 
 
-def make_router(prefix: str, tag: str) -> APIRouter:
+def _unknown_parameter(name: str, known_parameters: Collection[str]) -> InvalidInput:
+    detail = f"{quote(name)} is not a parameter of this route."
+    if known_parameters:
+        # The many bounds on measures come last, so that they do not crowd out the rest.
+        choices = sorted(known_parameters, key=lambda known: known.startswith(("min_", "max_")))
+        detail += f" Choose from: {quote_list(choices, MAX_CHOICES_SHOWN)}."
+    return InvalidInput("invalid_parameter", detail)
+
+
+def make_router(prefix: str, tag: str, route_class: type[APIRoute] = StrictRoute) -> APIRouter:
+    """Return a router whose routes are strict, and whose errors OpenAPI describes as problems."""
     problem = {
         "description": "A problem",
         "content": {MEDIA_TYPE: {"schema": {"$ref": f"#/components/schemas/{Problem.__name__}"}}},
     }
-    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute, responses={"4XX": problem, "5XX": problem})
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class, responses={"4XX": problem, "5XX": problem})
 
 
 def json_response(value: Any) -> Response:
-    """For answers that `core` has made plain already, and that are too many to validate again."""
+    """Answer with plain values that `core` has made, and that are too many to validate again."""
     return Response(orjson.dumps(value), media_type="application/json")

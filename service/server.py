@@ -20,31 +20,45 @@ from service.context import Service
 from worker.broker import Broker
 from worker.host import Worker
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SHUTDOWN_SECONDS = 10  # how long open requests may take to end
+LISTEN_BACKLOG = 2048
+STOP_POLL_SECONDS = 0.2
+
 
 class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
-        super().__init__(
-            uvicorn.Config(create_app(service), log_config=None, access_log=False, timeout_graceful_shutdown=10)
-        )
+        app = create_app(service)
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
+        super().__init__(config)
         self.service = service
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.service.closing = True  # so that those who wait are answered now
+        self.service.closing = True  # so that requests that wait for a job are answered now
         super().handle_exit(sig, frame)
 
 
+def _is_ipv6(host: str) -> bool:
+    return ":" in host
+
+
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if _is_ipv6(host) else socket.AF_INET
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        return socket.create_server((host, port), family=family, backlog=LISTEN_BACKLOG)
     except OSError as error:
         raise InvalidInput(
             "cannot_listen", f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
         ) from error
 
 
+def _url_of(host: str, listener: socket.socket) -> str:
+    port = listener.getsockname()[1]  # the system chooses one if 0 was asked for
+    return f"http://[{host}]:{port}" if _is_ipv6(host) else f"http://{host}:{port}"
+
+
 def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
+    """Run the API, and with the in-memory broker also a worker, until a signal stops it."""
     configure_logging()
     service = Service(settings)
     if settings.embedded:
@@ -59,17 +73,18 @@ def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     if settings.embedded and not service.db.is_postgres:
         # No other worker shares this file, so what is marked running died with the last process.
         leases.expire(service.db, settings.max_attempts, all_leases=True)
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    address = _url_of(host, listener)
     print(f"rulemine is at {address}", flush=True)
     if with_demo:
         threading.Thread(target=demo.run, args=(service, address), daemon=True).start()
     # Uvicorn raises the signal again once it has shut down, which would make a clean stop look like a kill.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+    for signal_number in STOP_SIGNALS:
+        signal.signal(signal_number, lambda *_: None)
     _Server(service).run([listener])
 
 
 def work(settings: Settings) -> None:
+    """Run a worker until a signal stops it."""
     if settings.embedded:
         raise InvalidInput(
             "invalid_setting",
@@ -77,13 +92,14 @@ def work(settings: Settings) -> None:
             "Without them, `rulemine serve` runs the jobs itself.",
         )
     configure_logging()
-    stop, broker = threading.Event(), Broker(settings)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = threading.Event()
+    broker = Broker(settings)
+    for signal_number in STOP_SIGNALS:
+        signal.signal(signal_number, lambda *_: stop.set())
     worker = Worker(settings, Database(settings.url), broker)
     worker.start()
     print(f"rulemine {worker.id} is running", flush=True)
-    while not stop.wait(0.2):
+    while not stop.wait(STOP_POLL_SECONDS):
         pass
     worker.stop()
     broker.close()

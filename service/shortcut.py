@@ -51,6 +51,6 @@ class Shortcut:
         with suppress(orjson.JSONDecodeError, ValidationError, RulemineError, CacheMiss):
             request = _MODELS[verb].model_validate(orjson.loads(body))
             if request.n_rows <= self.most_rows:
-                ruleset = await self.service.serving(key)
+                ruleset = await self.service.look_up_ruleset(key)
                 return self.service.cache.run_nonblocking(lambda: request.answer(ruleset))
         return None

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from core.errors import InvalidInput, quote_list
@@ -16,6 +16,10 @@ from core.store.blobs import CHUNK_BYTES, Draft
 from service.context import Service
 from service.requests import bounded_stream
 
+MAX_FORM_FIELDS = 20
+MAX_FILENAME_LENGTH = 500
+
+# How OpenAPI describes the body of an upload.
 FILE_BODY = {
     "requestBody": {
         "required": True,
@@ -43,40 +47,55 @@ class Upload:
         self.digest = hashlib.sha256()  # of what has been stored
 
     async def blocks(self) -> AsyncIterator[bytes]:
-        if not self._request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        """Yield the file's bytes. For a form, this also sets `filename`."""
+        content_type = self._request.headers.get("content-type", "")
+        if not content_type.lower().startswith("multipart/form-data"):
             async for block in self._body:
                 yield block
             return
+        form = await self._read_form()
         try:
-            form = await MultiPartParser(self._request.headers, self._body, max_files=1, max_fields=20).parse()  # type: ignore[arg-type]
-        except (MultiPartException, ValueError) as error:
-            raise InvalidInput("invalid_form", f"The multipart body cannot be read: {error}") from error
-        try:
-            file = form.get("file")
-            if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
-                raise InvalidInput(
-                    "invalid_form",
-                    f"The form has the fields [{quote_list(form)}]. Send just the file (curl -F file=@orders.csv), "
-                    "and give options in the query string.",
-                )
-            self.filename = "".join(filter(str.isprintable, file.filename or ""))[:500] or None
+            file = _only_file(form)
+            printable_name = "".join(character for character in file.filename or "" if character.isprintable())
+            self.filename = printable_name[:MAX_FILENAME_LENGTH] or None
             while block := await file.read(CHUNK_BYTES):
                 yield block
         finally:
             await form.close()
 
+    async def _read_form(self) -> FormData:
+        try:
+            parser = MultiPartParser(self._request.headers, self._body, max_files=1, max_fields=MAX_FORM_FIELDS)  # type: ignore[arg-type]
+            return await parser.parse()
+        except (MultiPartException, ValueError) as error:
+            raise InvalidInput("invalid_form", f"The multipart body cannot be read: {error}") from error
+
+
+def _only_file(form: FormData) -> UploadFile:
+    file = form.get("file")
+    if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
+        raise InvalidInput(
+            "invalid_form",
+            f"The form has the fields [{quote_list(form)}]. Send just the file (curl -F file=@orders.csv), "
+            "and give options in the query string.",
+        )
+    return file
+
 
 async def store_upload(upload: Upload, service: Service) -> Draft:
+    """Write the file to the database chunk by chunk, as it arrives."""
     draft = await run_in_threadpool(Draft.create, service.db, "up")
-    pending, number = bytearray(), 0
+    pending = bytearray()
+    chunk_number = 0
     try:
         async for block in upload.blocks():
             pending += block
             upload.digest.update(block)
             if len(pending) >= CHUNK_BYTES:
-                await run_in_threadpool(draft.write_chunk, "upload", number, bytes(pending))
-                pending, number = bytearray(), number + 1
-        await run_in_threadpool(draft.write_chunk, "upload", number, bytes(pending))
+                await run_in_threadpool(draft.write_chunk, "upload", chunk_number, bytes(pending))
+                pending.clear()
+                chunk_number += 1
+        await run_in_threadpool(draft.write_chunk, "upload", chunk_number, bytes(pending))
     except Exception:
         await run_in_threadpool(draft.discard_if_unused)
         raise
@@ -84,12 +103,17 @@ async def store_upload(upload: Upload, service: Service) -> Draft:
 
 
 def download(blocks: Iterator[bytes], media_type: str, filename: str) -> StreamingResponse:
-    """The first block is made before the answer starts, so that a refusal can still be a problem."""
+    """Answer with a file that is made while it is sent."""
+    # The first block is made before the answer starts, so that an error in it can still be sent as a problem.
+    first_block = next(blocks, b"")
     headers = {"Content-Disposition": f'attachment; filename="{filename}"', "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(chain([next(blocks, b"")], blocks), media_type=media_type, headers=headers)
+    return StreamingResponse(chain([first_block], blocks), media_type=media_type, headers=headers)
 
 
-def file_answers(formats: Iterable[Any]) -> dict[int | str, dict[str, Any]]:
-    """For OpenAPI: a file in one of these formats."""
-    binary = {"schema": {"type": "string", "format": "binary"}}
-    return {200: {"content": {format.media_type.split(";")[0]: binary for format in formats}}}
+def file_responses(formats: Iterable[Any]) -> dict[int | str, dict[str, Any]]:
+    """Return OpenAPI's description of an answer that is a file in one of these formats."""
+    content = {}
+    for file_format in formats:
+        media_type, _, _charset = file_format.media_type.partition(";")
+        content[media_type] = {"schema": {"type": "string", "format": "binary"}}
+    return {200: {"content": content}}

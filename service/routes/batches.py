@@ -11,10 +11,10 @@ from core.model import OutputModel
 from core.store import batches
 from core.store.batches import BatchSummary
 from service.batch_models import BatchRequest, summary_rows
-from service.context import Service, Shared
+from service.context import Service, ServiceDependency
 from service.job_models import JobView, view
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, make_router
-from service.transfers import download, file_answers
+from service.transfers import download, file_responses
 
 router = make_router("/v1/batches", "batches")
 
@@ -45,51 +45,51 @@ async def create_batch(
     batch: Annotated[BatchRequest, Body(examples=[_EXAMPLE])],
     request: Request,
     response: Response,
-    service: Shared,
+    service: ServiceDependency,
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> Batch:
     """Queue all of the jobs, or none. They run beside single jobs and uploads, and never hold those up."""
-    idempotency, most = (
-        idempotency_record(request, idempotency_key, await request.json()),
-        service.settings.max_batch_jobs,
-    )
-    batch_id = await run_in_threadpool(lambda: service.queue.submit_batch(batch.expand(most), idempotency))
+    idempotency = idempotency_record(request, idempotency_key, content=[await request.json()])
+    job_requests = await run_in_threadpool(batch.expand, service.settings.max_batch_jobs)
+    batch_id = await run_in_threadpool(service.queue.submit_batch, job_requests, idempotency)
     response.headers["Location"] = f"/v1/batches/{batch_id}"
     return await get_batch(batch_id, service, wait)
 
 
 @router.get("")
-def list_batches(paging: Annotated[Paging, Query()], service: Shared) -> BatchPage:
+def list_batches(paging: Annotated[Paging, Query()], service: ServiceDependency) -> BatchPage:
     """The newest first."""
     found, next_cursor = batches.page(service.db, paging.limit, paging.cursor)
     return BatchPage(batches=found, next_cursor=next_cursor)
 
 
 @router.get("/{batch_id}")
-async def get_batch(batch_id: str, service: Shared, wait: Wait = 0) -> Batch:
+async def get_batch(batch_id: str, service: ServiceDependency, wait: Wait = 0) -> Batch:
     await service.wait_until(lambda: batches.has_ended(service.db, batch_id), wait)
     return await run_in_threadpool(_view, service, batch_id)
 
 
-@router.get("/{batch_id}/summary", response_model=BatchComparison, responses=file_answers([TABLE_FORMATS["csv"]]))
-def get_batch_summary(batch_id: str, service: Shared, format: Literal["json", "csv"] = "json") -> Response:
+@router.get("/{batch_id}/summary", response_model=BatchComparison, responses=file_responses([TABLE_FORMATS["csv"]]))
+def get_batch_summary(batch_id: str, service: ServiceDependency, format: Literal["json", "csv"] = "json") -> Response:
     """A row a job: the parameters in which they differ, and their sizes, scores and times."""
-    rows = summary_rows(batches.get(service.db, batch_id)[1])
+    _, members = batches.get(service.db, batch_id)
+    rows = summary_rows(members)
     if format == "json":
         return json_response({"rows": rows})
-    table, frame = TABLE_FORMATS["csv"], pl.DataFrame(rows or {"job_id": []}, infer_schema_length=None, strict=False)
-    return download(table.write([frame]), table.media_type, f"{batch_id}.csv")
+    frame = pl.DataFrame(rows or {"job_id": []}, infer_schema_length=None, strict=False)
+    csv_format = TABLE_FORMATS["csv"]
+    return download(csv_format.write([frame]), csv_format.media_type, f"{batch_id}.csv")
 
 
 @router.post("/{batch_id}/cancel")
-def cancel_batch(batch_id: str, service: Shared) -> Batch:
+def cancel_batch(batch_id: str, service: ServiceDependency) -> Batch:
     """Jobs that have ended stay as they are."""
     batches.cancel(service.db, batch_id)
     return _view(service, batch_id)
 
 
 @router.delete("/{batch_id}", status_code=204)
-def delete_batch(batch_id: str, service: Shared) -> None:
+def delete_batch(batch_id: str, service: ServiceDependency) -> None:
     """Its jobs go with it; their rule sets stay."""
     batches.delete(service.db, batch_id)

@@ -13,12 +13,13 @@ from core.model import Notice, OutputModel
 from core.store import datasets, jobs
 from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
-from service.context import Shared
+from service.context import ServiceDependency
 from service.problems import Problem
 from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
 from service.transfers import FILE_BODY, Upload, store_upload
 
 router = make_router("/v1/datasets", "datasets")
+MAX_CURSOR_DIGITS = 11
 
 
 class UploadQuery(ReadOptions):
@@ -66,9 +67,11 @@ class ItemPage(OutputModel):
 
 
 def _view(stored: StoredDataset) -> Dataset:
-    error = stored.error and Problem.from_failure(stored.error)
-    known = dict(stored) | dict(stored.profile or stored.summary or {})
-    return Dataset.model_validate(known | {"state": stored.state, "error": error})
+    fields = dict(stored)
+    fields.update(stored.profile or stored.summary or {})  # a list has only summaries, and an unread file neither
+    fields["state"] = stored.state
+    fields["error"] = Problem.from_failure(stored.error) if stored.error else None
+    return Dataset.model_validate(fields)
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=Dataset, responses={202: {"model": Dataset}})
@@ -76,19 +79,17 @@ async def create_dataset(
     request: Request,
     response: Response,
     query: Annotated[UploadQuery, Query()],
-    service: Shared,
+    service: ServiceDependency,
     idempotency_key: IdempotencyKey = None,
 ) -> Any:
     """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
     upload = Upload(request, service)
     draft = await store_upload(upload, service)
-    idempotency = idempotency_record(
-        request, idempotency_key, query.model_dump(exclude={"wait"}), upload.digest.hexdigest()
-    )
+    content = [query.model_dump(exclude={"wait"}), upload.digest.hexdigest()]
+    idempotency = idempotency_record(request, idempotency_key, content)
     options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
-    dataset_id = await run_in_threadpool(
-        service.queue.submit_upload, draft, query.name or upload.filename, options, idempotency
-    )
+    name = query.name or upload.filename
+    dataset_id = await run_in_threadpool(service.queue.submit_upload, draft, name, options, idempotency)
     dataset = await get_dataset(dataset_id, service, query.wait)
     if dataset.error and query.wait:
         return dataset.error.response()
@@ -98,31 +99,33 @@ async def create_dataset(
 
 
 @router.get("")
-def list_datasets(paging: Annotated[Paging, Query()], service: Shared) -> DatasetPage:
+def list_datasets(paging: Annotated[Paging, Query()], service: ServiceDependency) -> DatasetPage:
     """The newest first."""
     found, next_cursor = datasets.page(service.db, paging.limit, paging.cursor)
     return DatasetPage(datasets=[_view(stored) for stored in found], next_cursor=next_cursor)
 
 
 @router.get("/{dataset_id}")
-async def get_dataset(dataset_id: str, service: Shared, wait: Wait = 0) -> Dataset:
+async def get_dataset(dataset_id: str, service: ServiceDependency, wait: Wait = 0) -> Dataset:
     """How the file was read: its layout, its columns, its first rows, and what was merged, dropped or guessed."""
     await service.wait_until(lambda: jobs.has_ended(service.db, dataset_id), wait)
     return _view(await run_in_threadpool(datasets.get, service.db, dataset_id))
 
 
 @router.get("/{dataset_id}/items")
-def list_items(dataset_id: str, paging: Annotated[Paging, Query()], service: Shared) -> ItemPage:
+def list_items(dataset_id: str, paging: Annotated[Paging, Query()], service: ServiceDependency) -> ItemPage:
     """The items, commonest first."""
     cursor = paging.cursor or "0"
-    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 12):
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) <= MAX_CURSOR_DIGITS):
         raise bad_cursor(cursor)
-    rows = datasets.items(service.db, dataset_id, int(cursor), paging.limit + 1).to_dicts()
-    next_cursor = str(int(cursor) + paging.limit) if len(rows) > paging.limit else None
+    start = int(cursor)
+    # One row more than the page shows whether another page follows.
+    rows = datasets.items(service.db, dataset_id, start, limit=paging.limit + 1).to_dicts()
+    next_cursor = str(start + paging.limit) if len(rows) > paging.limit else None
     return ItemPage(items=[ItemCount(**row) for row in rows[: paging.limit]], next_cursor=next_cursor)
 
 
 @router.delete("/{dataset_id}", status_code=204)
-def delete_dataset(dataset_id: str, service: Shared) -> None:
+def delete_dataset(dataset_id: str, service: ServiceDependency) -> None:
     """Rule sets that were mined from it stay."""
     datasets.delete(service.db, dataset_id)

@@ -11,7 +11,7 @@ import migrations
 from core.model import OutputModel
 from core.store import workers
 from core.store.database import not_migrated
-from service.context import Service, Shared
+from service.context import Service, ServiceDependency
 from service.requests import make_router
 
 router = make_router("", "health")
@@ -36,14 +36,14 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz")
-async def get_readiness(service: Shared) -> Readiness:
+async def get_readiness(service: ServiceDependency) -> Readiness:
     """The database is usable and migrated; 503 if not. Also says how the broker and the workers are."""
-    await service.access.refresh()
+    await service.access.refresh()  # fails promptly if the database hangs
     return await run_in_threadpool(_readiness, service)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(service: Shared) -> Response:
+def get_metrics(service: ServiceDependency) -> Response:
     """For Prometheus."""
     return Response(service.metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
@@ -51,4 +51,6 @@ def get_metrics(service: Shared) -> Response:
 def _readiness(service: Service) -> Readiness:
     if not migrations.is_current(service.db):
         raise not_migrated()
-    return Readiness(broker="ok" if service.broker.is_up() else "down", workers=workers.count_alive(service.db))
+    broker_is_up = service.broker.is_up()
+    n_workers = workers.count_alive(service.db)
+    return Readiness(broker="ok" if broker_is_up else "down", workers=n_workers)

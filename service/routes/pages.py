@@ -10,16 +10,25 @@ from fastapi.responses import FileResponse, HTMLResponse
 from core.errors import NotFound
 
 router = APIRouter(include_in_schema=False)
-_OWN = Path(__file__).parents[1] / "console"
-_BORROWED = [
+_CONSOLE_FOLDER = Path(__file__).parents[1] / "console"
+# Each is a distribution's name and a path inside it.
+_THIRD_PARTY_FILES = [
     ("plotly", "plotly/package_data/plotly.min.js"),
     ("fastapi-offline", "fastapi_offline/static/swagger-ui-bundle.js"),
     ("fastapi-offline", "fastapi_offline/static/swagger-ui.css"),
 ]
-_FILES = {
-    path.name: path
-    for path in (*_OWN.iterdir(), *(Path(str(distribution(name).locate_file(file))) for name, file in _BORROWED))
-}
+
+
+def _find_files() -> dict[str, Path]:
+    """Return every file that is served, by its name."""
+    paths = list(_CONSOLE_FOLDER.iterdir())
+    for distribution_name, inner_path in _THIRD_PARTY_FILES:
+        location = distribution(distribution_name).locate_file(inner_path)
+        paths.append(Path(str(location)))
+    return {path.name: path for path in paths}
+
+
+_FILES = _find_files()
 _HEADERS = {
     # Plotly sets styles inline.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'",

@@ -16,14 +16,14 @@ from core.rules.views import as_objects, pick_measures
 from core.store import jobs, rulesets
 from core.store.database import Unavailable
 from core.store.rulesets import StoredRuleSet
-from service.context import Shared
+from service.context import ServiceDependency
 from service.problems import Problem
 from service.requests import Paging, json_response, make_router
 from service.rule_models import ExportQuery, RulePage, RuleQuery
-from service.transfers import FILE_BODY, Upload, download, file_answers, store_upload
+from service.transfers import FILE_BODY, Upload, download, file_responses, store_upload
 
 router = make_router("/v1/rulesets", "rulesets")
-IMPORT_SECONDS = 300
+IMPORT_TIMEOUT_SECONDS = 300
 
 
 class RuleSet(RuleSetInfo):
@@ -45,56 +45,65 @@ def _view(stored: StoredRuleSet) -> RuleSet:
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=RuleSet)
-async def import_ruleset(request: Request, response: Response, service: Shared) -> Any:
+async def import_ruleset(request: Request, response: Response, service: ServiceDependency) -> Any:
     """Store a file that `export?format=rulemine` gave, under a new id. A worker checks it first."""
-    job_id = await run_in_threadpool(service.queue.submit_import, await store_upload(Upload(request, service), service))
-    await service.wait_until(lambda: jobs.has_ended(service.db, job_id), IMPORT_SECONDS)
+    draft = await store_upload(Upload(request, service), service)
+    job_id = await run_in_threadpool(service.queue.submit_import, draft)
+    await service.wait_until(lambda: jobs.has_ended(service.db, job_id), IMPORT_TIMEOUT_SECONDS)
     job = await run_in_threadpool(jobs.withdraw, service.db, job_id)
     if job.error:
         return Problem.from_failure(job.error).response()
     if not job.result:
         raise Unavailable("no_worker", "No worker imported the rule set in time. See /readyz, and send it again.")
-    response.headers["Location"] = f"/v1/rulesets/{job.result['ruleset_id']}"
-    return await run_in_threadpool(get_ruleset, job.result["ruleset_id"], service)
+    ruleset_id = job.result["ruleset_id"]
+    response.headers["Location"] = f"/v1/rulesets/{ruleset_id}"
+    return await run_in_threadpool(get_ruleset, ruleset_id, service)
 
 
 @router.get("")
-def list_rulesets(paging: Annotated[Paging, Query()], service: Shared) -> RuleSetPage:
+def list_rulesets(paging: Annotated[Paging, Query()], service: ServiceDependency) -> RuleSetPage:
     """The newest first."""
     found, next_cursor = rulesets.page(service.db, paging.limit, paging.cursor)
     return RuleSetPage(rulesets=[_view(stored) for stored in found], next_cursor=next_cursor)
 
 
 @router.get("/{ruleset_id}")
-def get_ruleset(ruleset_id: str, service: Shared) -> RuleSet:
-    return _view(rulesets.get(service.db, rulesets.resolve(service.db, ruleset_id)))
+def get_ruleset(ruleset_id: str, service: ServiceDependency) -> RuleSet:
+    resolved_id = rulesets.resolve(service.db, ruleset_id)  # the path may hold an alias
+    return _view(rulesets.get(service.db, resolved_id))
 
 
 @router.get("/{ruleset_id}/rules", response_model=RulePage)
-def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: Shared) -> Response:
+def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: ServiceDependency) -> Response:
     """The rules that pass every filter. Bounds are inclusive; an undefined measure passes none, and sorts last."""
-    ruleset, wanted = service.ruleset(ruleset_id), query.filter()
+    ruleset = service.load_ruleset(ruleset_id)
+    rule_filter = query.filter()
     if query.sample:
-        page = find_sample(ruleset, wanted, query.limit)
+        page = find_sample(ruleset, rule_filter, query.limit)
     else:
-        page = find_page(ruleset, wanted, query.sort, query.limit, query.mark())
-    measures = pick_measures(
-        query.measures, [(query.sort or "").removeprefix("-"), *wanted.least, *wanted.most, *ruleset.info.measures]
-    )
+        page = find_page(ruleset, rule_filter, query.sort, query.limit, query.mark())
+    # Whatever the rules are sorted or filtered by is shown too.
+    sort_name = (query.sort or "").removeprefix("-")
+    implied_measures = [sort_name, *rule_filter.least, *rule_filter.most, *ruleset.info.measures]
+    measures = pick_measures(query.measures, implied_measures)
     rules = as_objects(ruleset, page.positions, measures)
     return json_response({"rules": rules, "total": page.total, "next_cursor": query.cursor_after(page.last)})
 
 
-@router.get("/{ruleset_id}/export", response_class=StreamingResponse, responses=file_answers(EXPORTS.values()))
-def export_ruleset(ruleset_id: str, query: Annotated[ExportQuery, Query()], service: Shared) -> StreamingResponse:
+@router.get("/{ruleset_id}/export", response_class=StreamingResponse, responses=file_responses(EXPORTS.values()))
+def export_ruleset(
+    ruleset_id: str, query: Annotated[ExportQuery, Query()], service: ServiceDependency
+) -> StreamingResponse:
     """The rules as a file, by rank. The formats that are tables take the filters of /rules."""
-    ruleset, export = service.ruleset(ruleset_id), EXPORTS[query.format]
-    selection = Selection(query.filter(), pick_measures(query.measures, ruleset.info.measures), query.table)
+    ruleset = service.load_ruleset(ruleset_id)
+    export = EXPORTS[query.format]
+    measures = pick_measures(query.measures, ruleset.info.measures)
+    selection = Selection(query.filter(), measures, query.table)
     return download(export.write(ruleset, selection), export.media_type, f"{ruleset.id}.{export.extension}")
 
 
 @router.delete("/{ruleset_id}", status_code=204)
-async def delete_ruleset(ruleset_id: str, service: Shared) -> None:
+async def delete_ruleset(ruleset_id: str, service: ServiceDependency) -> None:
     """Refused while it has an alias."""
     await run_in_threadpool(rulesets.delete, service.db, ruleset_id)
-    await service.let_servers_notice()
+    await service.wait_for_lookups_to_expire()

@@ -12,7 +12,7 @@ from core.model import InputModel, OutputModel
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
-from service.context import Service, Shared
+from service.context import Service, ServiceDependency
 from service.requests import json_response, make_router
 from service.rule_models import Number, Rule
 
@@ -71,12 +71,13 @@ class PredictRequest(InputModel):
         return len(self.rows or self.baskets or ())
 
     def answer(self, ruleset: RuleSet) -> Response:
+        predictor = Predictor.of(ruleset)
         if self.rows is not None:
-            predictions = Predictor.of(ruleset).predict_rows(self.rows, self.threshold)
+            predictions = predictor.predict_rows(self.rows, self.threshold)
         else:
-            predictions = Predictor.of(ruleset).predict_baskets(self.baskets or [], self.threshold)
+            predictions = predictor.predict_baskets(self.baskets or [], self.threshold)
         if self.strict:
-            _refuse_doubtful(predictions)
+            _refuse_unknown_or_missing(predictions)
         return json_response({"ruleset_id": ruleset.id, "predictions": predictions})
 
 
@@ -106,39 +107,47 @@ class Predictions(OutputModel):
     predictions: list[Prediction]
 
 
-def _refuse_doubtful(predictions: list[dict[str, Any]]) -> None:
+def _describe_unknown(entry: dict[str, str | None]) -> str:
+    """Return "column=value", or just the one of the two that the entry has."""
+    return "=".join(text for text in (entry["column"], entry["value"]) if text)
+
+
+def _refuse_unknown_or_missing(predictions: list[dict[str, Any]]) -> None:
     for number, prediction in enumerate(predictions, 1):
         if prediction["missing"]:
             raise InvalidInput(
                 "missing_columns", f"Row {number} lacks {quote_list(prediction['missing'])}, and strict is set."
             )
-        if unknown := ["=".join(filter(None, entry.values())) for entry in prediction["unknown"]]:
+        if prediction["unknown"]:
+            unknown = [_describe_unknown(entry) for entry in prediction["unknown"]]
             raise InvalidInput(
                 "unknown_values", f"Row {number} has the unknown {quote_list(unknown)}, and strict is set."
             )
 
 
-async def _answer(key: str, request: RecommendRequest | PredictRequest, service: Service) -> Response:
-    if request.n_rows > (most := service.settings.max_request_rows):
+async def _answer(id_or_alias: str, request: RecommendRequest | PredictRequest, service: Service) -> Response:
+    max_rows = service.settings.max_request_rows
+    if request.n_rows > max_rows:
         raise TooLarge(
             "too_many_rows",
-            f"A request may have {most:,} rows or baskets (max_request_rows), not {request.n_rows:,}. "
+            f"A request may have {max_rows:,} rows or baskets (max_request_rows), not {request.n_rows:,}. "
             "Send several, or upload them and run a job of the kind predict.",
         )
-    ruleset = await service.serving(key)
+    ruleset = await service.look_up_ruleset(id_or_alias)
     try:
         return await run_in_threadpool(request.answer, ruleset)
     except NotFound:  # an alias has moved on, and its old rule set was deleted meanwhile
-        return await run_in_threadpool(request.answer, await service.serving(key))
+        ruleset = await service.look_up_ruleset(id_or_alias)
+        return await run_in_threadpool(request.answer, ruleset)
 
 
 @router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
-async def recommend_items(ruleset_id: str, request: RecommendRequest, service: Shared) -> Response:
+async def recommend_items(ruleset_id: str, request: RecommendRequest, service: ServiceDependency) -> Response:
     """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
     return await _answer(ruleset_id, request, service)
 
 
 @router.post("/{ruleset_id}/predict", response_model=Predictions, operation_id="predict")
-async def predict_classes(ruleset_id: str, request: PredictRequest, service: Shared) -> Response:
+async def predict_classes(ruleset_id: str, request: PredictRequest, service: ServiceDependency) -> Response:
     """A class for each row or basket, with the rules that decided."""
     return await _answer(ruleset_id, request, service)
