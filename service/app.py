@@ -15,7 +15,6 @@ from service import problems
 from service.context import Service
 from service.gateway import Gateway
 from service.routes import aliases, batches, datasets, health, jobs, pages, rulesets, serving
-from service.shortcut import Shortcut
 from worker.host import Worker
 
 
@@ -71,8 +70,10 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    app.add_middleware(Shortcut, service=service)
     app.add_middleware(Gateway, service=service)
-    for module in (health, serving, datasets, jobs, batches, rulesets, aliases, pages):
+    # These two routes come first and are added directly: finding a route inside an included router would slow a
+    # prediction by a tenth.
+    app.router.routes[:0] = serving.router.routes
+    for module in (health, datasets, jobs, batches, rulesets, aliases, pages):
         app.include_router(module.router)
     return app

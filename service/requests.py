@@ -20,7 +20,6 @@ from core.store.idempotency_keys import IdempotencyRecord
 from service.problems import MEDIA_TYPE, Problem
 
 MAX_CHOICES_SHOWN = 20
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Answer once it has ended, or after this many seconds.")]
 
@@ -56,34 +55,49 @@ class Paging(InputModel):
     """The previous page's next_cursor."""
 
 
-async def bounded_stream(request: Request, max_bytes: int, setting: str) -> AsyncIterator[bytes]:
-    """Yield the body's blocks, and refuse it as soon as it is known to be too large. `setting` names the limit."""
-    declared_bytes = int(request.headers.get("content-length", 0))
-    if declared_bytes > max_bytes:
-        raise _too_large(max_bytes, setting)
-    received_bytes = 0
-    has_more = True
-    while has_more:
-        message = await request.receive()
+class BoundedBody:
+    """A request's body, which is refused as soon as it is known to be too large. `setting` names the limit."""
+
+    def __init__(self, request: Request, max_bytes: int, setting: str) -> None:
+        self._receive = request.receive
+        self._max_bytes = max_bytes
+        self._setting = setting
+        self._declared_bytes = int(request.headers.get("content-length", 0))
+        self._received_bytes = 0
+        self._has_more = True
+
+    async def stream(self) -> AsyncIterator[bytes]:
+        while self._has_more:
+            yield await self._next_block()
+
+    async def read_all(self) -> bytes:
+        blocks = []
+        while self._has_more:  # not through `stream`, since starting a generator is slow beside a prediction
+            blocks.append(await self._next_block())
+        return b"".join(blocks)
+
+    async def _next_block(self) -> bytes:
+        if self._declared_bytes > self._max_bytes:
+            raise self._too_large()
+        message = await self._receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        received_bytes += len(message["body"])
-        if received_bytes > max_bytes:
-            raise _too_large(max_bytes, setting)
-        has_more = message.get("more_body", False)
-        yield message["body"]
+        self._received_bytes += len(message["body"])
+        if self._received_bytes > self._max_bytes:
+            raise self._too_large()
+        self._has_more = message.get("more_body", False)
+        return message["body"]
 
-
-def _too_large(max_bytes: int, setting: str) -> TooLarge:
-    return TooLarge(
-        "request_too_large", f"The request's body may have {max_bytes:,} bytes ({setting}). Send less, or gzip a file."
-    )
+    def _too_large(self) -> TooLarge:
+        return TooLarge(
+            "request_too_large",
+            f"The request's body may have {self._max_bytes:,} bytes ({self._setting}). Send less, or gzip a file.",
+        )
 
 
 async def read_json(request: Request, settings: Settings) -> Any:
     """Parse the body as JSON whatever its content type says, since `curl -d` calls everything a form."""
-    blocks = [block async for block in bounded_stream(request, settings.max_request_bytes, "max_request_bytes")]
-    body = b"".join(blocks)
+    body = await BoundedBody(request, settings.max_request_bytes, "max_request_bytes").read_all()
     try:
         value = orjson.loads(body)
     except orjson.JSONDecodeError as error:
@@ -107,7 +121,7 @@ def _nesting_depth(valid_json: bytes) -> int:
     return int(depths.max(initial=0))
 
 
-class ParsedRequest(Request):
+class _ParsedRequest(Request):
     """A request whose JSON has been read, in the form in which FastAPI expects to find it."""
 
     def __init__(self, request: Request, value: Any) -> None:
@@ -126,7 +140,7 @@ class ParsedRequest(Request):
 class StrictRoute(APIRoute):
     """A route that refuses unknown query parameters, and reads its JSON within the service's limits."""
 
-    def get_route_handler(self) -> Handler:
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known_parameters = self._query_parameter_names()
 
@@ -134,7 +148,7 @@ class StrictRoute(APIRoute):
             check_url(request, known_parameters)
             if self.body_field:
                 value = await read_json(request, request.app.state.service.settings)
-                request = ParsedRequest(request, value)
+                request = _ParsedRequest(request, value)
             return await handle(request)
 
         return handle_strictly

@@ -14,7 +14,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from core.errors import InvalidInput, quote_list
 from core.store.blobs import CHUNK_BYTES, Draft
 from service.context import Service
-from service.requests import bounded_stream
+from service.requests import BoundedBody
 
 MAX_FORM_FIELDS = 20
 MAX_FILENAME_LENGTH = 500
@@ -42,7 +42,7 @@ class Upload:
 
     def __init__(self, request: Request, service: Service) -> None:
         self._request = request
-        self._body = bounded_stream(request, service.settings.max_upload_bytes, "max_upload_bytes")
+        self._body = BoundedBody(request, service.settings.max_upload_bytes, "max_upload_bytes").stream()
         self.filename: str | None = None
         self.digest = hashlib.sha256()  # of what has been stored
 

@@ -1,10 +1,15 @@
 """Answers from a stored rule set, for an app's own requests."""
 
-from typing import Any, Literal, Self
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Literal, Self, get_type_hints
 
-from fastapi import Response
-from pydantic import Field, model_validator
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import Field, ValidationError, model_validator
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from core.data.where import Value
 from core.errors import InvalidInput, NotFound, TooLarge, quote_list
@@ -12,11 +17,49 @@ from core.model import InputModel, OutputModel
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
-from service.context import Service, ServiceDependency
-from service.requests import json_response, make_router
+from core.store.cache import CacheMiss
+from service.context import Service
+from service.requests import check_url, json_response, make_router, read_json
 from service.rule_models import Number, Rule
 
-router = make_router("/v1/rulesets", "rulesets")
+# A request within both limits is answered on the event loop, since a thread would cost more than the answer.
+# A larger one is worth a thread, so that it holds up no other request.
+MAX_ROWS_WITHOUT_THREAD = 4
+MAX_BYTES_WITHOUT_THREAD = 16 << 10
+
+
+class ServingRoute(APIRoute):
+    """A POST route that calls its endpoint itself, since FastAPI's dependency injection is slow beside a prediction.
+
+    The endpoint's signature still gives the body's model and the description in OpenAPI. Its parameters must be
+    `ruleset_id`, `body` and `request`.
+    """
+
+    @cached_property
+    def _body_model(self) -> type[InputModel]:
+        return get_type_hints(self.endpoint)["body"]
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            return await super().handle(scope, receive, send)  # which answers 405
+        request = Request(scope, receive)
+        check_url(request, known_parameters=())
+        value = await read_json(request, request.app.state.service.settings)
+        body = self._validate(value)
+        response = await self.endpoint(ruleset_id=request.path_params["ruleset_id"], body=body, request=request)
+        await response(scope, receive, send)
+
+    def _validate(self, value: Any) -> InputModel:
+        """Check the body as FastAPI does, so that an error has the same words as on every other route."""
+        if value is None:
+            raise RequestValidationError([{"type": "missing", "loc": ("body",), "msg": "Field required"}])
+        try:
+            return self._body_model.model_validate(value, from_attributes=True)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+
+
+router = make_router("/v1/rulesets", "rulesets", route_class=ServingRoute)
 
 
 class RecommendRequest(Recommending):
@@ -125,29 +168,38 @@ def _refuse_unknown_or_missing(predictions: list[dict[str, Any]]) -> None:
             )
 
 
-async def _answer(id_or_alias: str, request: RecommendRequest | PredictRequest, service: Service) -> Response:
+def _is_small(body: RecommendRequest | PredictRequest, request: Request) -> bool:
+    declared_bytes = int(request.headers.get("content-length", 0))  # 0 if the client did not say
+    return body.n_rows <= MAX_ROWS_WITHOUT_THREAD and 0 < declared_bytes <= MAX_BYTES_WITHOUT_THREAD
+
+
+async def _answer(id_or_alias: str, body: RecommendRequest | PredictRequest, request: Request) -> Response:
+    service: Service = request.app.state.service
     max_rows = service.settings.max_request_rows
-    if request.n_rows > max_rows:
+    if body.n_rows > max_rows:
         raise TooLarge(
             "too_many_rows",
-            f"A request may have {max_rows:,} rows or baskets (max_request_rows), not {request.n_rows:,}. "
+            f"A request may have {max_rows:,} rows or baskets (max_request_rows), not {body.n_rows:,}. "
             "Send several, or upload them and run a job of the kind predict.",
         )
     ruleset = await service.look_up_ruleset(id_or_alias)
+    if _is_small(body, request):
+        with suppress(CacheMiss):  # rules would have to be read or indexed, which is work for a thread
+            return service.cache.run_nonblocking(lambda: body.answer(ruleset))
     try:
-        return await run_in_threadpool(request.answer, ruleset)
+        return await run_in_threadpool(body.answer, ruleset)
     except NotFound:  # an alias has moved on, and its old rule set was deleted meanwhile
         ruleset = await service.look_up_ruleset(id_or_alias)
-        return await run_in_threadpool(request.answer, ruleset)
+        return await run_in_threadpool(body.answer, ruleset)
 
 
 @router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
-async def recommend_items(ruleset_id: str, request: RecommendRequest, service: ServiceDependency) -> Response:
+async def recommend_items(ruleset_id: str, body: RecommendRequest, request: Request) -> Response:
     """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
-    return await _answer(ruleset_id, request, service)
+    return await _answer(ruleset_id, body, request)
 
 
 @router.post("/{ruleset_id}/predict", response_model=Predictions, operation_id="predict")
-async def predict_classes(ruleset_id: str, request: PredictRequest, service: ServiceDependency) -> Response:
+async def predict_classes(ruleset_id: str, body: PredictRequest, request: Request) -> Response:
     """A class for each row or basket, with the rules that decided."""
-    return await _answer(ruleset_id, request, service)
+    return await _answer(ruleset_id, body, request)
