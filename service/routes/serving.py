@@ -51,8 +51,6 @@ class ServingRoute(APIRoute):
 
     def _validate(self, value: Any) -> InputModel:
         """Check the body as FastAPI does, so that an error has the same words as on every other route."""
-        if value is None:
-            raise RequestValidationError([{"type": "missing", "loc": ("body",), "msg": "Field required"}])
         try:
             return self._body_model.model_validate(value, from_attributes=True)
         except ValidationError as error:

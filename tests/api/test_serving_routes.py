@@ -113,11 +113,13 @@ def test_the_answers_are_the_same_with_and_without_a_thread(caller, paths, threa
     for path in paths.values():
         statuses = set()
         for body in BODIES:
+            thread_calls.clear()
             with_thread = caller.post(path, content=json.dumps(body) + padding)
-            assert thread_calls or with_thread.status_code != 200
+            n_calls_with_thread = len(thread_calls)
             thread_calls.clear()
             without_thread = caller.post(path, content=json.dumps(body))
-            assert not thread_calls
+            if with_thread.status_code == 200:  # an error may need a thread to be found
+                assert (n_calls_with_thread, len(thread_calls)) == (1, 0)
             assert (without_thread.status_code, without_thread.text) == (with_thread.status_code, with_thread.text)
             statuses.add(without_thread.status_code)
         assert statuses == {200, 422}
