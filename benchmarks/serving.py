@@ -5,14 +5,15 @@ import json
 import random
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks.common import data_file, fimi, print_table
 from benchmarks.deployed import deployed, settle
 from tests.client import Api, endless_baskets, ok
 from tests.servers import eventually, program
 
-SCRIPT = """
+# A script for wrk. Its arguments are a file with one body a line, and the line after which to start.
+WRK_SCRIPT = """
 local requests, turn = {}, 0
 function init(args)
   turn = tonumber(args[2])
@@ -30,44 +31,87 @@ function done(summary, latency)
 end
 """
 CONNECTIONS = 8
+WARM_UP_SECONDS = 1
+MEASURED_SECONDS = 5
+N_ROWS = 1000
+N_CARTS = 80_000
+FIRST_WARM_UP_BODY = 70_000  # so that the carts that are measured have not been seen
 
 
-def _load(folder: Path, url: str, key: str, bodies: list[Any]) -> list[float]:
-    """Requests a second, and the 50th and 99th percentile in milliseconds."""
-    (folder / "script.lua").write_text(SCRIPT)
-    (folder / "bodies").write_text("\n".join(map(json.dumps, bodies)) + "\n")
+class Load(NamedTuple):
+    name: str
+    path: str
+    bodies: list[Any]  # none for a GET
+
+
+class Speed(NamedTuple):
+    requests_per_second: float
+    p50_ms: float
+    p99_ms: float
+
+
+def _measure(folder: Path, address: str, key: str, load: Load) -> Speed:
+    url = f"{address}/{load.path}"
+    (folder / "script.lua").write_text(WRK_SCRIPT)
+    (folder / "bodies").write_text("\n".join(json.dumps(body) for body in load.bodies) + "\n")
     command = [program("wrk"), "-t1", f"-c{CONNECTIONS}", "-s", "script.lua", "-H", f"Authorization: Bearer {key}"]
-    for seconds, first_body in ((1, 70_000), (5, 0)):  # to warm up, and then with other bodies
+
+    def run_wrk(seconds: int, first_body: int) -> str:
         arguments = [f"-d{seconds}s", url, "--", "bodies", str(first_body)]
-        printed = subprocess.check_output(command + arguments, cwd=folder, text=True)
-    failed, *figures = map(float, printed.splitlines()[-1].split())
-    if failed:
-        raise SystemExit(f"{failed:.0f} requests to {url} failed")
-    return figures
+        return subprocess.check_output(command + arguments, cwd=folder, text=True)
+
+    run_wrk(WARM_UP_SECONDS, first_body=FIRST_WARM_UP_BODY)
+    last_line = run_wrk(MEASURED_SECONDS, first_body=0).splitlines()[-1]
+    n_failed, requests_per_second, p50_ms, p99_ms = map(float, last_line.split())
+    if n_failed:
+        raise SystemExit(f"{n_failed:.0f} requests to {url} failed")
+    return Speed(requests_per_second, p50_ms, p99_ms)
+
+
+def _prepare_loads(api: Any) -> list[Load]:
+    """Mine the rule sets, and return the requests to measure. The first is the baseline."""
+    rng = random.Random(0)
+    adult = data_file("tables/adult.csv")
+    classifier = api.run("train", api.upload(adult), target="class")
+    rules = api.run("apriori", api.upload(data_file("fimi/retail.dat")), min_count=7, min_confidence=0.3)
+    api.recommend(rules, [])  # which builds the index
+    rows = rng.sample(list(csv.DictReader(adult.read_text().splitlines())), N_ROWS)
+    carts = rng.sample(fimi("retail"), N_CARTS)
+    return [
+        Load("`GET /healthz`", "healthz", bodies=[]),
+        Load(
+            "`predict`, a scorecard",
+            f"v1/rulesets/{classifier['ruleset_id']}/predict",
+            bodies=[{"rows": [row]} for row in rows],
+        ),
+        Load(
+            f"`recommend`, {rules['n_rules']:,} rules",
+            f"v1/rulesets/{rules['ruleset_id']}/recommend",
+            bodies=[{"baskets": [cart]} for cart in carts],
+        ),
+    ]
+
+
+def _table_rows(deployment: Any, key: str, loads: list[Load], worker_state: str) -> list[list[Any]]:
+    speeds = [_measure(deployment.folder, deployment.url, key, load) for load in loads]
+    baseline_rate = speeds[0].requests_per_second
+    rows = []
+    for load, speed in zip(loads, speeds, strict=True):
+        rate = speed.requests_per_second
+        rows.append([load.name, worker_state, rate, rate / baseline_rate, speed.p50_ms, speed.p99_ms])
+    return rows
 
 
 def main() -> None:
     with deployed() as deployment:
         key = deployment.run("keys", "create", "benchmark", "--scope", "write").stdout.strip()
-        api, rng, adult = Api(deployment.url, key), random.Random(0), data_file("tables/adult.csv")
-        model = api.run("train", api.upload(adult), target="class")
-        rules = api.run("apriori", api.upload(data_file("fimi/retail.dat")), min_count=7, min_confidence=0.3)
-        rows = rng.sample(list(csv.DictReader(adult.read_text().splitlines())), 1000)
-        loads: dict[str, tuple[str, list[Any]]] = {
-            "`GET /healthz`": ("healthz", []),
-            "`predict`, a scorecard": (f"v1/rulesets/{model['ruleset_id']}/predict", [{"rows": [r]} for r in rows]),
-            f"`recommend`, {rules['n_rules']:,} rules": (
-                f"v1/rulesets/{rules['ruleset_id']}/recommend",
-                [{"baskets": [cart]} for cart in rng.sample(fimi("retail"), 80_000)],
-            ),
-        }
-        api.recommend(rules, [])  # which builds the index
-        dense, table = api.upload(endless_baskets()), []
+        api = Api(deployment.url, key)
+        loads = _prepare_loads(api)
+        dense_dataset = api.upload(endless_baskets())
         settle()
-        for state in ("idle", "a job runs"):
-            if state != "idle":
-                job = ok(api.submit("itemsets", dense, min_support=0.3, keep="maximal", max_length=9))
-                eventually(lambda job=job: ok(api.get(f"/v1/jobs/{job['id']}"))["progress"])
-            found = [_load(deployment.folder, f"{deployment.url}/{path}", key, body) for path, body in loads.values()]
-            table += [[name, state, f[0], f[0] / found[0][0], *f[1:]] for name, f in zip(loads, found, strict=True)]
+        table = _table_rows(deployment, key, loads, worker_state="idle")
+
+        job = ok(api.submit("itemsets", dense_dataset, min_support=0.3, keep="maximal", max_length=9))
+        eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["progress"])
+        table += _table_rows(deployment, key, loads, worker_state="a job runs")
     print_table("Serving", ["Request", "Worker", "A second", "Of /healthz", "p50, ms", "p99, ms"], table)
