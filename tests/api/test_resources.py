@@ -72,8 +72,11 @@ def test_every_error_is_a_problem(api):
         f"{rules}?min_lift=nan",
     ):
         problem(api.get(path), 422)
-    for body in (b"{", b'{"kind": NaN}', b'{"kind": "guess"}', b"[" * 100 + b"]" * 100, b""):
+    for body in (b"{", b'{"kind": NaN}', b'{"kind": "guess"}', b""):
         problem(api.post("/v1/jobs", content=body), 422)
+    # Such a body is no job anyway, so only the code shows whether its depth was checked.
+    problem(api.post("/v1/jobs", content=b"[" * 33 + b"]" * 33), 422, "too_deep")
+    problem(api.post("/v1/jobs", content=b"[" * 32 + b'"[{"' + b"]" * 32), 422, "invalid_parameter")
     problem(api.submit("apriori", {"id": "ds_none"}, min_count=1), 404)
     problem(api.get(f"/v1/jobs/{result['job_id']}/output"), 409, "no_output")
 

@@ -21,9 +21,9 @@ from tests.support import read, rules_of, run
 
 N_JOBS = int(os.environ.get("RULEMINE_FAULT_JOBS", 40))
 LEASE = 2
-_chance = random.Random(0)
+_rng = random.Random(0)
 FILES = {
-    "baskets": "".join(",".join(f"i{i}" for i in range(22) if _chance.random() < 0.6) + "\n" for _ in range(3000)),
+    "baskets": "".join(",".join(f"i{i}" for i in range(22) if _rng.random() < 0.6) + "\n" for _ in range(3000)),
     "table": customers_csv(),
 }
 JOBS = [
@@ -41,8 +41,8 @@ def expected(number):
     return len(rules), rules[:20], rules[-20:]
 
 
-def insist(call):
-    """As a careful client does: again, until there is an answer that is no outage."""
+def retry(call):
+    """Call again, as a careful client does, until there is an answer that is no outage."""
 
     def attempt():
         with suppress(httpx.TransportError):
@@ -80,35 +80,39 @@ def flush(deployment):
 
 def summary(api, ruleset):
     path = f"/v1/rulesets/{ruleset['id']}/rules"
-    first, last = (insist(lambda s=s: api.get(path, params={"limit": 20, "sort": s})) for s in ("rank", "-rank"))
+    first, last = (retry(lambda s=s: api.get(path, params={"limit": 20, "sort": s})) for s in ("rank", "-rank"))
     return last["total"], first["rules"], last["rules"][::-1]
 
 
 def storm(deployment, faults, n_jobs):
     """Submit a few jobs before each fault, and read every rule set as soon as it is listed."""
-    api, numbers, seen = deployment.api, {}, {}
+    api = deployment.api
+    numbers = {}  # by job id: its place in JOBS
+    seen = {}  # by rule set id: its summary when it was first listed
     datasets = {name: api.upload(text, layout=name)["id"] for name, text in FILES.items()}
 
     def submit(number):
         name, kind, params = JOBS[number % len(JOBS)]
-        body, headers = {"kind": kind, "dataset_id": datasets[name], "params": params}, {"Idempotency-Key": str(number)}
-        numbers[insist(lambda: api.post("/v1/jobs", json=body, headers=headers))["id"]] = number % len(JOBS)
+        body = {"kind": kind, "dataset_id": datasets[name], "params": params}
+        headers = {"Idempotency-Key": str(number)}
+        numbers[retry(lambda: api.post("/v1/jobs", json=body, headers=headers))["id"]] = number % len(JOBS)
 
     def look():
-        for ruleset in insist(lambda: api.get("/v1/rulesets?limit=1000"))["rulesets"]:
+        for ruleset in retry(lambda: api.get("/v1/rulesets?limit=1000"))["rulesets"]:
             seen[ruleset["id"]] = seen.get(ruleset["id"]) or summary(api, ruleset)
 
     for turn, fault in enumerate(faults):
         with ThreadPoolExecutor(2) as pool:
             sent = [pool.submit(submit, number) for number in range(turn, n_jobs, len(faults))]
-            eventually(lambda: insist(lambda: api.get("/v1/jobs?state=running"))["jobs"] or all(f.done() for f in sent))  # noqa: B023
+            eventually(lambda: retry(lambda: api.get("/v1/jobs?state=running"))["jobs"] or all(f.done() for f in sent))  # noqa: B023
             fault()
-        assert [future.result() for future in sent]
+        for future in sent:
+            future.result()  # raises what the submission raised
         look()
 
     def ended():
         look()
-        jobs = insist(lambda: api.get("/v1/jobs?limit=1000"))["jobs"]
+        jobs = retry(lambda: api.get("/v1/jobs?limit=1000"))["jobs"]
         return all(job["state"] not in ("queued", "running") for job in jobs) and jobs
 
     jobs = eventually(ended, 240)
@@ -150,7 +154,8 @@ def test_every_job_ends_once_with_the_right_rules_whatever_dies(tmp_path):
 
 
 def check_outages(deployment, postgres):
-    api, dataset = deployment.api, deployment.api.upload(FILES["table"])
+    api = deployment.api
+    dataset = api.upload(FILES["table"])
     model = api.run("train", dataset, target="churned", method="cba")
     deployment.redis.process.stop(signal.SIGKILL)
     job = ok(api.submit("top_rules", dataset))
@@ -163,7 +168,7 @@ def check_outages(deployment, postgres):
         problem(api.get(path), 503, "database_unavailable")
     assert ok(api.get("/healthz")) and "rulemine_database_up 0" in api.get("/metrics").text
     postgres.process.start()
-    insist(lambda: api.get("/readyz"))
+    retry(lambda: api.get("/readyz"))
     assert api.run("top_rules", dataset)["n_rules"]
 
 

@@ -59,7 +59,7 @@ def succeed(db, attempt):
 
 
 def stored_states(connection):
-    return dict(connection.execute(sa.select(tables.jobs.c.id, tables.jobs.c.state)).tuples().all())
+    return dict(connection.execute(sa.select(tables.jobs.c.id, tables.jobs.c.state)).all())
 
 
 def test_an_event_changes_and_reports_only_the_jobs_in_a_state_that_it_may_leave(db):

@@ -9,7 +9,7 @@ from alembic.runtime.migration import MigrationContext
 import migrations
 from core.errors import RulemineError
 from core.jobs.limits import Limits
-from core.store import blobs, jobs, leases, shards, tables
+from core.store import batches, blobs, jobs, leases, shards, tables
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
 from core.store.jobs import SHARD_LANE
@@ -123,3 +123,34 @@ def test_shards_end_with_their_job(db):
     shards.sweep(db)
     assert jobs.get(db, failing).error.code == "broken" and not leases.renew(db, third, 60, None)
     assert leases.claim(db, SHARD_LANE, None, 60) is None
+
+
+def test_a_shards_result_and_time_are_kept_for_its_job(db):
+    parent = queue(db, n_shards=1)
+    shard = leases.claim(db, SHARD_LANE, None, 60)
+    draft = Draft.create(db, "part", shard.id, shard.attempt)
+    with leases.publishing(db, Attempt(shard.id, shard.attempt), None, draft.id) as connection:
+        draft.keep_until_job_ends(connection, parent)
+    with db.write() as connection:
+        connection.execute(tables.jobs.update().where(tables.jobs.c.id == shard.id).values(started_at=10, ended_at=17))
+    assert leases.claim(db, "jobs", parent, 60).spent_seconds == 7
+    assert blobs.sweep(db) == 0
+    jobs.cancel(db, parent)
+    assert blobs.sweep(db) == 1
+
+
+def test_an_upload_is_swept_only_when_its_sender_has_gone_silent(db, monkeypatch):
+    Draft.create(db, "up")
+    assert blobs.sweep(db) == 0
+    monkeypatch.setattr(blobs, "ABANDONED_SECONDS", -1)
+    assert blobs.sweep(db) == 1
+
+
+def test_a_batch_is_running_between_two_of_its_jobs(db):
+    with db.write() as connection:
+        batches.insert(connection, "batch")
+    first = queue(db, batch_id="batch")
+    queue(db, batch_id="batch")
+    assert batches.get(db, "batch")[0].state == "queued"
+    jobs.cancel(db, first)
+    assert batches.get(db, "batch")[0].state == "running"
