@@ -211,6 +211,7 @@ def test_a_sparse_matrix_is_never_made_dense():
         (pl.DataFrame({"a": [b"\xff"]}), {}, "not valid text"),
         ({"a": [1]}, {}, "type dict"),
         ([], {}, "no rows"),
+        ([[], []], {}, "No basket"),
         (pd.DataFrame({"a": []}), {}, "no rows"),
         (pl.DataFrame({"a": [[1]], "b": [[2]]}), {}, "Only one column may hold lists"),
         (sparse.eye(2), {"layout": "table"}, "one_hot"),
@@ -239,3 +240,9 @@ print(*(column.type for column in read_in_memory(frame, ReadOptions(), ReadLimit
 """
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert output.split() == ["nominal", "numeric", "date"]
+
+
+def test_integers_too_long_for_a_float_are_never_merged():
+    for ids in ([2**62, 2**62 + 1], [2**70, 2**70 + 1]):
+        column = columns_of(read_data([{"id": number} for number in ids]))["id"]
+        assert column.values.to_list() == [str(number) for number in ids]

@@ -48,7 +48,8 @@ def encode_pandas_series(series: Any) -> EncodedColumn | ListColumn:
         texts = sys.modules["pandas"].Series(distinct).astype(str).tolist()
         return EncodedColumn(codes, pl.Series(texts, dtype=pl.String), DATES)
     if dtype.type is str:
-        return EncodedColumn(codes, pl.Series(distinct.to_numpy(object).tolist(), dtype=pl.String), TEXT)
+        texts = distinct.to_numpy(object).tolist()
+        return EncodedColumn(codes, pl.Series(texts, dtype=pl.String), TEXT)
     values = encode_array(np.asarray(distinct))
     if isinstance(values, ListColumn):
         return encode_objects(series.tolist())

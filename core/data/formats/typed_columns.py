@@ -7,6 +7,7 @@ import datetime
 import numbers
 import sys
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
@@ -183,13 +184,17 @@ def encode_lists(lists: Sequence[Collection[Any]]) -> ListColumn:
 
 
 def _encode_scalars(values: Sequence[Any]) -> EncodedColumn:
+    all_types = set(map(type, values))
+    if all_types == {int}:
+        with suppress(OverflowError):  # an integer beyond 64 bits takes the general way
+            return _encode_flat_series(pl.Series(np.fromiter(values, np.int64, len(values))))
+    if _mixes_booleans_and_numbers(all_types):
+        values = [str(value) if isinstance(value, bool | np.bool_) else value for value in values]
     try:
         codes, distinct = encode_values(values)
     except TypeError as error:
         nested = next((value for value in values if not isinstance(value, Hashable)), "a nested value")
         raise InvalidInput("too_deep", f"The data has {quote(nested)} where a single value belongs.") from error
-    if _mixes_booleans_and_numbers(values, distinct):
-        return _encode_scalars([str(value) if isinstance(value, bool | np.bool_) else value for value in values])
 
     texts = pl.Series([_spell(value) for value in distinct], dtype=pl.String)
     types = {type(value) for value in distinct if not is_missing(value)}
@@ -199,11 +204,8 @@ def _encode_scalars(values: Sequence[Any]) -> EncodedColumn:
     return EncodedColumn(codes, texts, _declare(types))
 
 
-def _mixes_booleans_and_numbers(values: Sequence[Any], distinct: Sequence[Any]) -> bool:
-    """Whether True and 1, or False and 0, may have been given one code, since Python holds them equal."""
-    if not any(isinstance(value, numbers.Real | np.bool_) and value in (0, 1) for value in distinct):
-        return False
-    types = set(map(type, values))
+def _mixes_booleans_and_numbers(types: set[type]) -> bool:
+    """Whether True and 1, or False and 0, might be given one code, since Python holds them equal."""
     other_types = types - {bool, np.bool_}
     return other_types != types and any(issubclass(other, numbers.Number) for other in other_types)
 

@@ -79,6 +79,8 @@ def _read(source: Grid | Records | SparseRecords, options: ReadOptions, limits: 
 
 
 def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
+    if grid.encoded and options.implied_layout in (None, "baskets"):
+        return read_baskets(grid, options, limits, notices)  # lists in memory have no titles to look for
     head = structure.read_head(grid, options)
     n_titles = structure.count_titles(head, grid, options)
     layout = options.implied_layout or grid.layout or structure.choose_layout(head[n_titles:])

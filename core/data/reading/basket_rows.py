@@ -13,10 +13,11 @@ from core.data.dataset import Dataset
 from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_values
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
+from core.data.reading.codes import translate
 from core.data.reading.dictionary import Dictionary
 from core.data.reading.spellings import resolve_case_variants
 from core.data.reading.structure import MAX_TITLES, count_skipped_rows, is_basket_header
-from core.data.table import Column, Table, recode
+from core.data.table import Column, Table
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -38,7 +39,7 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     n_skipped = count_skipped_rows(grid, options)
     n_cells, cells = grid.encoded or _encode_rows(islice(grid.rows(), n_skipped, None))
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
-    rows = _without_blank_cells(Ragged.from_lengths(n_cells, recode(cells.codes, dictionary.codes)))
+    rows = _without_blank_cells(Ragged.from_lengths(n_cells, translate(cells.codes, dictionary.codes)))
     n_blank_cells = n_cells - rows.lengths
 
     if not grid.exact:
@@ -78,6 +79,8 @@ def _encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
 
 def _without_blank_cells(rows: Ragged) -> Ragged:
     is_filled = rows.values >= 0
+    if is_filled.all():
+        return rows
     lengths = np.bincount(rows.row_ids[is_filled], minlength=rows.size)
     return Ragged.from_lengths(lengths, rows.values[is_filled])
 

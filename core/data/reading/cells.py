@@ -8,8 +8,9 @@ import polars as pl
 
 from core.data.formats.sheets import Declared, Records
 from core.data.options import MAX_NAME_LENGTH, ReadLimits, ReadOptions
+from core.data.reading.codes import translate
 from core.data.reading.dictionary import Dictionary
-from core.data.table import NameIndex, name_key, normalise_text, recode
+from core.data.table import NameIndex, name_key, normalise_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -63,6 +64,8 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
     is_filled = np.zeros(n_rows, bool)
     for codes in columns:
         is_filled |= codes >= 0
+        if is_filled.all():
+            break
     row_numbers = np.arange(records.first_row, records.first_row + n_rows, dtype=np.int32)
     empty_rows = row_numbers[~is_filled]
     notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), (f"row {row}" for row in empty_rows))
@@ -91,7 +94,7 @@ def encode_columns(records: Records, options: ReadOptions, limits: ReadLimits) -
     start = 0
     for column in records.columns:
         end = start + len(column.texts)
-        columns.append(recode(column.codes, dictionary.codes[start:end]))
+        columns.append(translate(column.codes, dictionary.codes[start:end]))
         start = end
     return dictionary, columns
 

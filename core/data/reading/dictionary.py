@@ -8,12 +8,14 @@ import polars as pl
 
 from core.data.notation import NO_NUMBER, read_numbers
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import BLANKS, Column, normalise_text, recode
+from core.data.reading.codes import occurring, translate
+from core.data.table import BLANKS, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
 from core.kernels import Array
 
 # Sorting a column's codes beats a pass over the dictionary when the dictionary is this many times longer.
 _SORT_WHEN_LONGER_BY = 8
+_MAY_NEED_CLEANING = "[^!-~]"  # anything but visible ASCII, which is all that most ids have
 
 
 class LocalCodes(NamedTuple):
@@ -31,8 +33,12 @@ class Dictionary:
 
     def __init__(self, raw_texts: pl.Series, options: ReadOptions, limits: ReadLimits) -> None:
         _check_texts(raw_texts, limits)
-        texts = raw_texts.str.strip_chars(BLANKS).str.normalize("NFC")
-        texts = texts.set(texts.is_in(missing_markers(options)), None)
+        texts = raw_texts
+        if texts.str.contains(_MAY_NEED_CLEANING).any():
+            texts = texts.str.strip_chars(BLANKS).str.normalize("NFC")
+        is_missing = texts.is_in(missing_markers(options))
+        if is_missing.any():
+            texts = texts.set(is_missing, None)
         ranks = texts.rank("dense").fill_null(0).cast(pl.Int32)  # from 1, so that a missing value has 0
         self.codes: Array = (ranks - 1).to_numpy()  # int32, (n_raw_texts,)
 
@@ -57,10 +63,10 @@ class Dictionary:
             text_ids = np.unique(codes[codes >= 0])
             positions = np.searchsorted(text_ids, codes)
             return LocalCodes(np.where(codes < 0, -1, positions).astype(np.int32), text_ids)
-        occurs = np.zeros(len(self.texts) + 1, bool)  # the last slot takes the code -1
-        occurs[codes] = True
-        occurs = occurs[:-1]
-        return LocalCodes(recode(codes, occurs.cumsum() - 1), np.flatnonzero(occurs))
+        occurs = occurring(codes, len(self.texts))
+        if occurs.all():
+            return LocalCodes(codes, np.arange(len(occurs)))
+        return LocalCodes(translate(codes, occurs.cumsum() - 1), np.flatnonzero(occurs))
 
     def nominal(self, name: str, codes: Array) -> Column:
         """A column of categories from codes into the dictionary."""

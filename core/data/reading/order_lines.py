@@ -7,6 +7,7 @@ from core.data.basket_dataset import BasketDataset, Lines
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
+from core.data.reading.codes import number_by_first_appearance
 from core.data.reading.columns import ColumnTyper
 from core.data.reading.spellings import resolve_case_variants
 from core.data.table import Column, Table
@@ -43,7 +44,8 @@ def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Da
 
     items = columns[item_position]
     basket_ids = columns[basket_position]
-    baskets, first_lines = _number_baskets(basket_ids.codes, len(basket_ids.values))
+    # Baskets are numbered as they come, so that what is predicted for them is in the order of the user's data.
+    baskets, first_lines = number_by_first_appearance(basket_ids.codes, len(basket_ids.values))
     lines = Lines(
         baskets=baskets,
         items=items.codes,
@@ -87,17 +89,6 @@ def _drop_returns(cells: Cells, options: ReadOptions, id_columns: set[int], noti
     purchases = _drop_lines(cells, quantities <= 0, notices, "returns_left_out")
     notices.add("blank_quantities", "Lines with no quantity were kept as purchases.", np.isnan(quantities).sum())
     return purchases
-
-
-def _number_baskets(codes: Array, n_baskets: int) -> tuple[Array, Array]:
-    """Number the baskets in order of first appearance, so that predictions come in the order of the user's data.
-
-    Returns each line's basket, and each basket's first line.
-    """
-    first_line_of_code = np.empty(n_baskets, np.int64)
-    first_line_of_code[codes[::-1]] = np.arange(len(codes))[::-1]  # the earliest line is written last
-    basket_of_code = np.argsort(np.argsort(first_line_of_code)).astype(np.int32)
-    return basket_of_code[codes], np.sort(first_line_of_code)
 
 
 def _check_weights_agree(has_weight_of_basket: Array, cells: Cells, options: ReadOptions) -> None:
