@@ -209,7 +209,7 @@ def _fit_rules(
     dataset: Dataset, columns: list[ColumnWithCuts], clusters: Column, params: DescribeClustersParams, budget: Budget
 ) -> tuple[TrainingSet, FittedModel]:
     """Find each cluster's rules, and join them into a classifier whose classes are the clusters."""
-    silent_budget = replace(budget, report=Budget().report)  # progress is reported by cluster, not by search
+    silent_budget = budget.without_progress()  # progress is reported by cluster, not by search
     describer = Describer(
         dataset, columns, cuts_per_cluster=not params.discretize, with_missing=params.missing_as_value
     )

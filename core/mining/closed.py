@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget
-from core.kernels import int64, kernel
+from core.kernels import Array, int64, kernel
 from core.kernels.bits import intersect
 from core.kernels.projection import VerticalIndex, Workspace, find_extensions, plan_bitsets, project, shell_sort
 from core.mining.candidates import CandidateStack, SlotBitsets
@@ -25,6 +25,7 @@ from core.mining.forest import FULL, Block, Forest, grow_forest
 from core.mining.space import SearchLimits, SearchSpace
 
 _TOO_DEEP = -2  # returned in place of a tree's end when the stack is too small
+_STOPPED = -3  # returned in place of a tree's end when the search has been told to stop
 _NOT_CLOSED = -1  # returned in place of the end of a child's candidates when the child is to be skipped
 _FIRST_MAX_DEPTH = 8  # the stack has room for this depth at first, and is doubled when a tree needs more
 _LOOKAHEAD_SLOTS = 2
@@ -47,18 +48,27 @@ class _Root(NamedTuple):
     n_extensions: int  # its excluded items and its candidates together
 
 
+class _Settings(NamedTuple):
+    """What stays the same for every tree."""
+
+    limits: SearchLimits
+    maximal: bool
+    stop_flag: Array  # bool (1,); another thread may set it, since one tree can take hours
+
+
 def search(space: SearchSpace, maximal: bool, budget: Budget) -> Forest:
     """Return the closed itemsets in the space, or only the maximal ones."""
+    settings = _Settings(space.limits, maximal, budget.stop_flag)
 
     def search_roots(start: int, stop: int, workspace: Workspace, out: Block) -> tuple[int, int, int]:
-        return _search_roots(space.index, start, stop, space.limits, maximal, workspace, out)
+        return _search_roots(space.index, start, stop, settings, workspace, out)
 
     return grow_forest(space, search_roots, budget)
 
 
 @kernel
 def _search_roots(
-    index: VerticalIndex, start: int, stop: int, limits: SearchLimits, maximal: bool, workspace: Workspace, out: Block
+    index: VerticalIndex, start: int, stop: int, settings: _Settings, workspace: Workspace, out: Block
 ) -> tuple[int, int, int]:
     """Write to `out` the trees of as many of the roots start:stop as fit.
 
@@ -70,7 +80,7 @@ def _search_roots(
     end = 0
     root = start
     while root < stop:
-        n_extensions = find_extensions(index, root, first_rank, limits.min_count, workspace)
+        n_extensions = find_extensions(index, root, first_rank, settings.limits.min_count, workspace)
         shell_sort(workspace.extension_counts, workspace.extensions, 0, n_extensions)
         n_words, binary = plan_bitsets(index, root, workspace)
         n_slots = (n_extensions + 1) * (max_depth + 1) + _LOOKAHEAD_SLOTS
@@ -87,8 +97,8 @@ def _search_roots(
             root += 1
             continue
         tree_root = _Root(root, count, n_excluded, n_extensions)
-        tree_end = _grow_tree(tree_root, limits, maximal, bitsets, stack, out, end)
-        if tree_end == FULL:
+        tree_end = _grow_tree(tree_root, settings, bitsets, stack, out, end)
+        if tree_end in (FULL, _STOPPED):
             break
         if tree_end == _TOO_DEEP:
             max_depth *= 2
@@ -127,12 +137,13 @@ def _push_extensions(root: int, n_extensions: int, workspace: Workspace, stack: 
 
 @kernel
 def _grow_tree(
-    root: _Root, limits: SearchLimits, maximal: bool, bitsets: SlotBitsets, stack: CandidateStack, out: Block, end: int
+    root: _Root, settings: _Settings, bitsets: SlotBitsets, stack: CandidateStack, out: Block, end: int
 ) -> int:
-    """Write the root's itemsets to `out` at `end`. Return the new end, FULL or _TOO_DEEP.
+    """Write the root's itemsets to `out` at `end`. Return the new end, FULL, _TOO_DEEP or _STOPPED.
 
     The root's excluded items and candidates are on the stack. This also writes `bitsets` and `stack`.
     """
+    limits, maximal, stop_flag = settings
     counts, slots, slot_ranks = stack
     frames = np.empty((root.n_extensions + 2, _FRAME_SIZE), np.int64)  # takes the place of recursion
     depth = 0
@@ -155,6 +166,8 @@ def _grow_tree(
     while True:
         if is_new_node:
             is_new_node = False
+            if stop_flag[0]:
+                return _STOPPED
             # Take the closure, by adding the perfect extensions.
             while stop > first and counts[stop - 1] == count:
                 stop -= 1

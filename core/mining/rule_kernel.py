@@ -76,6 +76,7 @@ class SearchData(NamedTuple):
     bitsets: Bitsets  # by rank; counts the longer rules
     allowed_in_antecedent: Array  # bool (n_ranks,)
     log_factorials: Array  # float64 (n_rows + 1,)
+    stop_flag: Array  # bool (1,); another thread may set it
 
 
 class _Counts(NamedTuple):
@@ -102,9 +103,10 @@ def extend(
 
     Returns the accepted rules (float64, (n, LINKS)), the open rules (float64, (n, LINKS + length)), the number of
     candidates counted, and the first rule that it did not extend. That is before `stop` if it came to hold more than
-    `batch_size` rules of either kind. The floats hold the integer columns exactly. If `is_last`, no rule is open.
+    `batch_size` rules of either kind, or was told to stop. The floats hold the integer columns exactly. If `is_last`,
+    no rule is open.
     """
-    index, bitsets, allowed_in_antecedent, log_factorials = data
+    index, bitsets, allowed_in_antecedent, log_factorials, stop_flag = data
     ranks, counts, antecedent_counts, best_scores, links, last_items, first_child = level
     words, word_starts, n_words = bitsets
     n_rows = len(log_factorials) - 1
@@ -124,7 +126,7 @@ def extend(
     n_candidates = 0
 
     for parent in range(start, stop):
-        if max(n_accepted, n_opened) > batch_size:
+        if max(n_accepted, n_opened) > batch_size or stop_flag[0]:
             return accepted[:n_accepted], opened[:n_opened], n_candidates, parent
         consequent = int64(ranks[parent, 0])
         consequent_count = int64(index.counts[consequent])

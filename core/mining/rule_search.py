@@ -132,6 +132,7 @@ class _Search:
             bitsets=make_bitsets(Ragged.from_lists([]), np.zeros(0, bool)),  # Empty until `prepare_bitsets`.
             allowed_in_antecedent=sides.antecedent[self.item_ids],
             log_factorials=log_factorials(len(baskets)),
+            stop_flag=budget.stop_flag,
         )
         self.n_candidates = 0
         self._n_open = 0  # In the level that is being made.
