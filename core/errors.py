@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 
 class RulemineError(Exception):
@@ -11,6 +12,10 @@ class RulemineError(Exception):
         super().__init__(detail)
         self.code = code
         self.detail = detail
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled without calling `__init__`, whose parameters vary. Parallel cross-validation pickles errors."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class InvalidInput(RulemineError):
@@ -49,14 +54,16 @@ def quote(value: object) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
-def quote_list(values: Iterable[object], most: int = 12) -> str:
+def quote_list(values: Iterable[object], max_shown: int = 12) -> str:
     """The first few values, for a message.
 
-    >>> quote_list("abc", most=2)
+    >>> quote_list("abc", max_shown=2)
     "'a', 'b', ..."
     """
-    shown = [quote(value) for value in islice(values, most + 1)]
-    return ", ".join([*shown[:most], "..."] if len(shown) > most else shown)
+    shown = [quote(value) for value in islice(values, max_shown + 1)]
+    if len(shown) > max_shown:
+        shown[-1] = "..."
+    return ", ".join(shown)
 
 
 def cannot_export(format: str, why: str, instead: str) -> InvalidInput:

@@ -286,7 +286,7 @@ class RuleSet:
 
 def _unknown_measure(rules: Rules, name: str) -> InvalidInput:
     columns = [other for other, column in rules.columns.items() if column.ndim == 1 and declaration_of(other).sortable]
-    choices = quote_list([*MEASURES, *columns, *LENGTHS], most=60)
+    choices = quote_list([*MEASURES, *columns, *LENGTHS], max_shown=60)
     return InvalidInput("unknown_measure", f"These rules have no {quote(name)}. Choose from: {choices}.")
 
 

@@ -25,7 +25,7 @@ def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
     names = [name.strip() for entry in asked for name in entry.split(",") if name.strip()]
     for name in names:
         if name not in MEASURES and name != "all":
-            choices = quote_list(MEASURES, most=40)
+            choices = quote_list(MEASURES, max_shown=40)
             raise InvalidInput(
                 "unknown_measure", f"There is no measure {quote(name)}. Choose from: {choices}, or 'all'."
             )
