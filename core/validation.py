@@ -1,12 +1,24 @@
 """Pydantic's complaints about a user's parameters, as one of our errors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from core.errors import InvalidInput, quote
 
+Model = TypeVar("Model", bound=BaseModel)
+
 MAX_REASONS = 5
 _REQUEST_SECTIONS = ("body", "query", "path")
+
+
+def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+    """The model with these values, or the error that the API gives for them."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise invalid_parameters(error.errors()) from None
 
 
 def invalid_parameters(complaints: Sequence[Mapping[str, Any]]) -> InvalidInput:

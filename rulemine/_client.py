@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from core.errors import Conflict, InvalidInput, RulemineError, TooLarge, quote
+from core.plain_values import is_collection, plain_basket, plain_baskets, plain_parameter, plain_rows, records_of
 from rulemine._display import printable
 from rulemine._http import Connection, Json, error_from_problem, route
 from rulemine._progress import ReportProgress, progress_bar
-from rulemine._request_rows import json_basket, json_baskets, json_rows_or_baskets
 from rulemine._upload_files import dataset_file, ruleset_file
 
 Reference = str | Mapping[str, Any]
@@ -125,7 +125,14 @@ class Client:
 
         A classifier that was trained on order lines takes lists of items instead.
         """
-        field, values = json_rows_or_baskets(rows)
+        records = records_of(rows)
+        values: list[Any]
+        if records and is_collection(records[0]):
+            field = "baskets"
+            values = plain_baskets(records)
+        else:
+            field = "rows"
+            values = plain_rows(records)
         answers = self._post_in_chunks(ruleset, "predict", field, values, {"threshold": threshold})
         return [prediction for answer in answers for prediction in answer["predictions"]]
 
@@ -140,8 +147,8 @@ class Client:
         fill: Literal["popular"] | None = None,
     ) -> list[Json]:
         """For each basket, the items that it lacks, each by its best rule."""
-        options = {"limit": limit, "by": by, "exclude": json_basket(exclude), "fill": fill}
-        answers = self._post_in_chunks(ruleset, "recommend", "baskets", json_baskets(baskets), options)
+        options = {"limit": limit, "by": by, "exclude": plain_basket(exclude), "fill": fill}
+        answers = self._post_in_chunks(ruleset, "recommend", "baskets", plain_baskets(baskets), options)
         return [result for answer in answers for result in answer["results"]]
 
     def publish(self, rules: Any, alias: str) -> Json:
@@ -177,7 +184,12 @@ class Client:
     def _submit(self, kind: str, dataset: Reference, params: Json, limits: Json | None = None) -> Json:
         if isinstance(params.get("ruleset_id"), Mapping):
             params = params | {"ruleset_id": _id_of(params["ruleset_id"], "ruleset")}
-        request = {"kind": kind, "dataset_id": _id_of(dataset, "dataset"), "params": params, "limits": limits or {}}
+        request = {
+            "kind": kind,
+            "dataset_id": _id_of(dataset, "dataset"),
+            "params": plain_parameter(params),
+            "limits": limits or {},
+        }
         return self._connection.send_json("POST", "jobs", request)
 
     def _wait_until_read(self, dataset: Json) -> Json:

@@ -2,19 +2,19 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import orjson
 
-from core.data.where import Value
-from core.errors import InvalidInput, quote
+from core.errors import InvalidInput
+from core.plain_values import plain_basket, plain_baskets, plain_rows
 from core.rules import archive
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
+from core.validation import validated
 
 
 class LoadedRuleSet:
@@ -26,14 +26,17 @@ class LoadedRuleSet:
     def __len__(self) -> int:
         return self._ruleset.info.n_rules
 
-    def predict(
-        self, rows: Iterable[Mapping[str, Any] | Iterable[Any]], *, threshold: float | None = None
-    ) -> list[dict[str, Any]]:
-        """A prediction for each row of raw values by column; or each basket, if it was trained on order lines."""
+    def predict(self, rows: Any, *, threshold: float | None = None) -> list[dict[str, Any]]:
+        """A prediction for each row. Give dicts of raw values by column, or a polars or pandas frame.
+
+        A classifier that was trained on order lines takes baskets in place of rows.
+        """
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InvalidInput("invalid_parameter", f"threshold is {threshold}. Give a score from 0 to 1.")
         predictor = Predictor.of(self._ruleset)
         if self._ruleset.info.takes_baskets:
-            return _own(predictor.predict_baskets(list(map(_basket, rows)), threshold))
-        return _own(predictor.predict_rows(list(map(_row, rows)), threshold))
+            return _deep_copy(predictor.predict_baskets(plain_baskets(rows), threshold))
+        return _deep_copy(predictor.predict_rows(plain_rows(rows), threshold))
 
     def recommend(
         self,
@@ -45,8 +48,8 @@ class LoadedRuleSet:
         fill: Literal["popular"] | None = None,
     ) -> list[dict[str, Any]]:
         """For each basket, the items that it lacks, each by its best rule."""
-        options = Recommending(limit=limit, by=by, exclude=_basket(exclude), fill=fill)
-        return _own(recommend(self._ruleset, list(map(_basket, baskets)), options))
+        options = validated(Recommending, {"limit": limit, "by": by, "exclude": plain_basket(exclude), "fill": fill})
+        return _deep_copy(recommend(self._ruleset, plain_baskets(baskets), options))
 
 
 def load_ruleset(file: str | os.PathLike[str] | bytes) -> LoadedRuleSet:
@@ -55,26 +58,6 @@ def load_ruleset(file: str | os.PathLike[str] | bytes) -> LoadedRuleSet:
     return LoadedRuleSet(archive.read_untrusted(io.BytesIO(content)))
 
 
-def _own(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _deep_copy(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """A copy that the caller may change: the rules in an answer are shared with later ones."""
     return orjson.loads(orjson.dumps(answers))
-
-
-def _value(value: Any) -> Value | None:
-    """As JSON would bring it. Data frames have scalars of their own, and NaN for a gap."""
-    value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if value is None or str(value) == "<NA>" or value != value:
-        return None
-    return value if isinstance(value, int | float | str) else str(value)
-
-
-def _row(row: Any) -> dict[str, Value | None]:
-    if not isinstance(row, Mapping):
-        raise InvalidInput("invalid_row", f"{quote(row)} is no row. Give a list of dicts, of values by column.")
-    return {str(name): _value(value) for name, value in row.items()}
-
-
-def _basket(basket: Any) -> list[Value]:
-    if isinstance(basket, str | bytes | Mapping):
-        raise InvalidInput("invalid_basket", f"{quote(basket)} is no basket. Give a list of items.")
-    return [item for item in map(_value, basket) if item is not None]
