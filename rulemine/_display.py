@@ -15,6 +15,7 @@ Alignment = Literal["left", "right"]
 
 UNWRAPPED_WIDTH = 1000  # In a log or a pipe, each row should stay on one line.
 SHOWN_MEASURES = ("support", "confidence", "lift")
+SHOWN_FIGURES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc_auc", "average_precision")
 SHOWN_IF_PRESENT = ("adjusted_p_value", "weights")
 
 
@@ -85,6 +86,11 @@ def warning_text(warning: Json) -> str:
         examples = ", ".join(warning["examples"])
         text += f" ({warning['count']:,}: {examples})"
     return printable(text)
+
+
+def evaluation_text(evaluation: Json) -> str:
+    """An evaluation's main figures, on one line."""
+    return cell_text({name: evaluation[name] for name in SHOWN_FIGURES if evaluation.get(name) is not None})
 
 
 def text_table(rows: Sequence[Json], caption: str, *, styled: bool = False) -> str:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from core.budget import DEFAULT_MAX_RESULTS
-from core.errors import InvalidInput
+from core.errors import InvalidInput, LimitExceeded
 from core.model import InputModel
 from core.settings import Settings
 
@@ -34,3 +34,15 @@ def _check_ceiling(name: str, value: float | None, ceiling: float) -> None:
             "invalid_parameter",
             f"limits.{name} is {value:,}, above this server's ceiling of {ceiling:,} (RULEMINE_{name.upper()}).",
         )
+
+
+def check_usage(limits: Limits, *, seconds: float, n_bytes: int) -> None:
+    """Fail if a running job has used more time or memory than it may."""
+    if limits.max_seconds and seconds > limits.max_seconds:
+        excess = f"ran for more than {limits.max_seconds:g} seconds (max_seconds)"
+    elif limits.max_memory_mb and n_bytes > limits.max_memory_mb << 20:
+        excess = f"needed more than {limits.max_memory_mb:,} MB of memory (max_memory_mb)"
+    else:
+        return
+    remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."
+    raise LimitExceeded(f"The job {excess}. {remedy}")

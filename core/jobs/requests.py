@@ -1,9 +1,9 @@
 """A request for a job, and the checks that it must pass. The API and the library both come through here."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
@@ -37,19 +37,27 @@ def _request_model(kind: Kind[Any]) -> Any:
     return model_for_kind(kind, JobRequestBase, "JobRequest", params=params)
 
 
+def _any_request(kind_names: Iterable[str]) -> Any:
+    """The union of these kinds' requests."""
+    models = [_request_model(KINDS[name]) for name in kind_names]
+    return Annotated[reduce(operator.or_, models), Field(discriminator="kind")]
+
+
 if TYPE_CHECKING:
     JobRequest = JobRequestBase
 else:
-    _ANY_REQUEST = reduce(operator.or_, map(_request_model, KINDS.values()))
-    JobRequest = Annotated[_ANY_REQUEST, Field(discriminator="kind")]
+    JobRequest = _any_request(KINDS)
 
-_JOB_REQUEST: TypeAdapter[JobRequest] = TypeAdapter(JobRequest)
+
+@cache
+def _validator(kind_names: tuple[str, ...]) -> TypeAdapter[JobRequest]:
+    return TypeAdapter(_any_request(kind_names))
 
 
 def parse_request(request: Mapping[str, Any]) -> JobRequest:
     """Validate the body of POST /v1/jobs, as far as that is possible without its data set."""
     try:
-        return _JOB_REQUEST.validate_python(request)
+        return _validator(tuple(KINDS)).validate_python(request)
     except ValidationError as error:
         raise invalid_parameters(error.errors()) from None
 

@@ -8,6 +8,7 @@ import typer
 
 from core.errors import InvalidInput
 from rulemine._client import Client
+from rulemine._files import write_whole
 from rulemine._http import Json, route
 from service.cli.display import print_message, print_warnings
 from service.cli.exits import CommandError, ExitCode, exit_on_error
@@ -60,17 +61,8 @@ class CommandClient(Client):
         print_message(f"The alias {alias} now names {ruleset_id}")
 
     def save_output(self, job: Json, path: Path, file_format: str) -> None:
-        """The file appears only once it is whole, so that no reader takes a part of it for all."""
-        partial_path = path.with_name(f".{path.name}.partial")
-        try:
-            with (
-                self._connection.stream(route("jobs", job["id"], "output"), {"format": file_format}) as response,
-                partial_path.open("wb") as file,
-            ):
-                file.writelines(response.iter_bytes())
-            partial_path.replace(path)
-        finally:
-            partial_path.unlink(missing_ok=True)
+        with self._connection.stream(route("jobs", job["id"], "output"), {"format": file_format}) as response:
+            write_whole(path, response.iter_bytes())
 
 
 @contextmanager

@@ -4,9 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 
-from rulemine._display import Json, cell_text, printable, text_table, warning_text
-
-EVALUATION_SCORES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc_auc", "average_precision")
+from rulemine._display import Json, evaluation_text, printable, text_table, warning_text
 
 
 def print_message(message: str) -> None:
@@ -31,5 +29,4 @@ def print_table(rows: Sequence[Json], caption: str) -> None:
 
 
 def print_evaluation(evaluation: Json) -> None:
-    scores = {name: evaluation[name] for name in EVALUATION_SCORES if evaluation[name] is not None}
-    print_line(f"Cross-validated: {cell_text(scores)}")
+    print_line(f"Cross-validated: {evaluation_text(evaluation)}")

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from core.jobs.examples import customers_csv, orders_csv
 from tests.servers import RULEMINE, clean_environment, program
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,15 @@ def run_page(page, folder, **variables):
     assert done.returncode == 0, done.stdout + done.stderr
     expected = re.findall(r"^# (.*)", script, re.M)
     assert expected and [line for line in expected if line not in done.stdout] == [], done.stdout
+
+
+def test_the_librarys_page(embedded, tmp_path, monkeypatch, capsys):
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S))
+    (tmp_path / "orders.csv").write_text(orders_csv())
+    (tmp_path / "customers.csv").write_text(customers_csv())
+    monkeypatch.chdir(tmp_path)
+    exec(code.replace("http://127.0.0.1:8000", embedded.url), {})
+    assert "tomato sauce" in capsys.readouterr().out
 
 
 def test_both_weka_labs(embedded, shared, tmp_path):

@@ -35,7 +35,11 @@ def test_a_worker_without_a_broker_says_what_it_needs(embedded):
 def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    files = [path for package in ("core", "service", "worker", "migrations") for path in (ROOT / package).rglob("*")]
+    files = [
+        path
+        for package in ("rulemine", "core", "service", "worker", "migrations")
+        for path in (ROOT / package).rglob("*")
+    ]
     expected = {str(path.relative_to(ROOT)) for path in files if path.is_file() and "__pycache__" not in path.parts}
     assert {name for name in packed if ".dist-info" not in name} == expected
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 import core
+import rulemine
 from core.settings import Settings
 from service import cli
 from service.app import create_app
@@ -20,7 +21,8 @@ LOOSER = dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems"),
 LOOSER |= dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), operator.ge)
 LOOSER |= {"pattern": operator.eq}
 FIXED = ("operationId", "$ref", "const", "default", "format")
-METHODS = {"Baskets": ["from_lists"], "LoadedRuleSet": ["predict", "recommend"]}
+MADE_BY_USERS = ("Client", "RuleClassifier")
+METHODS = {"Baskets": ["from_lists"], "Itemsets": ["to_polars"], "LoadedRuleSet": ["predict", "recommend"]}
 
 
 def openapi():
@@ -102,15 +104,39 @@ def names():
     add_command("rulemine", typer.main.get_command(cli.app))
     for name in core.__all__:
         found.append(f"core.{name}")
-        functions = {f"{name}.{method}": getattr(getattr(core, name), method) for method in METHODS.get(name, ())}
+        for method in METHODS.get(name, ()):
+            found += parameter_names(f"core.{name}.{method}", getattr(getattr(core, name), method))
         if inspect.isfunction(getattr(core, name)):
-            functions[name] = getattr(core, name)
-        for title, function in functions.items():
-            parameters = list(inspect.signature(function).parameters.values())
-            needed = [("*" if p.kind == p.KEYWORD_ONLY else "") + p.name for p in parameters if p.default is p.empty]
-            found.append(f"core.{title}({', '.join(needed)})")
-            found += [f"core.{title}[{p.name}={p.default!r}]" for p in parameters if p.default is not p.empty]
-    return sorted(found)
+            found += parameter_names(f"core.{name}", getattr(core, name))
+    for name in rulemine.__all__:
+        found.append(f"rulemine.{name}")
+        if name not in core.__all__:
+            found += library_names(f"rulemine.{name}", getattr(rulemine, name))
+    return sorted(set(found))
+
+
+def parameter_names(title, function):
+    parameters = list(inspect.signature(function).parameters.values())
+    marks = {inspect.Parameter.KEYWORD_ONLY: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    needed = [marks.get(p.kind, "") + p.name for p in parameters if p.default is p.empty]
+    optional = [f"{title}[{p.name}={p.default!r}]" for p in parameters if p.default is not p.empty]
+    return [f"{title}({', '.join(needed)})", *optional]
+
+
+def library_names(title, value):
+    """A function's parameters, or the public members that we gave a class."""
+    if inspect.isfunction(value):
+        return parameter_names(title, value)
+    found = parameter_names(title, value) if value.__name__ in MADE_BY_USERS else []
+    for base in value.__mro__:
+        if base.__module__.partition(".")[0] not in ("rulemine", "core"):
+            continue
+        for name in {*vars(base), *inspect.get_annotations(base)}:
+            member = vars(base).get(name)
+            if name.startswith("_") or name.endswith("_request"):  # scikit-learn adds set_..._request
+                continue
+            found += parameter_names(f"{title}.{name}", member) if inspect.isfunction(member) else [f"{title}.{name}"]
+    return found
 
 
 def recorded():

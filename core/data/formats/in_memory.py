@@ -45,6 +45,10 @@ _ACCEPTED = (
 NamedColumns = Sequence[tuple[str, Any]]  # a column is a polars or pandas series, a NumPy array or a list
 
 
+class ColumnsByName(dict[str, Any]):
+    """Columns of one length, for a caller that has taken a frame or an array apart."""
+
+
 def open_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> Grid | Records | SparseRecords:
     """Encode the user's data, which is left as it is."""
     _refuse_file_options(options)
@@ -55,6 +59,8 @@ def open_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> Grid 
         return _open_columns([(column.name, column) for column in series], options, limits)
     if is_pandas(data, "DataFrame"):
         return _open_columns(pandas_frames.named_columns(data), options, limits)
+    if isinstance(data, ColumnsByName):
+        return _open_columns(list(data.items()), options, limits)
     scipy_sparse = sys.modules.get("scipy.sparse")
     if scipy_sparse is not None and scipy_sparse.issparse(data):
         return _open_sparse_matrix(data, options)

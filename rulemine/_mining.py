@@ -1,0 +1,124 @@
+"""Running a job of any kind in this process. Nothing here knows a particular kind."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, overload
+
+from core.budget import Budget
+from core.data.options import ReadOptions
+from core.errors import InvalidInput, quote
+from core.jobs.in_memory import InMemoryDataset, run_with_shards
+from core.jobs.kind import Context, Outcome
+from core.jobs.requests import check_request, parse_request
+from core.plain_values import plain_parameter
+from core.rules import ruleset as engine
+from core.rules.loaded import LoadedRuleSet
+from core.settings import Settings
+from rulemine._dataset import Dataset, issue_warnings, read_without_warning
+from rulemine._results import Output, RuleSet
+from rulemine._supervisor import supervise
+
+_STORED_IDS = ("ruleset_id", "dataset_id")  # of a result
+
+
+@overload
+def mine(
+    data: Any,
+    kind: Literal["itemsets", "predict", "evaluate"],
+    *,
+    limits: Mapping[str, float] | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+    **params: Any,
+) -> Output: ...
+
+
+@overload
+def mine(
+    data: Any,
+    kind: str,
+    *,
+    limits: Mapping[str, float] | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+    **params: Any,
+) -> RuleSet: ...
+
+
+def mine(
+    data: Any,
+    kind: str,
+    *,
+    limits: Mapping[str, float] | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+    **params: Any,
+) -> RuleSet | Output:
+    """Run a job, with the parameters, checks, errors and results that it has in the API.
+
+    `data` is a data set from `read`. It may also be anything that `read` takes, and then the options for reading it
+    may stand among the parameters. Where a kind needs a `ruleset_id`, give the rule set itself.
+
+    `limits` may hold max_results, max_seconds and max_memory_mb. Ctrl-C stops the work.
+
+    >>> rules = mine([["tea", "jam"], ["tea", "jam"], ["tea"]], "apriori", min_count=2, min_confidence=0.9)
+    >>> rules.to_polars().select("antecedent", "consequent", "count").rows()
+    [(['jam'], ['tea'], 2)]
+    """
+    read_options = {}
+    if not isinstance(data, Dataset):
+        read_options = {name: params.pop(name) for name in list(params) if name in ReadOptions.model_fields}
+    job = LocalJob(kind, params, limits or {})  # first, so that a misspelt parameter does not wait for a large file
+    if not isinstance(data, Dataset):
+        data = read_without_warning(data, read_options, progress)
+        issue_warnings(data)
+    return job.run(data, threads, progress)
+
+
+class LocalJob:
+    """A request for a job, in which each rule set that the user gave has been replaced by an id."""
+
+    def __init__(self, kind: str, params: Mapping[str, Any], limits: Mapping[str, float]) -> None:
+        self._rulesets: dict[str, engine.RuleSet] = {}
+        json_params = {}
+        for name, value in params.items():
+            if isinstance(value, LoadedRuleSet):
+                json_params[name] = f"local_{name}"
+                self._rulesets[json_params[name]] = value._ruleset
+            else:
+                json_params[name] = plain_parameter(value)
+        self._request = parse_request({"kind": kind, "dataset_id": "local", "params": json_params, "limits": limits})
+
+    def _find_ruleset(self, ruleset_id: str) -> engine.RuleSet:
+        if ruleset_id not in self._rulesets:
+            raise InvalidInput(
+                "invalid_parameter",
+                f"Nothing is stored here, so there is no rule set {quote(ruleset_id)}. In place of an id, give the "
+                "rule set that `mine` or `load` returned.",
+            )
+        return self._rulesets[ruleset_id]
+
+    def run(self, dataset: Dataset, threads: int | None, progress: bool) -> RuleSet | Output:
+        if threads is not None and threads < 1:
+            raise InvalidInput("invalid_parameter", f"threads is {threads}. Give 1 or more, or leave it out.")
+        settings = Settings()
+        data = dataset._data
+        job = check_request(self._request, lambda _: data.metadata(self._find_ruleset), settings)
+        # A server's ceilings on time and memory protect its other users. Here only what the user asks for holds.
+        limits = self._request.limits.model_copy(update={"max_results": job.limits.max_results})
+
+        def work(budget: Budget) -> RuleSet | Output:
+            outcome = run_with_shards(job.kind, job.params, Context(data.dataset, budget, self._find_ruleset))
+            return _wrap(outcome)
+
+        return supervise(work, threads=threads or settings.threads, limits=limits, progress=progress)
+
+
+def _wrap(outcome: Outcome) -> RuleSet | Output:
+    result = outcome.result.model_dump(mode="json")
+    result |= {name: None for name in _STORED_IDS if name in result}
+    derived = None
+    if outcome.dataset:
+        derived = Dataset(InMemoryDataset(outcome.dataset, ReadOptions(fold_case=outcome.dataset.fold_case)))
+    if outcome.ruleset:
+        return RuleSet(outcome.ruleset, result, derived)
+    return Output(outcome.output or (), result, derived)
