@@ -2,7 +2,7 @@
 
 const dialog = document.querySelector("#key-dialog");
 const forget = document.querySelector("#forget-key");
-let asking = null;
+let pendingPrompt = null;
 
 forget.hidden = !sessionStorage.apiKey;
 forget.onclick = () => {
@@ -12,19 +12,19 @@ forget.onclick = () => {
 dialog.oncancel = (event) => event.preventDefault();
 
 function askForKey() {
-  asking ??= new Promise((resolve) => {
+  pendingPrompt ??= new Promise((resolve) => {
     const input = dialog.querySelector("input");
     dialog.querySelector(".error").hidden = !sessionStorage.apiKey;
     dialog.onclose = () => {
       sessionStorage.apiKey = input.value.trim();
       input.value = "";
       forget.hidden = false;
-      asking = null;
+      pendingPrompt = null;
       resolve();
     };
     dialog.showModal();
   });
-  return asking;
+  return pendingPrompt;
 }
 
 export async function send(path, { method = "GET", query = {}, body } = {}) {
@@ -78,5 +78,8 @@ export async function firstLines(path, count) {
   return text.split("\n", count).filter(Boolean).map((line) => JSON.parse(line));
 }
 
-let described;
-export const openapi = async () => (described ??= await (await fetch("openapi.json")).json());
+let cachedSpec;
+export async function openapi() {
+  cachedSpec ??= await (await fetch("openapi.json")).json();
+  return cachedSpec;
+}

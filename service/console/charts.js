@@ -2,11 +2,11 @@
 
 import { h, number, percent } from "./dom.js";
 
-const SHADES = [[0, "#9bd9d0"], [0.5, "#0f766e"], [1, "#16213e"]];
+const COLOR_SCALE = [[0, "#9bd9d0"], [0.5, "#0f766e"], [1, "#16213e"]];
 let loading;
 
 // Plotly reads a few tags and templates in text.
-const inert = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
+const escapeText = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function plot(trace, xaxis, yaxis) {
   const node = h("div.chart");
@@ -20,25 +20,25 @@ function plot(trace, xaxis, yaxis) {
     yaxis: axis(...yaxis),
   };
   // It is drawn once it has a size, and again when that changes.
-  const watcher = new ResizeObserver(async () => {
+  const observer = new ResizeObserver(async () => {
     await loading;
     if (node.isConnected) return Plotly.newPlot(node, [{ hoverinfo: "text", ...trace }], { ...layout }, { displayModeBar: false });
-    watcher.disconnect();
+    observer.disconnect();
     Plotly.purge(node);
   });
-  watcher.observe(node);
+  observer.observe(node);
   return node;
 }
 
 export function scatter(rules) {
   const measure = (name) => rules.map((rule) => rule.measures[name]);
-  const side = (rule, name) => (rule[`${name}_negated`] ? "not " : "") + inert((rule[`${name}_labels`] ?? rule[name]).join(", "));
+  const side = (rule, name) => (rule[`${name}_negated`] ? "not " : "") + escapeText((rule[`${name}_labels`] ?? rule[name]).join(", "));
   const text = rules.map((rule) => {
     const { support, confidence, lift } = rule.measures;
     return `${side(rule, "antecedent")}<br>⇒ <b>${side(rule, "consequent")}</b><br>support ${percent(support)}, confidence ${percent(confidence)}, lift ${number(lift)}`;
   });
   const colorbar = { title: { text: "Lift" }, thickness: 10, outlinewidth: 0 };
-  const marker = { size: rules.length > 200 ? 6 : 10, opacity: 0.8, color: measure("lift"), colorscale: SHADES, colorbar };
+  const marker = { size: rules.length > 200 ? 6 : 10, opacity: 0.8, color: measure("lift"), colorscale: COLOR_SCALE, colorbar };
   const isWide = Math.max(...measure("support")) > 30 * Math.min(...measure("support"));
   return plot({ x: measure("support"), y: measure("confidence"), text, mode: "markers", marker }, ["Support", isWide && { type: "log", dtick: "D2" }], ["Confidence"]);
 }

@@ -8,16 +8,16 @@ import { jobListing } from "./jobs.js";
 
 const files = new Map(); // by data set, to read one again: the server does not keep the bytes
 const MAIN_OPTIONS = ["basket_column", "item_column", "label_column", "quantity_column", "layout"];
-const MOST_COLUMNS = 100;
+const MAX_COLUMNS = 100;
 
-async function settled(dataset) {
+async function waitUntilRead(dataset) {
   while (dataset.state === "reading") dataset = await get(`datasets/${dataset.id}`, { wait: 30 });
   return dataset;
 }
 
 async function upload(file, options, outcome) {
   fill(outcome, card(`Reading ${file.name}`, h("progress")));
-  const dataset = await settled(await post("datasets", file, { name: file.name, ...options }));
+  const dataset = await waitUntilRead(await post("datasets", file, { name: file.name, ...options }));
   if (dataset.error) {
     await send(`datasets/${dataset.id}`, { method: "DELETE" });
     throw new Error(dataset.error.detail);
@@ -38,20 +38,29 @@ async function optionsForm(file, dataset, outcome) {
 }
 
 export async function datasetList() {
-  const [outcome, retry] = [h("div.outcome"), h("div.outcome")];
-  async function take(file) {
+  const outcome = h("div.outcome");
+  const retry = h("div.outcome");
+  async function uploadFile(file) {
     if (!file) return;
     fill(retry);
     await attempt(outcome, () => upload(file, {}, outcome))();
     if (outcome.hasChildNodes()) fill(retry, card(`How should ${file.name} be read?`, await optionsForm(file, null, outcome)));
   }
-  const hover = (isOver) => () => drop.classList.toggle("over", isOver);
+  const highlight = (isOver) => drop.classList.toggle("over", isOver);
+  function ondrop(event) {
+    highlight(false);
+    uploadFile(event.dataTransfer.files[0]);
+  }
+  function onchange(event) {
+    uploadFile(event.target.files[0]);
+    event.target.value = ""; // so that the same file can be chosen again
+  }
   const drop = h(
     "label.drop",
-    { ondragover: hover(true), ondragleave: hover(false), ondrop: (event) => (hover(false)(), take(event.dataTransfer.files[0])) },
+    { ondragover: () => highlight(true), ondragleave: () => highlight(false), ondrop },
     h("b", "Drop a file here, or choose one"),
     h("span.muted", "Orders, baskets or a table, as CSV, Excel, JSON, Parquet or ARFF. There is no need to clean it first."),
-    h("input", { type: "file", onchange: (event) => (take(event.target.files[0]), (event.target.value = "")) }),
+    h("input", { type: "file", onchange }),
   );
   const columns = [
     { title: "Name", cell: (row) => link(`datasets/${row.id}`, row.name ?? row.id) },
@@ -69,7 +78,7 @@ function preview({ layout, columns, preview: rows }) {
     const chips = (items) => [items.slice(0, 20).map((item) => h("span.item", item)), items.length > 20 && "…"];
     return card("The first baskets", table([{ title: "Items", cell: chips }], rows));
   }
-  const shown = columns.slice(0, MOST_COLUMNS).map(({ name, type }, position) => ({
+  const shown = columns.slice(0, MAX_COLUMNS).map(({ name, type }, position) => ({
     title: name,
     cell: (row) => row[position] ?? h("span.muted", "–"),
     isNumber: type === "numeric",
@@ -87,20 +96,21 @@ function profile({ columns }) {
     { title: "Missing", cell: (column) => number(column.n_missing), isNumber: true },
     { title: "Values", cell: values },
   ];
-  const title = columns.length > MOST_COLUMNS ? `The first ${MOST_COLUMNS} columns` : "Columns";
-  return columns.length > 0 && card(title, table(shown, columns.slice(0, MOST_COLUMNS)));
+  const title = columns.length > MAX_COLUMNS ? `The first ${MAX_COLUMNS} columns` : "Columns";
+  return columns.length > 0 && card(title, table(shown, columns.slice(0, MAX_COLUMNS)));
 }
 
 async function readAgain(dataset) {
   if (!files.has(dataset.id)) return null;
-  const [outcome, isTable] = [h("div.outcome"), dataset.layout === "table"];
+  const outcome = h("div.outcome");
+  const isTable = dataset.layout === "table";
   const question = isTable ? "Is each row a line of an order? Name its columns, or read the file another way" : "Read the file another way";
   const open = isTable && dataset.columns.some(({ name }) => /order|invoice|basket|transaction|receipt/i.test(name));
   return card(null, h("details", { open }, h("summary", question), h("div.stack", await optionsForm(files.get(dataset.id), dataset, outcome), outcome)));
 }
 
 export async function datasetView(id) {
-  const dataset = await settled(await get(`datasets/${id}`));
+  const dataset = await waitUntilRead(await get(`datasets/${id}`));
   const outcome = h("div.outcome");
   const remove = deleteButton("datasets", id, "Delete this data set? Its rule sets stay.", outcome);
   const top = [heading(dataset.name ?? id, `${id} · ${when(dataset.created_at)}`, remove), outcome];

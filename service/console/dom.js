@@ -10,7 +10,8 @@ export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   node.classList.add(...classes);
-  for (const [name, value] of Object.entries(children[0]?.constructor === Object ? children.shift() : {})) {
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node[name] = value;
     else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value);
   }
@@ -26,7 +27,13 @@ export function number(value) {
   return value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 }
 
-export const percent = (share) => (typeof share === "number" ? `${number(share < 1 ? Math.min(99.9, 100 * share) : 100 * share)}%` : "–");
+export function percent(share) {
+  if (typeof share !== "number") return "–";
+  // A share that is under one must not be rounded up to 100%.
+  const percentage = share < 1 ? Math.min(99.9, 100 * share) : 100 * share;
+  return `${number(percentage)}%`;
+}
+
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const link = (path, text) => h("a", { href: `#/${path}` }, text);

@@ -26,7 +26,8 @@ function parse(name, text) {
 // The control, and how its text becomes a value.
 function control(name, schema, value, choices, required) {
   const fallback = schema.default == null ? "" : String(schema.default);
-  if ((choices ??= schema.enum)) return [select(choices, value, required ? null : fallback && `default (${fallback})`), String];
+  choices ??= schema.enum;
+  if (choices) return [select(choices, value, required ? null : fallback && `default (${fallback})`), String];
   switch (schema.type) {
     case "boolean":
       return [select([["true", "yes"], ["false", "no"]], String(value), "default"), JSON.parse];
@@ -59,7 +60,10 @@ export function fields(spec, { properties, required = [] }, values = {}, choices
       readers[name] = () => (input.value === "" ? undefined : convert(input.value));
     }
   }
-  const read = () => Object.fromEntries(Object.entries(readers).map(([name, reader]) => [name, reader()]).filter(([, value]) => value !== undefined));
+  function read() {
+    const entries = Object.entries(readers).map(([name, reader]) => [name, reader()]);
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
   return { nodes, read };
 }
 

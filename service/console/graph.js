@@ -2,20 +2,25 @@
 
 import { h, number, percent } from "./dom.js";
 
-const [WIDTH, HEIGHT] = [580, 380];
-const [MOST_ITEMS, MOST_RULES, LONGEST_LABEL] = [18, 20, 22];
+const WIDTH = 580;
+const HEIGHT = 380;
+const MAX_ITEMS = 18;
+const MAX_RULES = 20;
+const MAX_LABEL_LENGTH = 22;
 
 function build(rules) {
-  const [items, dots, edges] = [new Map(), [], []];
-  const telling = rules.filter((rule) => !rule.redundant);
-  for (const rule of (telling.length ? telling : rules).slice(0, MOST_RULES)) {
-    if (dots.length && new Set([...items.keys(), ...rule.antecedent, ...rule.consequent]).size > MOST_ITEMS) break;
+  const items = new Map();
+  const dots = [];
+  const edges = [];
+  const nonRedundant = rules.filter((rule) => !rule.redundant);
+  for (const rule of (nonRedundant.length ? nonRedundant : rules).slice(0, MAX_RULES)) {
+    if (dots.length && new Set([...items.keys(), ...rule.antecedent, ...rule.consequent]).size > MAX_ITEMS) break;
     const dot = { rule, width: 14 };
     dots.push(dot);
     for (const side of ["antecedent", "consequent"]) {
       rule[side].forEach((name, position) => {
         const label = rule[`${side}_labels`]?.[position] ?? name;
-        const text = label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
+        const text = label.length > MAX_LABEL_LENGTH ? `${label.slice(0, MAX_LABEL_LENGTH - 1)}…` : label;
         if (!items.has(name)) items.set(name, { name, label, text, width: 7 * text.length + 8, degree: 0 });
         items.get(name).degree++;
         edges.push(side === "antecedent" ? [items.get(name), dot] : [dot, items.get(name)]);
@@ -35,26 +40,35 @@ function move(a, b, dx, dy) {
 const pairsOf = (nodes) => nodes.flatMap((a, position) => nodes.slice(position + 1).map((b) => [a, b]));
 
 // Nodes repel and edges pull. The start is a spiral, so the same rules give the same picture.
-function spread(nodes, edges) {
-  nodes.forEach((node, i) => Object.assign(node, { x: 25 * Math.sqrt(i) * Math.cos(2.4 * i), y: 25 * Math.sqrt(i) * Math.sin(2.4 * i) }));
+function forceLayout(nodes, edges) {
+  nodes.forEach((node, i) => {
+    const radius = 25 * Math.sqrt(i);
+    const angle = 2.4 * i; // the golden angle, which spaces the nodes evenly
+    node.x = radius * Math.cos(angle);
+    node.y = radius * Math.sin(angle);
+  });
   const pairs = pairsOf(nodes);
-  for (let heat = 1; heat > 0.02; heat *= 0.99) {
+  for (let temperature = 1; temperature > 0.02; temperature *= 0.99) {
     for (const [a, b] of pairs) {
-      const force = ((a.rule || b.rule ? 90 : 700) * heat) / Math.max(100, (a.x - b.x) ** 2 + (a.y - b.y) ** 2);
+      const repulsion = a.rule || b.rule ? 90 : 700;
+      const squaredDistance = (a.x - b.x) ** 2 + (a.y - b.y) ** 2;
+      const force = (repulsion * temperature) / Math.max(100, squaredDistance);
       move(a, b, (a.x - b.x) * force, (a.y - b.y) * force);
     }
     for (const [a, b] of edges) {
-      const pull = (0.08 * heat) / Math.sqrt((a.rule ? b : a).degree); // or the commonest items would end in a heap
+      const pull = (0.08 * temperature) / Math.sqrt((a.rule ? b : a).degree); // or the commonest items would end in a heap
       move(a, b, pull * (b.x - a.x), pull * (b.y - a.y));
     }
-    for (const node of nodes) Object.assign(node, { x: node.x * (1 - 0.025 * heat), y: node.y * (1 - 0.035 * heat) });
+    for (const node of nodes) Object.assign(node, { x: node.x * (1 - 0.025 * temperature), y: node.y * (1 - 0.035 * temperature) });
   }
 }
 
-// Stretch to the frame, and then part the labels that overlap.
+// Stretch to the frame, and then separate the labels that overlap.
 function fit(nodes) {
   for (const [axis, size, margin] of [["x", WIDTH, 60], ["y", HEIGHT, 24]]) {
-    const [low, high] = [Math.min, Math.max].map((end) => end(...nodes.map((node) => node[axis])));
+    const coordinates = nodes.map((node) => node[axis]);
+    const low = Math.min(...coordinates);
+    const high = Math.max(...coordinates);
     for (const node of nodes) node[axis] = margin + ((size - 2 * margin) * (node[axis] - low)) / (high - low || 1);
   }
   const pairs = pairsOf(nodes);
@@ -72,7 +86,7 @@ function fit(nodes) {
 
 export function itemGraph(rules, onItem) {
   const { items, dots, edges } = build(rules);
-  spread([...items, ...dots], edges);
+  forceLayout([...items, ...dots], edges);
   fit([...items, ...dots]);
   const arrow = h("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 14, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" }, h("path", { d: "M0 0L8 4L0 8z", fill: "#5d6878" }));
   const lines = edges.map(([a, b]) => h("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y, "marker-end": a.rule && "url(#arrow)" }));

@@ -42,26 +42,30 @@ function suggested(kind, dataset) {
 
 function kindFields(spec, kind, request, dataset, choices) {
   const schema = resolve(spec, request.properties.params);
-  const unsuited = dataset.layout === "table" ? ["max_basket_size"] : ["ignore_columns", "missing_as_value", "discretize"];
-  if (!dataset.columns.length) unsuited.push("target", "where", "id_column");
+  const hiddenFields = dataset.layout === "table" ? ["max_basket_size"] : ["ignore_columns", "missing_as_value", "discretize"];
+  if (!dataset.columns.length) hiddenFields.push("target", "where", "id_column");
   const { options, method } = schema.properties;
-  if (method) unsuited.push("options");
-  const properties = Object.fromEntries(Object.entries(schema.properties).filter(([name]) => !unsuited.includes(name)));
+  if (method) hiddenFields.push("options");
+  const properties = Object.fromEntries(Object.entries(schema.properties).filter(([name]) => !hiddenFields.includes(name)));
   const params = fields(spec, { ...schema, properties }, suggested(kind, dataset), choices);
   const limits = fields(spec, { properties: { limits: request.properties.limits } });
 
   // Each method of training has options of its own, which the schema lists in the methods' order.
-  const place = h("fieldset");
-  let own;
+  const container = h("fieldset");
+  let methodOptions;
   function showOptions() {
-    own = fields(spec, resolve(spec, options.anyOf[method.enum.indexOf(params.read().method ?? method.default)]));
-    fill(place, h("legend", "Options of the method"), h("div.fields", Object.values(own.nodes)));
+    const position = method.enum.indexOf(params.read().method ?? method.default);
+    methodOptions = fields(spec, resolve(spec, options.anyOf[position]));
+    fill(container, h("legend", "Options of the method"), h("div.fields", Object.values(methodOptions.nodes)));
   }
-  if (method) (params.nodes.method.onchange = showOptions)();
+  if (method) {
+    params.nodes.method.onchange = showOptions;
+    showOptions();
+  }
 
   return {
-    nodes: arrange(params.nodes, KINDS[kind]?.main ?? schema.required ?? [], method && place, limits.nodes.limits),
-    read: () => ({ kind, dataset_id: dataset.id, params: { ...params.read(), ...(own && { options: own.read() }) }, ...limits.read() }),
+    nodes: arrange(params.nodes, KINDS[kind]?.main ?? schema.required ?? [], method && container, limits.nodes.limits),
+    read: () => ({ kind, dataset_id: dataset.id, params: { ...params.read(), ...(methodOptions && { options: methodOptions.read() }) }, ...limits.read() }),
   };
 }
 
@@ -70,20 +74,21 @@ export async function jobForm(dataset) {
   const requests = spec.paths["/v1/jobs"].post.requestBody.content["application/json"].schema.discriminator.mapping;
   const isTable = dataset.layout === "table";
   const columns = dataset.columns.filter((column) => column.per_record).map((column) => column.name);
-  const suited = rulesets.filter((ruleset) => ruleset.takes_baskets !== isTable);
+  const usableRulesets = rulesets.filter((ruleset) => ruleset.takes_baskets !== isTable);
   const choices = {
     ...Object.fromEntries(["target", "cluster_column", "compare_with", "id_column"].map((name) => [name, columns])),
-    ruleset_id: suited.map((ruleset) => [ruleset.id, `${rulesetTitle(ruleset)}, ${when(ruleset.created_at)}`]),
+    ruleset_id: usableRulesets.map((ruleset) => [ruleset.id, `${rulesetTitle(ruleset)}, ${when(ruleset.created_at)}`]),
   };
   const isPossible = ({ needsTable, needsColumns, main = [] } = {}) =>
-    (isTable || !needsTable) && (classColumns(dataset).length > 0 || !needsColumns) && (suited.length > 0 || !main.includes("ruleset_id"));
+    (isTable || !needsTable) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
   const kinds = Object.keys({ ...KINDS, ...requests }).filter((kind) => isPossible(KINDS[kind]));
 
-  const [place, outcome] = [h("div.stack"), h("div.outcome")];
+  const container = h("div.stack");
+  const outcome = h("div.outcome");
   let chosen;
   function choose(kind) {
     chosen = kindFields(spec, kind, resolve(spec, { $ref: requests[kind] }), dataset, choices);
-    fill(place, chosen.nodes);
+    fill(container, chosen.nodes);
     fill(outcome);
   }
   const first = isTable && kinds.includes("train") ? "train" : "apriori";
@@ -91,7 +96,8 @@ export async function jobForm(dataset) {
   const picker = kinds.map((kind) =>
     h("label.choice", h("input", { type: "radio", name: "kind", checked: kind === first, onchange: () => choose(kind) }), h("b", kindTitle(kind)), h("small", KINDS[kind]?.about)));
   const onsubmit = attempt(outcome, async () => {
-    location.hash = `#/jobs/${(await post("jobs", chosen.read())).id}/watch`;
+    const job = await post("jobs", chosen.read());
+    location.hash = `#/jobs/${job.id}/watch`;
   });
-  return card("What do you want to find?", h("form.stack", { onsubmit }, h("div.fields", picker), place, outcome, h("div", h("button.primary", "Start the job"))));
+  return card("What do you want to find?", h("form.stack", { onsubmit }, h("div.fields", picker), container, outcome, h("div", h("button.primary", "Start the job"))));
 }

@@ -8,7 +8,7 @@ import { kindTitle } from "./job-form.js";
 const isActive = (job) => job.state === "queued" || job.state === "running";
 const seconds = (value) => (value == null ? null : `${number(value)} s`);
 
-function brief({ error, result, progress }) {
+function resultSummary({ error, result, progress }) {
   if (!result) return error ? words(error.code) : progress?.stage;
   const what = ["rules", "itemsets", "rows"].find((name) => `n_${name}` in result);
   const text = `${number(result[`n_${what}`])} ${what}`;
@@ -19,7 +19,7 @@ export function jobListing(query) {
   const columns = [
     { title: "Job", cell: (job) => link(`jobs/${job.id}`, kindTitle(job.kind)) },
     { title: "State", cell: (job) => badge(job.state) },
-    { title: "Result", cell: brief },
+    { title: "Result", cell: resultSummary },
     { title: "Time", cell: (job) => seconds(job.timings.run_seconds), isNumber: true },
     { title: "Submitted", cell: (job) => when(job.timings.created_at), isNumber: true },
   ];
@@ -27,12 +27,12 @@ export function jobListing(query) {
 }
 
 export async function jobList() {
-  const place = card(null, await jobListing());
+  const container = card(null, await jobListing());
   const timer = setInterval(async () => {
-    if (!place.isConnected) clearInterval(timer);
-    else if (place.querySelector(".queued, .running")) await attempt(place, () => jobListing())();
+    if (!container.isConnected) clearInterval(timer);
+    else if (container.querySelector(".queued, .running")) await attempt(container, () => jobListing())();
   }, 2000);
-  return [heading("Jobs"), place];
+  return [heading("Jobs"), container];
 }
 
 // An inner object's fields become columns.
@@ -43,7 +43,10 @@ function flat(row, prefix = "") {
 async function output(job, outcome) {
   const rows = (await firstLines(`jobs/${job.id}/output`, 25)).map((row) => new Map(flat(row)));
   if (!rows.length) return null;
-  const show = (value) => (Array.isArray(value) ? value.map((each) => h("span.item", show(each))) : typeof value === "number" ? number(value) : String(value ?? "–"));
+  function show(value) {
+    if (Array.isArray(value)) return value.map((each) => h("span.item", show(each)));
+    return typeof value === "number" ? number(value) : String(value ?? "–");
+  }
   const columns = [...rows[0]].map(([name, value]) => ({ title: words(name), cell: (row) => show(row.get(name)), isNumber: typeof value === "number" }));
   const buttons = ["csv", "jsonl", "parquet"].map((format) =>
     h("button", { onclick: attempt(outcome, () => download(`jobs/${job.id}/output`, { format })) }, `Download ${format}`));
@@ -51,7 +54,8 @@ async function output(job, outcome) {
 }
 
 function progress(job, outcome) {
-  const [stage, meter] = [h("span.grow"), h("progress", { max: 1 })];
+  const stage = h("span.grow");
+  const meter = h("progress", { max: 1 });
   const update = ({ state, progress: now }) => {
     fill(stage, badge(state), " ", now ? words(now.stage) : state === "queued" && "Waiting for a worker");
     if (now?.fraction) meter.value = now.fraction;
@@ -62,7 +66,7 @@ function progress(job, outcome) {
   return [card(null, h("div.stack", h("div.row", stage, h("button", { onclick: cancel }, "Cancel")), meter)), update];
 }
 
-async function ending(job, outcome) {
+async function resultView(job, outcome) {
   const { result } = job;
   if (!result) return job.error ? failure(job.error.detail) : card(null, empty("The job was cancelled, and stored nothing."));
   const figures = { rules: result.n_rules, itemsets: result.n_itemsets, rows: result.n_rows, "to run": seconds(job.timings.run_seconds) };
@@ -80,29 +84,32 @@ async function ending(job, outcome) {
 export async function jobView(id, watch) {
   let job = await get(`jobs/${id}`);
   const dataset = await getIfAny("datasets", job.dataset_id);
-  const [top, place, outcome] = [h("div"), h("div.stack"), h("div.outcome")];
+  const top = h("div");
+  const container = h("div.stack");
+  const outcome = h("div.outcome");
   const origin = () => [dataset && ["On ", link(`datasets/${dataset.id}`, dataset.name ?? dataset.id), " · "], id];
   async function finish() {
     if (watch && job.result?.n_rules && job.result.ruleset_id) return location.replace(`#/rulesets/${job.result.ruleset_id}`);
     fill(top, heading(kindTitle(job.kind), origin(), badge(job.state), deleteButton("jobs", id, "Delete this job and its output? Its rule set stays.", outcome)));
     const again = dataset && (!job.result || job.result.empty_reason) && h("div", h("a.button", { href: `#/datasets/${dataset.id}` }, "Try other settings"));
-    fill(place, await ending(job, outcome), again);
+    fill(container, await resultView(job, outcome), again);
   }
   async function follow() {
     const [node, update] = progress(job, outcome);
     fill(top, heading(kindTitle(job.kind), origin()));
-    fill(place, node);
+    fill(container, node);
     do {
       try {
-        update((job = await get(`jobs/${id}`, { wait: 0.7 })));
+        job = await get(`jobs/${id}`, { wait: 0.7 });
+        update(job);
       } catch (error) {
         if (error.status < 500) throw error;
         await new Promise((resume) => setTimeout(resume, 2000)); // the job outlives an outage
       }
-    } while (isActive(job) && place.isConnected);
-    if (place.isConnected) await finish();
+    } while (isActive(job) && container.isConnected);
+    if (container.isConnected) await finish();
   }
   if (isActive(job)) attempt(outcome, follow)();
   else await finish();
-  return [top, outcome, place, card(null, h("details", h("summary", "Parameters"), h("pre", JSON.stringify(job.params, null, 2))))];
+  return [top, outcome, container, card(null, h("details", h("summary", "Parameters"), h("pre", JSON.stringify(job.params, null, 2))))];
 }

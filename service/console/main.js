@@ -11,19 +11,20 @@ const VIEWS = new Map([
   ["rulesets", [rulesetList, rulesetView]],
 ]);
 const main = document.querySelector("main");
-let latest;
+let latestRequest;
 
 async function show() {
-  const [asked, id, tab] = location.hash.slice(2).split("/");
-  const resource = VIEWS.has(asked) ? asked : "datasets";
-  const mine = (latest = {});
+  const [requested, id, tab] = location.hash.slice(2).split("/");
+  const resource = VIEWS.has(requested) ? requested : "datasets";
+  const request = {}; // a slow view must not replace one that was asked for after it
+  latestRequest = request;
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.hash === `#/${resource}` ? "page" : null;
   }
   main.classList.add("busy");
   const view = VIEWS.get(resource)[id ? 1 : 0];
   const content = await view(encodeURIComponent(id), tab).catch((error) => failure(error.message));
-  if (mine !== latest) return;
+  if (request !== latestRequest) return;
   fill(main, content);
   main.classList.remove("busy");
   scrollTo(0, 0);

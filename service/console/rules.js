@@ -5,8 +5,8 @@ import { scatter } from "./charts.js";
 import { attempt, card, empty, field, fill, h, number, percent, table } from "./dom.js";
 import { itemGraph } from "./graph.js";
 
-const PAGE = 50;
-const CHARTED = 1000;
+const PAGE_SIZE = 50;
+const MAX_CHARTED_RULES = 1000;
 
 export const itemsOf = (rule, side) => rule[side].map((name, position) => ({ name, label: rule[`${side}_labels`]?.[position] ?? name }));
 
@@ -17,8 +17,11 @@ export function sideOf(rule, side) {
 
 // What a rule adds to its class, beyond what it adds to the best of the others.
 function weightOf({ weights, consequent }) {
-  const own = Object.keys(weights).filter((name) => consequent[0].endsWith(`=${name}`)).sort((a, b) => b.length - a.length)[0];
-  const margin = weights[own] - Math.max(...Object.keys(weights).filter((name) => name !== own).map((name) => weights[name]));
+  const classes = Object.keys(weights);
+  const matching = classes.filter((name) => consequent[0].endsWith(`=${name}`));
+  const ownClass = matching.sort((a, b) => b.length - a.length)[0];
+  const otherWeights = classes.filter((name) => name !== ownClass).map((name) => weights[name]);
+  const margin = weights[ownClass] - Math.max(...otherWeights);
   return (margin > 0 ? "+" : "") + number(margin);
 }
 
@@ -45,20 +48,21 @@ export function ruleColumns(example) {
 }
 
 async function toChart(path, query, { rules, total }) {
-  if (total <= CHARTED) return [rules, `All ${number(total)} rules. Point at one to read it.`];
+  if (total <= MAX_CHARTED_RULES) return [rules, `All ${number(total)} rules. Point at one to read it.`];
   const sample = await get(path, { ...query, sort: null, sample: true });
-  return [sample.rules, `An even sample of ${number(CHARTED)} of the ${number(total)} rules. Point at one to read it.`];
+  return [sample.rules, `An even sample of ${number(MAX_CHARTED_RULES)} of the ${number(total)} rules. Point at one to read it.`];
 }
 
 export async function rulesView(ruleset) {
   const path = `rulesets/${ruleset.id}/rules`;
-  const [results, suggestions] = [h("div.stack"), h("datalist", { id: "items" })];
+  const results = h("div.stack");
+  const suggestions = h("datalist", { id: "items" });
   const text = () => h("input", { type: "search", list: "items", placeholder: "any" });
-  const least = () => h("input", { type: "number", step: "any", min: 0 });
-  const inputs = { item: text(), antecedent: text(), consequent: text(), min_count: least(), min_confidence: least(), min_lift: least() };
+  const minimum = () => h("input", { type: "number", step: "any", min: 0 });
+  const inputs = { item: text(), antecedent: text(), consequent: text(), min_count: minimum(), min_confidence: minimum(), min_lift: minimum() };
   const labels = ["Item, on either side", "In “If”", "In “Then”", "Least count", "Least confidence, %", "Least lift"];
   let sort = "rank";
-  let latest;
+  let latestContent;
 
   function filterBy(item) {
     inputs.item.value = item;
@@ -69,7 +73,8 @@ export async function rulesView(ruleset) {
     if (!column.sort) return column;
     const isCurrent = sort.replace("-", "") === column.sort.replace("-", "");
     const onclick = () => {
-      sort = !isCurrent ? column.sort : sort.startsWith("-") ? sort.slice(1) : `-${sort}`;
+      const reversed = sort.startsWith("-") ? sort.slice(1) : `-${sort}`;
+      sort = isCurrent ? reversed : column.sort;
       refresh();
     };
     const sorted = isCurrent && (sort.startsWith("-") ? "descending" : "ascending");
@@ -77,19 +82,24 @@ export async function rulesView(ruleset) {
   }
 
   function pagedTable(query, page) {
-    const [node, outcome, rules] = [h("div.stack"), h("div.outcome"), [...page.rules]];
+    const node = h("div.stack");
+    const outcome = h("div.outcome");
+    const rules = [...page.rules];
     async function show(count) {
-      if (count > rules.length && page.next_cursor) rules.push(...(page = await get(path, { ...query, cursor: page.next_cursor })).rules);
-      const more = count < page.total && h("button", { onclick: attempt(outcome, () => show(count + PAGE)) }, "Show more");
+      if (count > rules.length && page.next_cursor) {
+        page = await get(path, { ...query, cursor: page.next_cursor });
+        rules.push(...page.rules);
+      }
+      const more = count < page.total && h("button", { onclick: attempt(outcome, () => show(count + PAGE_SIZE)) }, "Show more");
       const shown = h("span.muted", `${number(Math.min(count, page.total))} of ${number(page.total)} rules`);
       fill(node, table(ruleColumns(rules[0]).map(sortable), rules.slice(0, count)), h("div.row", more, shown), outcome);
     }
-    show(PAGE);
+    show(PAGE_SIZE);
     return card(null, node);
   }
 
   async function load() {
-    const query = { ...Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value])), sort, limit: CHARTED };
+    const query = { ...Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value])), sort, limit: MAX_CHARTED_RULES };
     query.min_confidence &&= `${query.min_confidence}e-2`; // in decimal, so that the bound stays exact
     const page = await get(path, query);
     if (!page.total) return card(null, empty("No rule passes these filters. An item must be spelled in full; a column's name stands for all its items."));
@@ -102,11 +112,12 @@ export async function rulesView(ruleset) {
 
   async function refresh(event) {
     event?.preventDefault();
-    const mine = (latest = h("div.stack"));
+    const content = h("div.stack");
+    latestContent = content;
     results.classList.add("busy");
-    await attempt(mine, load)();
-    if (mine !== latest) return;
-    fill(results, mine);
+    await attempt(content, load)();
+    if (content !== latestContent) return;
+    fill(results, content);
     results.classList.remove("busy");
   }
 

@@ -34,7 +34,8 @@ export async function rulesetList() {
   ];
   const outcome = h("div.outcome");
   const onchange = attempt(outcome, async () => {
-    location.hash = `#/rulesets/${(await post("rulesets", input.files[0])).id}`;
+    const imported = await post("rulesets", input.files[0]);
+    location.hash = `#/rulesets/${imported.id}`;
   });
   const input = h("input", { type: "file", accept: ".rulemine", hidden: true, onchange });
   const list = await listing("rulesets", columns, "No rules yet. Upload a data set, and start a job on it.");
@@ -42,25 +43,26 @@ export async function rulesetList() {
 }
 
 function exportView(ruleset) {
-  const [saved, named] = [h("div.outcome"), h("div.outcome")];
+  const downloadOutcome = h("div.outcome");
+  const aliasOutcome = h("div.outcome");
   const offered = { sql: ruleset.classifier && !ruleset.takes_baskets, weka: ruleset.kind === "weka_apriori" };
   const buttons = Object.entries(FORMATS)
     .filter(([format]) => !(format in offered) || offered[format])
-    .map(([format, about]) => h("div.field", h("button", { onclick: attempt(saved, () => download(`rulesets/${ruleset.id}/export`, { format })) }, format), h("small", about)));
+    .map(([format, about]) => h("div.field", h("button", { onclick: attempt(downloadOutcome, () => download(`rulesets/${ruleset.id}/export`, { format })) }, format), h("small", about)));
   const name = h("input", { required: true, placeholder: "churn" });
-  const onsubmit = attempt(named, async () => {
+  const onsubmit = attempt(aliasOutcome, async () => {
     await send(`aliases/${encodeURIComponent(name.value)}`, { method: "PUT", body: { ruleset_id: ruleset.id } });
     return h("p.notice.good", `/v1/rulesets/${name.value}/${ruleset.classifier ? "predict" : "recommend"} now answers from these rules.`);
   });
   const help = "Your app calls the alias. Point it at a new rule set at any time, and no request fails.";
   return [
-    card("Download", h("div.stack", h("div.fields", buttons), saved)),
-    card("Call it from an app", h("form.stack", { onsubmit }, h("div.fields", field("Alias", name)), h("small", help), h("div", h("button", "Point the alias here")), named)),
+    card("Download", h("div.stack", h("div.fields", buttons), downloadOutcome)),
+    card("Call it from an app", h("form.stack", { onsubmit }, h("div.fields", field("Alias", name)), h("small", help), h("div", h("button", "Point the alias here")), aliasOutcome)),
     card(null, h("details", h("summary", "Parameters"), h("pre", JSON.stringify(ruleset.params, null, 2)))),
   ];
 }
 
-export async function rulesetView(key, asked) {
+export async function rulesetView(key, requestedTab) {
   const ruleset = await get(`rulesets/${key}`);
   const { id, classifier, details } = ruleset;
   const [job, dataset, aliases] = await Promise.all([getIfAny("jobs", ruleset.job_id), getIfAny("datasets", ruleset.dataset_id), aliasesOf()]);
@@ -72,7 +74,7 @@ export async function rulesetView(key, asked) {
     ["try", ruleset.takes_baskets ? "Try a cart" : "Try a row", () => trialView(ruleset, dataset)],
     ["export", "Export", () => exportView(ruleset)],
   ].filter(Boolean);
-  const [current, , view] = tabs.find(([name]) => name === asked) ?? tabs[0];
+  const [current, , view] = tabs.find(([name]) => name === requestedTab) ?? tabs[0];
   const figures = {
     rules: ruleset.n_rules,
     [ruleset.takes_baskets ? "baskets" : "rows"]: ruleset.n_rows,

@@ -4,24 +4,24 @@ import { get, post } from "./api.js";
 import { attempt, bar, card, empty, field, fill, h, number, percent, table } from "./dom.js";
 import { itemsOf, ruleColumns, sideOf } from "./rules.js";
 
-const unknown = (names) => names.length > 0 && h("p.notice", `Not in the data that was mined: ${names.join(", ")}`);
+const unknownNotice = (names) => names.length > 0 && h("p.notice", `Not in the data that was mined: ${names.join(", ")}`);
 
-function predictionView({ label, scores, rules, default_basis: basis, unknown: strangers }, ruleset) {
+function predictionView({ label, scores, rules, default_basis: basis, unknown: unknownItems }, ruleset) {
   const columns = [
     { title: "Class", cell: ([name]) => name },
     { title: "", cell: ([, score]) => bar(score) },
     { title: ruleset.classifier.probabilities ? "Probability" : "Score", cell: ([, score]) => percent(score), isNumber: true },
   ];
   const { objective, threshold, positive_class: positive } = ruleset.classifier;
-  const moved = objective === "balanced" && threshold != null && h("small", `The classes are balanced, so ${positive} is answered from ${percent(threshold)} on.`);
+  const thresholdNote = objective === "balanced" && threshold != null && h("small", `The classes are balanced, so ${positive} is answered from ${percent(threshold)} on.`);
   return [
-    unknown(strangers.map(({ column, value }) => (column ? `${column}=${value}` : value))),
-    card(["Prediction: ", h("span.item.then", { id: "label" }, label)], table(columns, Object.entries(scores).sort((a, b) => b[1] - a[1])), moved),
+    unknownNotice(unknownItems.map(({ column, value }) => (column ? `${column}=${value}` : value))),
+    card(["Prediction: ", h("span.item.then", { id: "label" }, label)], table(columns, Object.entries(scores).sort((a, b) => b[1] - a[1])), thresholdNote),
     card("Why", rules.length ? table(ruleColumns(rules[0]), rules.slice(0, 50)) : empty(`No rule fired, so the default decided: ${basis}`)),
   ];
 }
 
-function recommendationsView({ items, unknown: strangers }) {
+function recommendationsView({ items, unknown: unknownItems }) {
   const columns = [
     { title: "Recommended", cell: ({ item, label }) => h("span.item.then", { title: item }, label ?? item) },
     { title: "Because of", cell: ({ rule }) => sideOf(rule, "antecedent") },
@@ -29,17 +29,22 @@ function recommendationsView({ items, unknown: strangers }) {
     { title: "Confidence", cell: ({ rule }) => percent(rule.measures.confidence), isNumber: true },
     { title: "Lift", cell: ({ rule }) => number(rule.measures.lift), isNumber: true },
   ];
-  return [unknown(strangers), card(null, items.length ? table(columns, items) : empty("No rule has its whole “If” side here. Add more items."))];
+  return [unknownNotice(unknownItems), card(null, items.length ? table(columns, items) : empty("No rule has its whole “If” side here. Add more items."))];
 }
 
 function cartForm(ruleset, rules, items, answer) {
   const cart = new Set(rules[0]?.antecedent);
   const labels = new Map(items.map(({ name, label }) => [name, label]));
-  const [chips, input] = [h("div"), h("input.grow", { list: "items", "aria-label": "Item", placeholder: "Type an item", required: true })];
+  const chips = h("div");
+  const input = h("input.grow", { list: "items", "aria-label": "Item", placeholder: "Type an item", required: true });
   function update() {
-    const chip = (item) => h("button.item", { type: "button", title: "Remove", onclick: () => (cart.delete(item), update()) }, labels.get(item) ?? item, " ×");
+    const chip = (item) => h("button.item", { type: "button", title: "Remove", onclick: () => remove(item) }, labels.get(item) ?? item, " ×");
     fill(chips, [...cart].map(chip));
     return answer({ baskets: [[...cart]] });
+  }
+  function remove(item) {
+    cart.delete(item);
+    update();
   }
   function onsubmit(event) {
     event.preventDefault();
@@ -75,14 +80,15 @@ export async function trialView(ruleset, dataset) {
   const { rules } = await get(`${path}/rules`, { limit: 1000, sort: "-count" });
   const items = rules.flatMap((rule) => itemsOf(rule, "antecedent"));
   const results = h("div");
-  let latest;
+  let latestContent;
   async function answer(body) {
-    const mine = (latest = h("div.stack"));
-    await attempt(mine, async () =>
+    const content = h("div.stack");
+    latestContent = content;
+    await attempt(content, async () =>
       ruleset.classifier
         ? predictionView((await post(`${path}/predict`, body)).predictions[0], ruleset)
         : recommendationsView((await post(`${path}/recommend`, { ...body, limit: 10 })).results[0]))();
-    if (mine === latest) fill(results, mine);
+    if (content === latestContent) fill(results, content);
   }
   return [ruleset.classifier && !ruleset.takes_baskets ? rowForm(ruleset, dataset, items, answer) : cartForm(ruleset, rules, items, answer), results];
 }
