@@ -14,7 +14,7 @@ import psutil
 from threadpoolctl import ThreadpoolController
 
 from core.budget import DEFAULT_MAX_RESULTS, Budget
-from core.jobs.limits import Limits, check_usage
+from core.jobs.limits import Limits, exceeded_limit
 from rulemine._progress import progress_bar
 
 Value = TypeVar("Value")
@@ -60,5 +60,8 @@ def _watch(thread: threading.Thread, limits: Limits) -> None:
     thread.start()
     thread.join(WATCH_SECONDS)
     while thread.is_alive():
-        check_usage(limits, seconds=time.monotonic() - started_at, n_bytes=process.memory_info().rss - bytes_before)
+        used_seconds = time.monotonic() - started_at
+        used_bytes = process.memory_info().rss - bytes_before
+        if error := exceeded_limit(limits, seconds=used_seconds, n_bytes=used_bytes):
+            raise error
         thread.join(WATCH_SECONDS)

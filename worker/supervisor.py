@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from core.errors import LimitExceeded
+from core.jobs.limits import Limits, exceeded_limit
 from core.settings import Settings
 from core.store import leases
 from core.store.database import Database, Unavailable
@@ -59,9 +60,11 @@ class Supervisor:
         self._attempt = Attempt(job.id, job.attempt)
         self._heartbeat = Heartbeat(db, self._attempt, settings.lease_seconds)
         self._max_attempts = settings.max_attempts
-        self._max_seconds = job.limits.max_seconds or settings.max_seconds
         machine_limit_mb = int(psutil.virtual_memory().total * MAX_SHARE_OF_MEMORY) // BYTES_PER_MB
-        self._max_memory_mb = min(job.limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb)
+        self._limits = Limits(
+            max_seconds=job.limits.max_seconds or settings.max_seconds,
+            max_memory_mb=min(job.limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb),
+        )
         # Time and memory are counted from when the runner starts the job's own work.
         self._started_at: float | None = None
         self._bytes_at_start = 0
@@ -127,14 +130,7 @@ class Supervisor:
             return None
         used_seconds = time.monotonic() - self._started_at + self._job.spent_seconds
         used_bytes = self._runner.resident_bytes - self._bytes_at_start
-        if used_seconds > self._max_seconds:
-            cause = f"ran for more than {self._max_seconds:g} seconds (max_seconds)"
-        elif used_bytes > self._max_memory_mb * BYTES_PER_MB:
-            cause = f"needed more than {self._max_memory_mb:,} MB of memory (max_memory_mb)"
-        else:
-            return None
-        remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."
-        return LimitExceeded(f"The job {cause}. {remedy}")
+        return exceeded_limit(self._limits, seconds=used_seconds, n_bytes=used_bytes)
 
 
 def _describe_exit(status: int) -> str:

@@ -36,13 +36,13 @@ def _check_ceiling(name: str, value: float | None, ceiling: float) -> None:
         )
 
 
-def check_usage(limits: Limits, *, seconds: float, n_bytes: int) -> None:
-    """Fail if a running job has used more time or memory than it may."""
+def exceeded_limit(limits: Limits, *, seconds: float, n_bytes: int) -> LimitExceeded | None:
+    """The error for a running job that has used more time or memory than it may; None if it has not."""
     if limits.max_seconds and seconds > limits.max_seconds:
         excess = f"ran for more than {limits.max_seconds:g} seconds (max_seconds)"
     elif limits.max_memory_mb and n_bytes > limits.max_memory_mb << 20:
         excess = f"needed more than {limits.max_memory_mb:,} MB of memory (max_memory_mb)"
     else:
-        return
+        return None
     remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."
-    raise LimitExceeded(f"The job {excess}. {remedy}")
+    return LimitExceeded(f"The job {excess}. {remedy}")
