@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.common import ORDERS, RETAIL, as_matrix, best_time, data_file, print_table, read_table
-from benchmarks.deployed import Cost, cost_of, deployed, settle
+from benchmarks.deployed import Cost, cost_of, deployed, wait_until_idle
 
 MILLION = 10**6
 ADULT_ROWS = 48_842
@@ -44,7 +44,7 @@ def _compare_upload(deployment: Any) -> list[Any]:
     path = data_file(RETAIL)
     upload = partial(deployment.api.upload, path.read_bytes(), **ORDERS)
     our_seconds = cost_of(deployment, upload, repeats=5).seconds
-    settle()
+    wait_until_idle()
 
     def read_and_group() -> pl.DataFrame:
         return pl.read_csv(path, infer_schema=False).group_by("InvoiceNo").agg("StockCode")

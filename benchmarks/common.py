@@ -88,7 +88,7 @@ _NOISE_ITEMS = 4  # in each basket
 _KEEP_PROBABILITY = 0.8  # of each of a basket's items
 
 
-def generated(kind: str, n_baskets: int) -> list[list[int]]:
+def generate_baskets(kind: str, n_baskets: int) -> list[list[int]]:
     """Baskets that mix a few hidden patterns with noise: `dense` over 60 items, or `sparse` over 20,000."""
     recipe = _RECIPES[kind]
     rng = np.random.default_rng(0)
@@ -122,7 +122,7 @@ def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Resu
     return min(times), results[0]
 
 
-def isolated(work: Callable[..., Result], *args: Any, seconds: float | None = None) -> Result | None:
+def run_in_subprocess(work: Callable[..., Result], *args: Any, seconds: float | None = None) -> Result | None:
     """Call a function in a new process. If it takes longer than `seconds`, end the process and return None."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:

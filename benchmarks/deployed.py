@@ -32,7 +32,7 @@ def deployed(**settings: Any) -> Iterator[Any]:
         postgres.close()
 
 
-def settle() -> None:
+def wait_until_idle() -> None:
     """Wait up to 40 seconds for the machine to be idle, while new runners warm up and Postgres writes to disk."""
     for _ in range(100):
         if psutil.cpu_percent(interval=0.4) < IDLE_CPU_PERCENT:
@@ -46,7 +46,7 @@ def cost_of(deployment: Any, work: Callable[[], Any], repeats: int = 3) -> Cost:
 
 
 def _measure_once(deployment: Any, work: Callable[[], Any]) -> Cost:
-    settle()
+    wait_until_idle()
     runners = deployment.host.children()
     finished = threading.Event()
     peak_bytes = 0

@@ -10,7 +10,7 @@ import rusket
 from scipy.sparse import csr_matrix
 
 import core
-from benchmarks.common import best_time, fimi, generated, geometric_mean, isolated, print_table
+from benchmarks.common import best_time, fimi, generate_baskets, geometric_mean, print_table, run_in_subprocess
 from core.data.ragged import Ragged
 from core.mining.itemsets import Keep, min_count_for
 
@@ -54,12 +54,12 @@ def _time_peer(algorithm: str, lists: Lists, min_count: int) -> tuple[float, int
 
 def fastest(algorithms: list[str], lists: Lists, min_count: int) -> tuple[float, int]:
     """Return the time of a peer's best algorithm, and how many itemsets it found."""
-    first = isolated(_time_peer, algorithms[0], lists, min_count)
+    first = run_in_subprocess(_time_peer, algorithms[0], lists, min_count)
     assert first
     first_seconds, _ = first
     # An algorithm that is hopeless on these data is given up.
     timeout = 5 + 5 * first_seconds
-    others = [isolated(_time_peer, name, lists, min_count, seconds=timeout) for name in algorithms[1:]]
+    others = [run_in_subprocess(_time_peer, name, lists, min_count, seconds=timeout) for name in algorithms[1:]]
     return min(run for run in [first, *others] if run)
 
 
@@ -135,7 +135,7 @@ def report_search() -> None:
 
     rows = [compare_search(name, fimi(name), support) for name, support in OTHER_SUPPORTS]
     for kind, n_baskets, support in GENERATED:
-        rows.append(compare_search(f"generated {kind}", generated(kind, n_baskets), support))
+        rows.append(compare_search(f"generated {kind}", generate_baskets(kind, n_baskets), support))
     print_with_mean("Other supports and data", header, rows)
 
 

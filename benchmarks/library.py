@@ -14,7 +14,7 @@ from mlxtend import frequent_patterns
 from mlxtend.preprocessing import TransactionEncoder
 
 import rulemine
-from benchmarks.common import best_time, fimi, geometric_mean, isolated, print_table
+from benchmarks.common import best_time, fimi, geometric_mean, print_table, run_in_subprocess
 from core.mining.itemsets import min_count_for
 
 # A FIMI data set, a support and a confidence. The supports are high enough for mlxtend to finish.
@@ -89,7 +89,7 @@ def compare(name: str, support: float, confidence: float) -> list[Any]:
     seconds = {}
     rule_counts = {}
     for title, (miner, repeats) in miners.items():
-        timed = isolated(time_miner, miner, repeats, name, support, confidence)
+        timed = run_in_subprocess(time_miner, miner, repeats, name, support, confidence)
         assert timed
         seconds[title], rule_counts[title] = timed
     if len(set(rule_counts.values())) > 1 or not rule_counts["rulemine"]:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import core
-from benchmarks.common import ORDERS, RETAIL, best_time, data_file, generated, print_table, read, run_job
+from benchmarks.common import ORDERS, RETAIL, best_time, data_file, generate_baskets, print_table, read, run_job
 from benchmarks.deployed import cost_of, deployed
 from core.budget import Budget
 from tests.client import ok
@@ -31,8 +31,8 @@ def _best_time_by_threads(work: Callable[..., Any]) -> dict[int, float]:
 
 
 def _compare_threads() -> list[list[Any]]:
-    dense = core.Baskets.from_lists(generated("dense", N_GENERATED_BASKETS))
-    sparse = core.Baskets.from_lists(generated("sparse", N_GENERATED_BASKETS))
+    dense = core.Baskets.from_lists(generate_baskets("dense", N_GENERATED_BASKETS))
+    sparse = core.Baskets.from_lists(generate_baskets("sparse", N_GENERATED_BASKETS))
     retail = read(data_file(RETAIL), **ORDERS)
     searches: dict[str, Callable[..., Any]] = {
         "Frequent itemsets, generated dense": partial(core.frequent_itemsets, dense, min_count=18_000),

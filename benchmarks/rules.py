@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import fim
 
-from benchmarks.common import best_time, data_file, fimi, geometric_mean, isolated, print_table
-from benchmarks.deployed import Cost, cost_of, deployed, settle
+from benchmarks.common import best_time, data_file, fimi, geometric_mean, print_table, run_in_subprocess
+from benchmarks.deployed import Cost, cost_of, deployed, wait_until_idle
 
 
 class Case(NamedTuple):
@@ -49,8 +49,8 @@ def _measure(deployment: Any, case: Case) -> tuple[Cost, Cost]:
     dataset = api.upload(data_file(f"fimi/{case.name}.dat"))
     mine = partial(api.run, "apriori", dataset, min_count=case.min_count, min_confidence=case.min_confidence)
     ours = cost_of(deployment, mine)
-    settle()
-    peer_runs = [isolated(_run_pyfim, algorithm, case) for algorithm in ("fpgrowth", "eclat")]
+    wait_until_idle()
+    peer_runs = [run_in_subprocess(_run_pyfim, algorithm, case) for algorithm in ("fpgrowth", "eclat")]
     peer = min(run for run in peer_runs if run is not None)
 
     n_rules = ours.result["n_rules"]
@@ -65,7 +65,7 @@ def _time_pages(api: Any, largest_result: Any) -> list[list[Any]]:
     smaller_result = api.run("apriori", dataset, min_count=16, min_confidence=0.8, max_length=6)
     rows = []
     for result in (smaller_result, largest_result):
-        settle()
+        wait_until_idle()
         query = partial(api.rules, result, **PAGE_QUERY)
         first_seconds, _ = best_time(query, repeats=1)
         warm_seconds, _ = best_time(query, repeats=5)

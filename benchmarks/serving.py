@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.common import data_file, fimi, print_table
-from benchmarks.deployed import deployed, settle
+from benchmarks.deployed import deployed, wait_until_idle
 from tests.client import Api, endless_baskets, ok
 from tests.servers import eventually, program
 
@@ -108,7 +108,7 @@ def main() -> None:
         api = Api(deployment.url, key)
         loads = _prepare_loads(api)
         dense_dataset = api.upload(endless_baskets())
-        settle()
+        wait_until_idle()
         table = _table_rows(deployment, key, loads, worker_state="idle")
 
         job = ok(api.submit("itemsets", dense_dataset, min_support=0.3, keep="maximal", max_length=9))

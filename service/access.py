@@ -22,7 +22,7 @@ from core.store.database import Database, Unavailable, unreachable
 from core.store.keys import Key
 from service.problems import Problem
 
-FRESH_SECONDS = 0.5  # how long what was read of keys is trusted
+KEY_CACHE_SECONDS = 0.5  # how long what was read of keys is trusted
 READ_TIMEOUT_SECONDS = 3
 _SERVING_PATH = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
 Headers = dict[bytes, bytes]  # with names in lower case
@@ -86,7 +86,7 @@ class Access:
 
     def _read_keys(self) -> None:
         started_at = time.monotonic()
-        self._keys_by_digest = {key.digest: key for key in keys.every(self.db)}
+        self._keys_by_digest = {key.digest: key for key in keys.list_all(self.db)}
         self._read_at = started_at
 
     async def refresh(self) -> None:
@@ -94,7 +94,7 @@ class Access:
 
         All requests share one read, so a database that hangs holds one thread, and the requests get a prompt 503.
         """
-        if time.monotonic() - self._read_at <= FRESH_SECONDS:
+        if time.monotonic() - self._read_at <= KEY_CACHE_SECONDS:
             return
         if not self._reading or self._reading.done():
             self._reading = asyncio.get_running_loop().run_in_executor(None, self._read_keys)

@@ -15,7 +15,7 @@ POLL_SECONDS = 0.05
 
 def run(service: Service, address: str) -> None:
     ruleset_id = _find_earlier_demo(service) or _mine(service)
-    key_option = '-H "Authorization: Bearer $RULEMINE_API_KEY" ' if keys.every(service.db) else ""
+    key_option = '-H "Authorization: Bearer $RULEMINE_API_KEY" ' if keys.list_all(service.db) else ""
     ruleset_url = f"{address}/v1/rulesets/{ruleset_id}"
     print(
         f"\nThe demo's rules are ready. Try:\n\n"

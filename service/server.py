@@ -63,7 +63,7 @@ def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     service = Service(settings)
     if settings.embedded:
         migrations.upgrade(service.db)
-    if not is_loopback(host) and not keys.every(service.db):
+    if not is_loopback(host) and not keys.list_all(service.db):
         raise InvalidInput(
             "no_key",
             f"Without a key, rulemine listens only on loopback, not on {quote(host)}. "
@@ -83,7 +83,7 @@ def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     _Server(service).run([listener])
 
 
-def work(settings: Settings) -> None:
+def run_worker(settings: Settings) -> None:
     """Run a worker until a signal stops it."""
     if settings.embedded:
         raise InvalidInput(

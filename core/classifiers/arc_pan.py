@@ -59,10 +59,10 @@ def train(training: TrainingSet, options: ArcPanOptions) -> FittedModel:
     n_antecedents = len(lattice.counts) - 1  # the lattice holds the empty itemset too
     n_pairs_by_class = [len(itemset_ids) for itemset_ids in correlated_by_class]
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=training.with_votes(rules, votes),
         procedure="mean",
-        default=training.default(),
+        default=training.default_prediction(),
         n_candidates=n_antecedents * training.n_classes,
         n_mined=2 * sum(n_pairs_by_class),  # each pair gives two rules
         stopped_early=_why_stopped(options, max_length, max(n_pairs_by_class)),
@@ -72,8 +72,8 @@ def train(training: TrainingSet, options: ArcPanOptions) -> FittedModel:
 
 def _affordable_length(training: TrainingSet, options: ArcPanOptions, min_count: int) -> int:
     """Return the longest antecedent up to which no length could have more than `max_candidates` itemsets."""
-    is_frequent = training.data.baskets.item_counts() >= min_count
-    n_items = int(np.count_nonzero(is_frequent & ~training.data.is_class))
+    is_frequent = training.encoded.baskets.item_counts() >= min_count
+    n_items = int(np.count_nonzero(is_frequent & ~training.encoded.is_class))
     for length in range(2, options.max_antecedent_length + 1):
         if math.comb(n_items, length) > options.max_candidates:
             return length - 1
@@ -81,8 +81,8 @@ def _affordable_length(training: TrainingSet, options: ArcPanOptions, min_count:
 
 
 def _frequent_antecedents(training: TrainingSet, min_count: int, max_length: int) -> Lattice:
-    baskets = training.data.baskets
-    allowed = ~training.data.is_class
+    baskets = training.encoded.baskets
+    allowed = ~training.encoded.is_class
     budget = training.budget.for_interim_results()
     space = make_space(baskets, min_count, max_length, allowed=allowed)
     levels, _ = search_levels(space, n_items=len(allowed), engine="auto", keep="all", budget=budget)
@@ -110,7 +110,7 @@ def _correlated_antecedents(training: TrainingSet, lattice: Lattice, label: int,
 
 def _absolute_phi(training: TrainingSet, lattice: Lattice, label: int) -> Array:
     """Return the size of each itemset's correlation with the class. It is zero where phi is undefined."""
-    baskets = training.data.baskets
+    baskets = training.encoded.baskets
     class_rows = np.flatnonzero(training.labels == label)
     class_baskets = Baskets.of(baskets.items.take(class_rows), baskets.names)
     counts = Counts(

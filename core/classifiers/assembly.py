@@ -23,7 +23,7 @@ def assemble(
     vocabulary, rules = _without_unused_conditions(model)
     info = RuleSetInfo.of(
         vocabulary,
-        model.data.target,
+        model.encoded.target,
         n_rows=training.n_rows,
         n_rules=len(rules),
         classifier=_describe_classifier(training, model, method, positive_class),
@@ -72,9 +72,9 @@ def _decision_threshold(training: TrainingSet, positive_class: str) -> float:
 
 def _without_unused_conditions(model: FittedModel) -> tuple[Vocabulary, Rules]:
     """Drop the conditions that are in no rule, so that a prediction needs only the columns that some rule reads."""
-    vocabulary = model.data.vocabulary
+    vocabulary = model.encoded.vocabulary
     is_product = np.array([item.column is None for item in vocabulary.items], bool)
-    is_kept = model.data.is_class | is_product
+    is_kept = model.encoded.is_class | is_product
     is_kept[model.rules.antecedents.values] = True
 
     kept_items = [item for item, keep in zip(vocabulary.items, is_kept, strict=True) if keep]

@@ -32,7 +32,7 @@ def train(training: TrainingSet, options: CbaOptions) -> FittedModel:
         rules = _prune_pessimistically(training, rules)
     rules, default = decision_list(training, by_precedence(rules))
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules,
         procedure="first_match",
         default=default,
@@ -64,7 +64,7 @@ def _prune_pessimistically(training: TrainingSet, rules: Rules) -> Rules:
 
     # These have one entry for each condition of each rule, which stands for the rule without that condition.
     rule_ids = rules.antecedents.row_ids
-    n_correct, n_covered = count_generalisations(rules, training.data.baskets, training.budget)
+    n_correct, n_covered = count_generalisations(rules, training.encoded.baskets, training.budget)
     shorter_is_better = pessimistic_error(n_covered, n_covered - n_correct) < rule_errors[rule_ids]
 
     is_kept = np.ones(len(rules), bool)

@@ -27,10 +27,10 @@ def train(training: TrainingSet, options: CccsOptions) -> FittedModel:
     rules = rules.with_columns(strength=strengths).take(order)
     rules, uncovered = with_class_shares(training, rules)
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules,
         procedure="first_match",
-        default=training.default(uncovered),
+        default=training.default_prediction(uncovered),
         n_candidates=class_groups.n_nodes,
         n_mined=class_groups.n_groups,
         stopped_early=class_groups.why_stopped,

@@ -26,7 +26,7 @@ class SupportConfidenceOptions(SearchOptions):
 def search_class_rules(training: TrainingSet, strategy: SearchStrategy, options: SearchOptions) -> SearchResult:
     """Find the rules for a class that the strategy accepts."""
     return search_rules(
-        training.data.baskets,
+        training.encoded.baskets,
         training.allowed_items,
         strategy,
         options.max_antecedent_length,
@@ -43,7 +43,9 @@ def confident_rules(
     A rule is redundant if it is no more confident than one of its generalisations, which have fewer conditions.
     """
     min_count = min_count_for(options.min_support, None, training.n_rows)
-    thresholds = Thresholds(CONFIDENCE, min_count, drop_redundant=drop_redundant, floor=float(options.min_confidence))
+    thresholds = Thresholds(
+        CONFIDENCE, min_count, drop_redundant=drop_redundant, min_score=float(options.min_confidence)
+    )
     strategy = SearchStrategy(thresholds=lambda length: thresholds, baseline=_below_any_confidence)
     return search_class_rules(training, strategy, options)
 

@@ -30,10 +30,10 @@ def train(training: TrainingSet, options: CmarOptions) -> FittedModel:
     rules = rules.take(cover(training, rules, rules_per_row=options.coverage).selected)
     votes = weighted_chi_square(rules.counts(training.n_rows))
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=training.with_votes(rules, votes),
         procedure="sum",
-        default=training.default(),
+        default=training.default_prediction(),
         n_candidates=mined.n_candidates,
         n_mined=len(mined.rules),
         stopped_early=why_stopped(mined),

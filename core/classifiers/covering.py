@@ -26,7 +26,7 @@ def cover(training: TrainingSet, rules: Rules, *, rules_per_row: int = 1, only_c
     A row remains until `rules_per_row` selected rules cover it. A rule covers the rows that it matches, or with
     `only_correct` just those of its own class.
     """
-    baskets = training.data.baskets
+    baskets = training.encoded.baskets
     is_used = np.zeros(len(baskets.names), bool)
     is_used[rules.antecedents.values] = True
     is_used[rules.consequents.values] = True
@@ -51,12 +51,12 @@ def decision_list(training: TrainingSet, rules: Rules) -> tuple[Rules, DefaultPr
         best_length = int(np.argmin(errors)) + 1
         rules = rules.take(np.arange(best_length))
     rules, uncovered = with_class_shares(training, rules)
-    return rules, training.default(uncovered)
+    return rules, training.default_prediction(uncovered)
 
 
 def _errors_by_length(training: TrainingSet, rules: Rules, class_counts: Array) -> Array:
     """Return the training errors of the list if it ends after each rule, and the rest get their majority class."""
-    n_correct = class_counts[np.arange(len(rules)), training.classes_of(rules)]
+    n_correct = class_counts[np.arange(len(rules)), training.labels_of(rules)]
     rule_errors = class_counts.sum(axis=1) - n_correct
     remaining = training.class_counts - class_counts.cumsum(axis=0)  # (n_rules, n_classes)
     default_errors = remaining.sum(axis=1) - remaining.max(axis=1)
@@ -68,7 +68,7 @@ def with_class_shares(training: TrainingSet, rules: Rules) -> tuple[Rules, Array
 
     The column holds each class's share of the rows that a rule matches. The procedure `first_match` gives it as scores.
     """
-    fired = training.fired(rules)
+    fired = training.matching_rules(rules)
     counts = training.count_by_class(fired, len(rules))
     class_shares = counts / counts.sum(axis=1, keepdims=True)
     uncovered = fired.lengths == 0

@@ -33,7 +33,7 @@ def train(training: TrainingSet, options: FarmerOptions) -> FittedModel:
     upper_bounds, default = decision_list(training, upper_bounds)
     rules, details = class_groups.to_lower_bounds(upper_bounds, options.max_lower_bounds)
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules,
         procedure="first_match",
         default=default,
@@ -50,20 +50,20 @@ def best_for_some_row(groups: Groups, min_chi_square: float) -> Array:
     Covering can select no other group. These are all interesting in FARMER's sense, because a more general group that
     was as confident would rank higher and have all their rows. So no group need be compared with every other.
     """
-    n_class_rows = groups.data.n_class
-    n_covered = groups.hits + groups.misses
+    n_class_rows = groups.table.n_positives
+    n_covered = groups.positives + groups.negatives
     counts = Counts(
-        both=groups.hits,
+        both=groups.positives,
         antecedent=n_covered,
         consequent=np.full_like(n_covered, n_class_rows),
-        total=n_class_rows + groups.data.n_others,
+        total=n_class_rows + groups.table.n_others,
     )
-    confidence = groups.hits / n_covered
+    confidence = groups.positives / n_covered
     chi_square = np.nan_to_num(measure("chi_square", counts))
-    ranked = np.lexsort((-groups.hits, -confidence))  # the last key is the first to count
+    ranked = np.lexsort((-groups.positives, -confidence))  # the last key is the first to count
     ranked = ranked[chi_square[ranked] >= min_chi_square]
 
-    class_rows = groups.rows[ranked, : groups.data.n_class_words]  # a bitset for each group
+    class_rows = groups.rows[ranked, : groups.table.n_class_words]  # a bitset for each group
     rows_so_far = np.bitwise_or.accumulate(class_rows, axis=0)
     n_rows_so_far = np.bitwise_count(rows_so_far).sum(axis=1, dtype=np.int64)
     adds_a_row = np.diff(n_rows_so_far, prepend=0) > 0

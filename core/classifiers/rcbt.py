@@ -32,10 +32,10 @@ def train(training: TrainingSet, options: RcbtOptions) -> FittedModel:
     tiers = [_select_tier(training, class_groups, rank) for rank in range(options.k)]
     rules, details = class_groups.to_lower_bounds(Rules.concat(tiers), options.max_lower_bounds)
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=training.with_votes(rules, _normalised_scores(training, rules)),
         procedure="stand_by",
-        default=training.default(training.uncovered_by(rules)),
+        default=training.default_prediction(training.uncovered_by(rules)),
         n_candidates=class_groups.n_nodes,
         n_mined=class_groups.n_top_groups,
         stopped_early=class_groups.why_stopped,
@@ -55,7 +55,7 @@ def _normalised_scores(training: TrainingSet, rules: Rules) -> Array:
     counts = rules.counts(training.n_rows)
     confidence = counts.both / counts.antecedent
     scores = confidence * counts.both / counts.consequent
-    tier_and_class = rules.columns["tier"] * training.n_classes + training.classes_of(rules)
+    tier_and_class = rules.columns["tier"] * training.n_classes + training.labels_of(rules)
     totals = np.bincount(tier_and_class, weights=scores)
     return scores / totals[tier_and_class]
 

@@ -52,8 +52,8 @@ class ClassGroups:
         by_ccs: bool = False,
         stop_when_covered: float = 0.0,
     ) -> None:
-        rows = training.data.baskets.items
-        allowed = ~training.data.is_class
+        rows = training.encoded.baskets.items
+        allowed = ~training.encoded.is_class
 
         def search_class(label: int) -> Groups:
             in_class = training.labels == label
@@ -81,20 +81,20 @@ class ClassGroups:
     @property
     def n_groups(self) -> int:
         """How many groups the searches recorded."""
-        return sum(len(groups.hits) for groups in self.by_class)
+        return sum(len(groups.positives) for groups in self.by_class)
 
     @property
     def n_top_groups(self) -> int:
         """How many groups are among the best k of some row."""
-        return sum(len(_distinct_ids(groups.lists)) for groups in self.by_class)
+        return sum(len(_distinct_ids(groups.top_groups)) for groups in self.by_class)
 
     @property
     def why_stopped(self) -> str | None:
         """The warning if a search stopped at its budget, or None if all were complete."""
         missed = [
-            f"under {groups.whole_from:,} rows of {quote(name)}"
+            f"under {groups.complete_from_count:,} rows of {quote(name)}"
             for name, groups in zip(self.training.classes, self.by_class, strict=True)
-            if groups.whole_from
+            if groups.complete_from_count
         ]
         if not missed:
             return None
@@ -102,7 +102,7 @@ class ClassGroups:
 
     def ranked_at(self, rank: int) -> list[Array]:
         """Return, for each class, the ids of the groups that have this rank for some row. The best has rank 0."""
-        return [groups.lists[:, rank] for groups in self.by_class]
+        return [groups.top_groups[:, rank] for groups in self.by_class]
 
     def as_rules(self, group_ids_by_class: list[Array]) -> Rules:
         """Return one rule for each of these groups, with the group's upper bound for its antecedent."""
@@ -123,7 +123,7 @@ class ClassGroups:
         # A group may be in several of RCBT's tiers, and its lower bounds are searched for only once.
         lower_bounds_of = {upper: self._find_lower_bounds(upper, max_lower_bounds) for upper in set(upper_bounds)}
 
-        names = self.training.data.vocabulary.names
+        names = self.training.encoded.vocabulary.names
         antecedents = []
         n_rules_by_group = []
         descriptions = []
@@ -155,14 +155,14 @@ class ClassGroups:
     @cached_property
     def _tidsets(self) -> list[int]:
         """Each item's rows, as the bits of an integer."""
-        every_item = np.ones(len(self.training.data.vocabulary.items), bool)
-        words, starts, n_words = make_bitsets(self.training.data.baskets.items, every_item)
+        every_item = np.ones(len(self.training.encoded.vocabulary.items), bool)
+        words, starts, n_words = make_bitsets(self.training.encoded.baskets.items, every_item)
         return [int.from_bytes(words[start : start + n_words].tobytes(), "little") for start in starts]
 
     @cached_property
     def _conditional_entropies(self) -> Array:
         """For each item, the entropy of the class once it is known whether a row has the item, times n_rows."""
-        data = self.training.data
+        data = self.training.encoded
         with_item = self.training.count_by_class(data.baskets.items, len(data.vocabulary.items))
         without_item = self.training.class_counts - with_item
         entropies = _total_entropy(with_item) + _total_entropy(without_item)

@@ -35,7 +35,7 @@ class SignificantOptions(SearchOptions):
 
 def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:
     n_hypotheses = significance.count_hypotheses(
-        training.data.vocabulary.items, training.allowed_items, options.max_antecedent_length
+        training.encoded.vocabulary.items, training.allowed_items, options.max_antecedent_length
     )
     log_factors = significance.log_factors(options.correction, n_hypotheses)
     is_gated = options.search == "gated"
@@ -47,10 +47,10 @@ def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:
     votes, intercepts = _fit_votes(training, rules)
     rules = training.with_votes(rules, votes).take(np.flatnonzero(votes))
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules,
         procedure="sum",
-        default=training.default(training.uncovered_by(rules)),
+        default=training.default_prediction(training.uncovered_by(rules)),
         n_candidates=mined.n_candidates,
         n_mined=len(mined.rules),
         intercepts=intercepts,
@@ -126,9 +126,9 @@ def _design_matrix(training: TrainingSet, rules: Rules) -> "scipy.sparse.csr_arr
 
     Its entry [row * n_classes + label, rule] is 1 if the rule fires on the row and is about that class.
     """
-    fired = training.fired(rules)
+    fired = training.matching_rules(rules)
     rule_ids = fired.values
-    row_and_class = fired.row_ids.astype(np.int64) * training.n_classes + training.classes_of(rules)[rule_ids]
+    row_and_class = fired.row_ids.astype(np.int64) * training.n_classes + training.labels_of(rules)[rule_ids]
     ones = np.ones(len(rule_ids))
     shape = (training.n_rows * training.n_classes, len(rules))
     return scipy.sparse.csr_array((ones, (row_and_class, rule_ids)), shape=shape)

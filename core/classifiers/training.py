@@ -18,7 +18,7 @@ from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.table import Column, recode
 from core.kernels import Array
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.mining.counting import count_rules
 from core.model import InputModel
 from core.rules.decision import Objective, Procedure, best_class, quantise
@@ -106,7 +106,7 @@ class TrainingSet:
         return np.zeros(self.n_classes)
 
     @cached_property
-    def data(self) -> EncodedDataset:
+    def encoded(self) -> EncodedDataset:
         """The rows as baskets of item ids. Each basket holds the item of its class too."""
         if self.itemised is not None:
             return self.itemised
@@ -121,20 +121,20 @@ class TrainingSet:
     @property
     def allowed_items(self) -> AllowedItems:
         """A class may be a consequent, and every other item may be in an antecedent."""
-        return AllowedItems(antecedent=~self.data.is_class, consequent=self.data.is_class)
+        return AllowedItems(antecedent=~self.encoded.is_class, consequent=self.encoded.is_class)
 
     def class_items(self) -> Array:
         """Return the item id of each class."""
         id_of_class = {
             item.class_name: item_id
-            for item_id, item in enumerate(self.data.vocabulary.items)
+            for item_id, item in enumerate(self.encoded.vocabulary.items)
             if item.column == self._target_column.name
         }
         return np.array([id_of_class[name] for name in self.classes], np.int32)
 
-    def classes_of(self, rules: Rules) -> Array:
+    def labels_of(self, rules: Rules) -> Array:
         """Return the label of each rule's consequent."""
-        label_of_item = np.zeros(len(self.data.vocabulary.items), np.int64)
+        label_of_item = np.zeros(len(self.encoded.vocabulary.items), np.int64)
         label_of_item[self.class_items()] = np.arange(self.n_classes)
         return label_of_item[rules.consequents.values]
 
@@ -156,9 +156,9 @@ class TrainingSet:
         itemised = encode_with(self.dataset, products_of(self.dataset), feature_items, self._target_column.name)
         return replace(self, itemised=itemised)
 
-    def rules_of(self, antecedents: list[list[Item]], labels: Array) -> Rules:
+    def rules_from_items(self, antecedents: list[list[Item]], labels: Array) -> Rules:
         """Like `rules_from_ids`, for antecedents that are lists of items."""
-        id_of_condition = {item.condition: item_id for item_id, item in enumerate(self.data.vocabulary.items)}
+        id_of_condition = {item.condition: item_id for item_id, item in enumerate(self.encoded.vocabulary.items)}
         id_lists = [sorted({id_of_condition[item.condition] for item in antecedent}) for antecedent in antecedents]
         return self.rules_from_ids(Ragged.from_lists(id_lists), labels)
 
@@ -166,22 +166,22 @@ class TrainingSet:
         """Return the rules `antecedents[i] => labels[i]`, with their counts in these rows."""
         consequent_items = self.class_items()[labels]
         consequents = Ragged.from_matrix(consequent_items[:, None])
-        return count_rules(Rules(antecedents, consequents, {}), self.data.baskets, self.budget)
+        return count_rules(Rules(antecedents, consequents, {}), self.encoded.baskets, self.budget)
 
-    def fired(self, rules: Rules) -> Ragged:
+    def matching_rules(self, rules: Rules) -> Ragged:
         """Return, for each row, the positions of the rules whose antecedents it meets."""
-        return match(build_trie(rules.antecedents), self.data.baskets.items)
+        return match(build_trie(rules.antecedents), self.encoded.baskets.items)
 
     def uncovered_by(self, rules: Rules) -> Array:
         """Return a mask of the rows on which no rule fires."""
-        return self.fired(rules).lengths == 0
+        return self.matching_rules(rules).lengths == 0
 
     def with_votes(self, rules: Rules, votes: Array) -> Rules:
         """Add the column `weights`, which gives each rule's vote to its own class and zero to the others."""
-        is_own_class = np.eye(self.n_classes)[self.classes_of(rules)]  # (n_rules, n_classes)
+        is_own_class = np.eye(self.n_classes)[self.labels_of(rules)]  # (n_rules, n_classes)
         return rules.with_columns(weights=quantise(is_own_class * votes[:, None]))
 
-    def default(self, uncovered: Array | None = None) -> DefaultPrediction:
+    def default_prediction(self, uncovered: Array | None = None) -> DefaultPrediction:
         """Return the best guess for the rows of the mask `uncovered`, or for all rows if there are no such rows."""
         if uncovered is None or not uncovered.any():
             majority = int(self.labels_by_size[0])
@@ -201,7 +201,7 @@ class TrainingSet:
 class FittedModel:
     """What a method has learnt. `assembly.assemble` makes a rule set of it."""
 
-    data: EncodedDataset  # its vocabulary gives the rules' item ids their meaning
+    encoded: EncodedDataset  # its vocabulary gives the rules' item ids their meaning
     rules: Rules  # in rank order, with the columns that the procedure reads
     procedure: Procedure
     default: DefaultPrediction

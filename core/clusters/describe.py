@@ -17,15 +17,15 @@ from core.classifiers.class_rules import by_precedence
 from core.classifiers.covering import with_class_shares
 from core.classifiers.training import FittedModel, TrainingSet
 from core.data.baskets import Baskets
-from core.data.bins import midpoints, shorten
+from core.data.bins import midpoints, round_cut
 from core.data.dataset import Dataset
 from core.data.itemise import as_bins, as_categories, encode_with
 from core.data.items import Feature, Item, bin_item, missing_item, sides_of_cut, value_item
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.kernels import Array
-from core.mining.association import AllowedItems
-from core.mining.top import top_rules
+from core.mining.allowed_items import AllowedItems
+from core.mining.top import TopK, top_rules
 from core.rules.ruleset import Rules
 
 MAX_RULES = 4  # for one cluster
@@ -119,19 +119,10 @@ class Describer:
 
     def _propose(self, baskets: Baskets, allowed: AllowedItems, min_count: int, budget: Budget) -> Rules:
         """The top rules by Fisher's p. Each length limit has its own search, lest long rules crowd out short ones."""
+        top = TopK(k=N_PROPOSALS, by="fisher", min_count=min_count)
         proposals = []
         for max_length in range(1, MAX_CONDITIONS + 1):
-            found = top_rules(
-                baskets,
-                allowed,
-                k=N_PROPOSALS,
-                by="fisher",
-                max_length=max_length,
-                min_count=min_count,
-                drop_redundant=True,
-                budget=budget,
-                max_candidates=MAX_CANDIDATES,
-            )
+            found = top_rules(baskets, allowed, top, max_length, budget, max_candidates=MAX_CANDIDATES)
             self.n_candidates += found.n_candidates
             proposals.append(found.rules)
         return Rules.concat(proposals)
@@ -195,7 +186,7 @@ def _separating_cuts(column: Column, in_cluster: Array) -> list[float]:
         ]
     )
     inner_gaps = gaps[(gaps >= 0) & (gaps < len(numbers) - 1)]
-    return [shorten(cut, numbers) for cut in midpoints(numbers, inner_gaps).tolist()]
+    return [round_cut(cut, numbers) for cut in midpoints(numbers, inner_gaps).tolist()]
 
 
 def as_classifier(
@@ -211,13 +202,13 @@ def as_classifier(
     cluster_of_rule = np.repeat(np.arange(len(antecedents_by_cluster)), n_rules_by_cluster)
 
     training = training.with_conditions(features, antecedents)
-    rules = by_precedence(training.rules_of(antecedents, cluster_of_rule))
+    rules = by_precedence(training.rules_from_items(antecedents, cluster_of_rule))
     rules, uncovered = with_class_shares(training, rules)
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules,
         procedure="first_match",
-        default=training.default(uncovered),
+        default=training.default_prediction(uncovered),
         n_candidates=describer.n_candidates,
         n_mined=len(rules),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.classifiers.training import FittedModel, TrainingSet
-from core.data.bins import shorten
+from core.data.bins import round_cut
 from core.data.conditions import Condition, Equals, InInterval, IsMissing, NotEquals
 from core.data.items import Item
 from core.data.notation import format_number
@@ -80,9 +80,9 @@ class _Matches(NamedTuple):
 
 def clusters_in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
     """Describe each class of the training set, which is a cluster, by the model's rules for it."""
-    training = replace(training, itemised=model.data)
-    rules_by_row = training.fired(model.rules)
-    cluster_of_rule = training.classes_of(model.rules)
+    training = replace(training, itemised=model.encoded)
+    rules_by_row = training.matching_rules(model.rules)
+    cluster_of_rule = training.labels_of(model.rules)
     counts = model.rules.counts(len(training.labels))
 
     clusters = []
@@ -95,7 +95,7 @@ def clusters_in_words(training: TrainingSet, model: FittedModel) -> list[Cluster
         rules = []
         phrases = []
         for position in sorted(own_rules, key=lambda position: -counts.both[position]):
-            items = [model.data.vocabulary.items[item_id] for item_id in model.rules.antecedents.at(position)]
+            items = [model.encoded.vocabulary.items[item_id] for item_id in model.rules.antecedents.at(position)]
             phrase = _antecedent_in_words(items, training.dataset.table)
             matches = _Matches(int(counts.both[position]), int(counts.antecedent_only[position]), size)
             rule = ClusterRule(
@@ -167,4 +167,4 @@ def _format_cut(cut: float, column: Column) -> str:
     assert column.numbers is not None
     if column.type == "date":
         return format_number(cut, is_date=True)
-    return format_number(shorten(cut, column.numbers, least_digits=MIN_DIGITS))
+    return format_number(round_cut(cut, column.numbers, min_digits=MIN_DIGITS))

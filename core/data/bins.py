@@ -20,11 +20,11 @@ _WEKA_DECIMALS = 6
 _FLOAT_DIGITS = 17  # the significant digits that give any float exactly
 _MIN_GAIN_DIFFERENCE = 1e-12  # information gains that are closer than this differ only by rounding error
 
-Method = Literal["equal_width", "equal_frequency", "mdl"]
+BinningMethod = Literal["equal_width", "equal_frequency", "mdl"]
 
 
 class Discretize(InputModel):
-    method: Method = "equal_frequency"
+    method: BinningMethod = "equal_frequency"
     """`mdl` cuts where the target's classes change, into as many bins as pay. It is the default for `train`."""
     bins: int = Field(5, ge=1, le=MAX_BINS)
     """A numeric column with no more distinct values than this is not binned: each value is an item."""
@@ -32,7 +32,7 @@ class Discretize(InputModel):
     """Your own cuts, by column, such as {"age": [18, 65]}."""
 
 
-def find_cuts(numbers: Array, counts: Array, method: Method, bins: int) -> list[float]:
+def find_cuts(numbers: Array, counts: Array, method: BinningMethod, bins: int) -> list[float]:
     """Return the ascending cuts for bins of equal width or equal frequency. `counts` has each number's rows.
 
     >>> find_cuts(np.array([10.0, 20, 30, 40]), np.array([1, 1, 1, 1]), "equal_width", 2)
@@ -45,7 +45,7 @@ def find_cuts(numbers: Array, counts: Array, method: Method, bins: int) -> list[
         cuts = [_without_rounding_error(low + width * step) for step in range(1, bins)]
     else:
         cuts = midpoints(numbers, _equal_frequency_gaps(counts, bins)).tolist()
-    return sorted({shorten(cut, numbers) for cut in cuts if cut < numbers[-1]})
+    return sorted({round_cut(cut, numbers) for cut in cuts if cut < numbers[-1]})
 
 
 def mdl_cuts(column: Column, classes: Column, weights: Array | None) -> list[float]:
@@ -67,7 +67,7 @@ def mdl_cuts(column: Column, classes: Column, weights: Array | None) -> list[flo
     numbers = column.numbers[occurs]
     cumulative_counts = np.vstack([np.zeros(n_classes), class_counts[occurs].cumsum(axis=0)])
     gaps = np.flatnonzero(_mdl_gaps(cumulative_counts))
-    return [shorten(cut, numbers) for cut in midpoints(numbers, gaps).tolist()]
+    return [round_cut(cut, numbers) for cut in midpoints(numbers, gaps).tolist()]
 
 
 def midpoints(numbers: Array, gaps: Array) -> Array:
@@ -78,16 +78,16 @@ def midpoints(numbers: Array, gaps: Array) -> Array:
     return np.where(middles < upper, middles, lower)
 
 
-def shorten(cut: float, numbers: Array, least_digits: int = 0) -> float:
+def round_cut(cut: float, numbers: Array, min_digits: int = 0) -> float:
     """Round a cut as far as it still splits the numbers in the same way, so that its label is both exact and short.
 
-    It keeps at least `least_digits` significant digits, or by default six decimals.
+    It keeps at least `min_digits` significant digits, or by default six decimals.
 
-    >>> shorten(2.9666666, np.array([1.9, 3.0]), least_digits=1)
+    >>> round_cut(2.9666666, np.array([1.9, 3.0]), min_digits=1)
     2.97
     """
     n_below = np.searchsorted(numbers, cut, side="right")
-    for digits in range(least_digits or _default_digits(cut), _FLOAT_DIGITS):
+    for digits in range(min_digits or _default_digits(cut), _FLOAT_DIGITS):
         rounded = float(f"{cut:.{digits}g}")
         if np.searchsorted(numbers, rounded, side="right") == n_below:
             return rounded

@@ -102,7 +102,7 @@ class Column:
         numbers_then_nan = np.append(self.numbers, np.nan)  # the code -1 takes the last entry
         return numbers_then_nan[self.codes]
 
-    def filled(self, value: str) -> "Column":
+    def fill_missing(self, value: str) -> "Column":
         """Return a nominal column in which the missing cells have this value, as one more category."""
         new_code = len(self.values)
         codes = np.where(self.codes < 0, new_code, self.codes).astype(np.int32)

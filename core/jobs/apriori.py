@@ -9,7 +9,7 @@ from core.jobs.params import RuleParams
 from core.jobs.rulesets import describe_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.support import SupportParams, why_no_itemsets
-from core.mining.association import Criteria, frequent_lattice, split_itemsets
+from core.mining.association import RuleThresholds, frequent_lattice, generate_rules
 from core.mining.levelwise import LevelReport
 from core.model import MAX_COUNT, Count, Notices
 from core.rules.ruleset import Rules, RuleSet, chunk_rows
@@ -56,30 +56,30 @@ def run(params: AprioriParams, context: Context) -> Outcome:
         params.engine,
         budget.for_interim_results(),
     )
-    criteria = Criteria(
+    thresholds = RuleThresholds(
         min_confidence=params.min_confidence,
         min_lift=params.min_lift or 0.0,
         max_consequent_length=max_consequent_length,
         drop_redundant=params.drop_redundant,
     )
-    splits = split_itemsets(lattice, allowed, criteria, budget)
+    lattice_rules = generate_rules(lattice, allowed, thresholds, budget)
     budget.report("ranking rules", 0.0)
-    order = splits.order_by_lift()
+    order = lattice_rules.order_by_lift()
     n_rules = len(order)
 
     def load_chunk(number: int) -> Rules:
         """There may be too many rules to write out their items all at once."""
-        return splits.rules(order[chunk_rows(number, n_rules)])
+        return lattice_rules.rules(order[chunk_rows(number, n_rules)])
 
     result = AprioriResult(
         n_rows=len(data.baskets),
         n_rules=n_rules,
-        n_candidates=splits.n_candidates,
+        n_candidates=lattice_rules.n_candidates,
         min_count=min_count,
         n_itemsets=len(lattice.counts) - 1,  # without the empty one
         levels=levels,
         warnings=notices,
-        empty_reason=None if n_rules else _why_no_rules(data.baskets, splits.n_candidates, min_count),
+        empty_reason=None if n_rules else _why_no_rules(data.baskets, lattice_rules.n_candidates, min_count),
     )
     info = describe_ruleset("apriori", params, data, n_rules)
     return Outcome(result, RuleSet(info, data.vocabulary, load_chunk))

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from core.data.bins import Method
+from core.data.bins import BinningMethod
 from core.data.profile import Profile
 from core.data.where import intervals
 from core.errors import InvalidInput, quote
@@ -49,7 +49,7 @@ def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRu
 
 
 def with_default_bins(
-    params: AnyItemParams, metadata: DatasetMetadata, method: Method = "equal_frequency"
+    params: AnyItemParams, metadata: DatasetMetadata, method: BinningMethod = "equal_frequency"
 ) -> AnyItemParams:
     return params.with_values(discretize=checks_for(metadata).default_bins(params, method))
 

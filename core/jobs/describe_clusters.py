@@ -201,7 +201,7 @@ def _numeric_and_nominal(
         elif cuts:  # a column of one bin would tell nothing
             nominal.append(binned(column, cuts))
     if params.missing_as_value:
-        nominal = [column.filled("") for column in nominal]
+        nominal = [column.fill_missing("") for column in nominal]
     return numeric, nominal
 
 
@@ -222,7 +222,7 @@ def _fit_rules(
     classes = clusters
     if (clusters.codes < 0).any():
         # Rows in no cluster still count against a rule's precision, so they are a class of their own, with no rule.
-        classes = clusters.filled("(none)")
+        classes = clusters.fill_missing("(none)")
         antecedents_by_cluster.append([])
     training = TrainingSet(_with_clusters(dataset, classes, params), CLUSTER_COLUMN, silent_budget)
     return training, as_classifier(training, describer, antecedents_by_cluster)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from core.data.bins import Discretize, Method
+from core.data.bins import BinningMethod, Discretize
 from core.data.condition_text import format_condition, parse_condition
 from core.data.conditions import Equals
 from core.data.itemise import read_cuts
@@ -28,7 +28,7 @@ class LayoutChecks(ABC):
     def check_item_params(self, params: ItemParams) -> None: ...
 
     @abstractmethod
-    def default_bins(self, params: ItemParams, method: Method) -> Discretize | None:
+    def default_bins(self, params: ItemParams, method: BinningMethod) -> Discretize | None:
         """The value of `discretize`, with `method` where the user has named none."""
 
     @abstractmethod
@@ -61,7 +61,7 @@ class TableChecks(LayoutChecks):
         for name, cuts in given_cuts.items():
             read_cuts(name, self.profile.column(name, "discretize.cuts").type, cuts)
 
-    def default_bins(self, params: ItemParams, method: Method) -> Discretize:
+    def default_bins(self, params: ItemParams, method: BinningMethod) -> Discretize:
         discretize = params.discretize or Discretize()
         if "method" not in discretize.model_fields_set:
             discretize = discretize.model_copy(update={"method": method})
@@ -109,7 +109,7 @@ class BasketChecks(LayoutChecks):
         self._refuse_if_given("missing_as_value", params.missing_as_value)
         self._refuse_if_given("discretize", params.discretize)
 
-    def default_bins(self, params: ItemParams, method: Method) -> None:
+    def default_bins(self, params: ItemParams, method: BinningMethod) -> None:
         return None
 
     def count_labelled(self, target: ColumnProfile) -> int:

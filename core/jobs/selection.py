@@ -9,7 +9,7 @@ from core.jobs.checks import unknown_item
 from core.jobs.params import ItemParams, RuleParams, SelectionParams
 from core.jobs.target import labelled_only
 from core.kernels import Array
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.model import Notices
 
 

@@ -18,7 +18,7 @@ from core.jobs.selection import encode_records, find_allowed_items, select_recor
 from core.jobs.target import check_expandable
 from core.mining import significance
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard, search_rules
-from core.mining.significance import SLACK, Combine, Correction
+from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
 from core.model import Notices
 from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
@@ -102,7 +102,7 @@ class _SignificanceSearch:
         else:
             log_factors = np.array(self.log_factors)[rules.antecedents.lengths - 1]
             log_adjusted_p = rules.columns["value"] + log_factors
-        is_significant = log_adjusted_p <= math.log(self.params.alpha) + 2 * SLACK
+        is_significant = log_adjusted_p <= math.log(self.params.alpha) + 2 * LOG_P_TOLERANCE
         rules = significance.with_p_values(rules, log_adjusted_p)
         return rules.take(np.flatnonzero(is_significant)), n_tests
 

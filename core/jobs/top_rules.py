@@ -12,7 +12,7 @@ from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.target import check_expandable
-from core.mining.top import By, top_rules
+from core.mining.top import RankingMeasure, TopK, top_rules
 from core.model import Count, Notices
 
 WHY_NO_RULES = "No two items that may form a rule are together in min_count rows, and more often than by chance."
@@ -20,7 +20,7 @@ WHY_NO_RULES = "No two items that may form a rule are together in min_count rows
 
 class TopRulesParams(RuleParams):
     k: int = Field(100, ge=1, le=100_000)
-    by: By = "leverage"
+    by: RankingMeasure = "leverage"
     max_antecedent_length: int = Field(3, ge=1, le=20)
     min_count: Count = 1
     """Required for `lift` and `confidence`, by which the best rules are otherwise those of a single row."""
@@ -45,16 +45,9 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     if params.target:
         warn_of_suspect_columns(dataset, params.target, params.ignore_columns, notices)
     data = encode_records(dataset, params)
-    found = top_rules(
-        data.baskets,
-        find_allowed_items(data, params, notices),
-        params.k,
-        params.by,
-        params.max_antecedent_length,
-        params.min_count,
-        params.drop_redundant,
-        context.budget,
-    )
+    allowed = find_allowed_items(data, params, notices)
+    top = TopK(k=params.k, by=params.by, min_count=params.min_count, drop_redundant=params.drop_redundant)
+    found = top_rules(data.baskets, allowed, top, params.max_antecedent_length, context.budget)
     rules = found.rules.without("value")
     if params.by == "fisher":
         log_p = -found.rules.columns["value"]

@@ -17,7 +17,7 @@ from core.jobs.params import ItemParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, select_records
 from core.kernels import Array
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.model import Notices
 from core.weka.loop import Run, search
 from core.weka.options import Options, parse_options

@@ -44,3 +44,12 @@ def kernel(function: Function) -> Function:
     finally:
         numba.config.CACHE_DIR = original_folder
     return cast(Function, compiled)
+
+
+def inline_kernel(function: Function) -> Function:
+    """Compile a step into each kernel that calls it. Those must be in the same file, and are cached with it.
+
+    A real call copies several words for each array that it passes, and often counts references to it. That can take
+    longer than a short step's own work.
+    """
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))

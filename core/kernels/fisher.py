@@ -115,7 +115,7 @@ def _log_factorials(n: int) -> Array:
 
 
 @kernel
-def log_fisher_floor(a: int, b: int, c: int, d: int, factorials: Array) -> float:
+def log_fisher_lower_bound(a: int, b: int, c: int, d: int, factorials: Array) -> float:
     """Return a quick lower bound of `log_fisher`: the first term of its sum, less a margin for rounding.
 
     `factorials` is the result of `log_factorials` for at least a + b + c + d.

@@ -15,6 +15,7 @@ from core.data.baskets import Baskets
 from core.kernels import Array, int64, kernel
 from core.kernels.buffers import doubled
 from core.kernels.trie import find_child
+from core.mining.allowed_items import AllowedItems
 from core.mining.itemsets import Engine, search_levels
 from core.mining.lattice import EMPTY_ITEMSET, Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
@@ -38,14 +39,7 @@ NEXT_POSITION, MOVED_POSITION = range(2, N_COLUMNS)
 SUB_ANTECEDENT, SUB_ITEMSET, ANTECEDENT_POSITION, ITEMSET_POSITION = range(N_COLUMNS)
 
 
-class AllowedItems(NamedTuple):
-    """Masks of the items that may stand on each side of a rule."""
-
-    antecedent: Array  # bool (n_items,)
-    consequent: Array  # bool (n_items,)
-
-
-class Criteria(NamedTuple):
+class RuleThresholds(NamedTuple):
     """What a split of a frequent itemset must meet to be kept as a rule."""
 
     min_confidence: float
@@ -55,7 +49,7 @@ class Criteria(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Splits:
+class LatticeRules:
     """Rules as pairs of the lattice's nodes, in the order of the itemsets that they were split from."""
 
     lattice: Lattice
@@ -98,7 +92,7 @@ class Splits:
 
 def frequent_lattice(
     baskets: Baskets,
-    sides: AllowedItems,
+    allowed_items: AllowedItems,
     min_count: int,
     max_length: int | None,
     max_consequent_length: int,
@@ -109,37 +103,39 @@ def frequent_lattice(
 
     The second value is the engine's report on each level, if it works by levels.
     """
-    longest_rule = int(sides.antecedent.sum()) + max_consequent_length
+    longest_rule = int(allowed_items.antecedent.sum()) + max_consequent_length
     space = make_space(
         baskets,
         min_count,
         max_length=min(max_length or longest_rule, longest_rule),
-        allowed=sides.antecedent | sides.consequent,
-        anchors=sides.consequent,
+        allowed=allowed_items.antecedent | allowed_items.consequent,
+        anchors=allowed_items.consequent,
         # With one item in the consequent, a rule has at most one item that is barred from the antecedent.
-        solitary=~sides.antecedent if max_consequent_length == 1 else None,
+        solitary=~allowed_items.antecedent if max_consequent_length == 1 else None,
     )
     levels, reports = search_levels(space, len(baskets.names), engine, "all", budget)
     if space.anchored:
-        add_unanchored(levels, sides.consequent, baskets, budget)
+        add_unanchored(levels, allowed_items.consequent, baskets, budget)
     return build_lattice(levels, len(baskets), budget), reports
 
 
-def split_itemsets(lattice: Lattice, sides: AllowedItems, criteria: Criteria, budget: Budget) -> Splits:
-    """Return every rule that meets the criteria and is a split of one of the lattice's itemsets."""
+def generate_rules(
+    lattice: Lattice, allowed_items: AllowedItems, thresholds: RuleThresholds, budget: Budget
+) -> LatticeRules:
+    """Return every rule that meets the thresholds and is a split of one of the lattice's itemsets."""
     rules_per_task: list[int] = []  # Appending to a list is safe across threads, as adding to a number is not.
 
     def split(nodes: tuple[int, int]) -> tuple[Array, int]:
         start, stop = nodes
         max_rules = budget.max_results - sum(rules_per_task)
-        rows, n_candidates = _split(lattice, start, stop, sides, criteria, max_rules)
+        rows, n_candidates = _split(lattice, start, stop, allowed_items, thresholds, max_rules)
         rules_per_task.append(len(rows))
         budget.check(sum(rules_per_task), "rules", FEWER_RULES)
         return rows, n_candidates
 
     tasks = split_range(0, len(lattice.counts), min_size=MIN_ITEMSETS_PER_TASK)
     results = budget.map(split, tasks, "making rules")
-    return Splits(
+    return LatticeRules(
         lattice,
         rows=np.concatenate([rows for rows, _ in results]),
         n_candidates=sum(n_candidates for _, n_candidates in results),
@@ -148,7 +144,7 @@ def split_itemsets(lattice: Lattice, sides: AllowedItems, criteria: Criteria, bu
 
 @kernel
 def _split(
-    lattice: Lattice, start: int, stop: int, sides: AllowedItems, criteria: Criteria, max_rules: int
+    lattice: Lattice, start: int, stop: int, allowed_items: AllowedItems, thresholds: RuleThresholds, max_rules: int
 ) -> tuple[Array, int]:
     """Return the rules (int32, (n_rules, 4)) of the nodes start:stop, and the number of candidates tested.
 
@@ -156,7 +152,7 @@ def _split(
     it holds more than `max_rules` rules.
     """
     offsets, items, counts, links, last_items, first_child = lattice
-    allowed_in_antecedent, allowed_in_consequent = sides
+    allowed_in_antecedent, allowed_in_consequent = allowed_items
     n_rows = int64(counts[EMPTY_ITEMSET])
     rules = np.empty((EXPECTED_RULES_PER_ITEMSET * (stop - start), N_COLUMNS), np.int32)
     max_length = offsets[stop] - offsets[stop - 1]  # The last itemset is the longest.
@@ -170,7 +166,7 @@ def _split(
         if length < 2:
             continue
         count = int64(counts[node])
-        max_consequent_length = min(criteria.max_consequent_length, length - 1)
+        max_consequent_length = min(thresholds.max_consequent_length, length - 1)
         last_barred = _last_barred_position(items, first_entry, length, allowed_in_antecedent)
         frames[0, ANTECEDENT] = node
         frames[0, CONSEQUENT] = EMPTY_ITEMSET
@@ -195,16 +191,16 @@ def _split(
             # Move the item. The `depth` items that were moved before it have shifted its position in the antecedent.
             antecedent = links[offsets[frames[depth, ANTECEDENT]] + position - depth]
             n_candidates += is_candidate
-            if count / counts[antecedent] < criteria.min_confidence:
+            if count / counts[antecedent] < thresholds.min_confidence:
                 continue
             consequent = find_child(frames[depth, CONSEQUENT], item, first_child, last_items)
             in_consequent[position] = True
 
-            if is_candidate and _lift(count, counts[antecedent], counts[consequent], n_rows) >= criteria.min_lift:
+            if is_candidate and _lift(count, counts[antecedent], counts[consequent], n_rows) >= thresholds.min_lift:
                 is_redundant = _has_better_immediate_subset(offsets, links, counts, node, antecedent, in_consequent)
                 if not is_redundant and length - (depth + 1) > 2:  # Only then has the antecedent other subsets.
                     is_redundant = _has_better_distant_subset(offsets, links, counts, node, antecedent, in_consequent)
-                if not (is_redundant and criteria.drop_redundant):
+                if not (is_redundant and thresholds.drop_redundant):
                     if n_rules == len(rules):
                         if n_rules > max_rules:
                             return rules, n_candidates
@@ -314,7 +310,7 @@ def _has_better_distant_subset(
     return False
 
 
-# Each sort key takes `Splits.rows`, and returns an int64 array of shape (n_rules,) with no negative value.
+# Each sort key takes `LatticeRules.rows`, and returns an int64 array of shape (n_rules,) with no negative value.
 
 
 @kernel

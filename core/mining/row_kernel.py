@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.kernels import Array, int64, kernel
+from core.kernels import Array, inline_kernel, int64, kernel
 from core.kernels.bits import count_common
 from core.kernels.buffers import doubled
-from core.mining.inlining import inline_kernel
 
 MIN_CCS = 0.01  # The least complement class support that CCCS's score divides by, so that it stays finite.
 REJECTED = -1.0  # The score of a group that fails the thresholds. No other score is negative.
@@ -43,7 +42,7 @@ class TransposedTable(NamedTuple):
     later_positives: Array  # int64 (n_items, n_class_words): the item's positives in the words after this one
     branch_rows: Array  # int64 (n_branches,): the rows to branch on, which are the first of each run of equal rows
     weights: Array  # int64 (n_branches,): how many positives each of those stands for; 0 for a negative
-    n_class: int  # the number of positives
+    n_positives: int  # the number of positives
     n_others: int  # the number of negatives
     max_row_length: int
 
@@ -108,7 +107,7 @@ def enumerate_rows(
             continue
         row = int64(branch_rows[branch])
         earlier_positives = frames[depth, EARLIER_POSITIVES]
-        remaining_positives = max(0, table.n_class - row)
+        remaining_positives = max(0, table.n_positives - row)
         if earlier_positives + remaining_positives < thresholds.min_count:
             depth -= 1
             continue
@@ -118,7 +117,7 @@ def enumerate_rows(
         if _has_row(row_sets, parent_set, row):
             frames[depth, EARLIER_POSITIVES] += weights[branch]
             continue
-        if thresholds.by_ccs and row >= table.n_class:  # CCCS adds only rows of the class.
+        if thresholds.by_ccs and row >= table.n_positives:  # CCCS adds only rows of the class.
             depth -= 1
             continue
         n_nodes += 1
@@ -137,7 +136,7 @@ def enumerate_rows(
         negatives = count_common(row_sets, child_set, row_sets, child_set, n_words) - positives
 
         # No group in the child's subtree has more than `max_count` positives, or fewer negatives than the child.
-        bound = _score(thresholds, max_count, negatives, table.n_class, table.n_others)
+        bound = _score(thresholds, max_count, negatives, table.n_positives, table.n_others)
         if bound == REJECTED:
             continue
         if not (keeps_all or _could_enter_top(top_scores, top_counts, branch_rows, reachable_rows, bound, max_count)):
@@ -145,7 +144,7 @@ def enumerate_rows(
 
         score = REJECTED
         if thresholds.min_count <= positives < thresholds.known_count:
-            score = _score(thresholds, positives, negatives, table.n_class, table.n_others)
+            score = _score(thresholds, positives, negatives, table.n_positives, table.n_others)
         if score != REJECTED:
             group_id = first_group_id + n_groups
             if keeps_all or _enter_top(top, branch_rows, row_sets, child_set, score, positives, group_id):
@@ -191,7 +190,7 @@ def _project_items(
         item_start = item * table.n_words
         if _has_row(words, item_start, row):
             reachable_count = earlier_positives
-            if row < table.n_class:
+            if row < table.n_positives:
                 # Add the item's positives from this row on: those in the row's own word, and those after it.
                 reachable_count += count_common(words, item_start + word, _BITS_FROM, row & 63, 1)
                 reachable_count += later_positives[item, word]
@@ -237,15 +236,15 @@ def _rows_from(row: int, word: int) -> np.uint64:
 
 
 @inline_kernel
-def _score(thresholds: GroupThresholds, positives: int, negatives: int, n_class: int, n_others: int) -> float:
+def _score(thresholds: GroupThresholds, positives: int, negatives: int, n_positives: int, n_others: int) -> float:
     """Return a group's score, or REJECTED. It rises with positives and falls with negatives, so it gives bounds too."""
     confidence = positives / (positives + negatives)
     if not thresholds.by_ccs:
         return confidence if confidence >= thresholds.min_confidence else REJECTED
-    is_positively_correlated = positives * n_others > negatives * n_class
+    is_positively_correlated = positives * n_others > negatives * n_positives
     if not is_positively_correlated:
         return REJECTED
-    class_support = positives / n_class
+    class_support = positives / n_positives
     complement_class_support = negatives / n_others
     return confidence * class_support / max(complement_class_support, MIN_CCS)
 

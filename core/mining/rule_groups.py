@@ -39,17 +39,17 @@ WORD_BITS = 64
 class Groups:
     """The rule groups of one class. A group is known by its position in these arrays."""
 
-    data: TransposedTable
-    rows: Array  # uint64 (n_groups, n_words): a bitset of each group's rows, in the order of `data`
-    hits: Array  # int64 (n_groups,): how many of its rows are of the class
-    misses: Array  # int64 (n_groups,): how many are not
-    lists: Array  # int64 (n_distinct_rows, k): the best groups of each distinct row of the class, in order; -1 is none
+    table: TransposedTable
+    rows: Array  # uint64 (n_groups, n_words): a bitset of each group's rows, in the order of `table`
+    positives: Array  # int64 (n_groups,): how many of its rows are of the class
+    negatives: Array  # int64 (n_groups,): how many are not
+    top_groups: Array  # int64 (n_distinct_rows, k): the best groups of each distinct row of the class; -1 is none
     n_nodes: int
-    whole_from: int | None  # If the search ran out of nodes: the lowest count down to which it is complete.
+    complete_from_count: int | None  # If the search ran out of nodes: the lowest count down to which it is complete.
 
     def upper_bound(self, group: int) -> list[int]:
         """Return the group's longest antecedent: the items that all its rows hold."""
-        rows_by_item = self.data.words.reshape(-1, self.data.n_words)
+        rows_by_item = self.table.words.reshape(-1, self.table.n_words)
         rows_without_item = self.rows[group] & ~rows_by_item
         return np.flatnonzero(~rows_without_item.any(axis=1)).tolist()
 
@@ -74,13 +74,13 @@ def find_groups(
     """
     table = _transpose(rows, allowed, in_class)
     top = _empty_top_groups(table, k)
-    pass_counts = {max(min_count, math.ceil(support * table.n_class)) for support in PASS_SUPPORTS}
-    count_to_stop_at = math.ceil(stop_when_covered * table.n_class)
+    pass_counts = {max(min_count, math.ceil(support * table.n_positives)) for support in PASS_SUPPORTS}
+    count_to_stop_at = math.ceil(stop_when_covered * table.n_positives)
     groups_by_pass: list[Array] = []
     n_groups = 0
     n_nodes = 0
-    known_count = table.n_class + 1
-    whole_from = None
+    known_count = table.n_positives + 1
+    complete_from_count = None
     for pass_count in sorted(pass_counts, reverse=True):
         thresholds = GroupThresholds(pass_count, known_count, float(min_confidence), by_ccs)
         new_groups, n_visited = enumerate_rows(table, thresholds, top, n_groups, max_nodes - n_nodes)
@@ -88,20 +88,20 @@ def find_groups(
         n_groups += len(new_groups)
         n_nodes += n_visited
         if n_nodes > max_nodes:
-            whole_from = known_count
+            complete_from_count = known_count
             break
         known_count = pass_count
         if k and pass_count <= count_to_stop_at and _is_class_covered(table, top):
             break
     groups = np.concatenate(groups_by_pass)
     return Groups(
-        data=table,
+        table=table,
         rows=np.ascontiguousarray(groups[:, :-N_COUNT_COLUMNS]),
-        hits=groups[:, POSITIVES].astype(np.int64),
-        misses=groups[:, NEGATIVES].astype(np.int64),
-        lists=top.group_ids,
+        positives=groups[:, POSITIVES].astype(np.int64),
+        negatives=groups[:, NEGATIVES].astype(np.int64),
+        top_groups=top.group_ids,
         n_nodes=n_nodes,
-        whole_from=whole_from,
+        complete_from_count=complete_from_count,
     )
 
 
@@ -115,7 +115,7 @@ def _empty_top_groups(table: TransposedTable, k: int) -> TopGroups:
 def _is_class_covered(table: TransposedTable, top: TopGroups) -> bool:
     has_confident_group = top.scores[:, 0] > COVERING_CONFIDENCE
     weights = table.weights[: len(has_confident_group)]
-    return weights[has_confident_group].sum() >= COVERED_SHARE * table.n_class
+    return weights[has_confident_group].sum() >= COVERED_SHARE * table.n_positives
 
 
 def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> TransposedTable:
@@ -150,7 +150,7 @@ def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> TransposedTable
         later_positives=later_positives,
         branch_rows=branch_rows,
         weights=np.diff(positives_before_boundary),
-        n_class=len(positives),
+        n_positives=len(positives),
         n_others=len(negatives),
         max_row_length=int(rows.lengths.max(initial=0)),
     )

@@ -17,14 +17,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.kernels import Array, int64, kernel
+from core.kernels import Array, inline_kernel, int64, kernel
 from core.kernels.bits import count_common
 from core.kernels.buffers import doubled
-from core.kernels.fisher import log_fisher, log_fisher_floor
+from core.kernels.fisher import log_fisher, log_fisher_lower_bound
 from core.kernels.projection import VerticalIndex, Workspace, find_extensions, shell_sort
 from core.kernels.trie import find_child
 from core.mining.bitsets import Bitsets
-from core.mining.inlining import inline_kernel
 
 # What a rule is judged by. MAX_P and MIN_P test it against each of its immediate generalisations, and take the largest
 # or the smallest p. The others are scores, of which FISHER is -ln p against the whole data.
@@ -64,9 +63,9 @@ class Thresholds(NamedTuple):
     later_max_log_p: float = 0.0  # the most lenient for any longer rule
     # For scores:
     drop_redundant: bool = False  # whether a rule must score above all its generalisations
-    floor: float = -math.inf  # the lowest score that is accepted
-    floor_count: int = 0  # a rule with exactly that score needs this count,
-    floor_length: int = 0  # and with exactly this count too, it may be no longer than this
+    min_score: float = -math.inf  # the lowest score that is accepted
+    tie_count: int = 0  # a rule with exactly that score needs this count,
+    tie_length: int = 0  # and with exactly this count too, it may be no longer than this
 
 
 class SearchData(NamedTuple):
@@ -334,7 +333,7 @@ def _upper_bound(by: int, count: int, consequent_count: int, log_factorials: Arr
         return 1.0
     if by == MIN_P:
         return math.inf
-    return -log_fisher_floor(count, int64(0), consequent_count - count, n_others, log_factorials)
+    return -log_fisher_lower_bound(count, int64(0), consequent_count - count, n_others, log_factorials)
 
 
 @inline_kernel
@@ -356,11 +355,11 @@ def _is_promising(
 @inline_kernel
 def _reaches_floor(thresholds: Thresholds, score: float, count: int, length: int) -> bool:
     """Return whether a rule ranks no lower than the floor: by score, then by count, then by being shorter."""
-    if score != thresholds.floor:
-        return score > thresholds.floor
-    if count != thresholds.floor_count:
-        return count > thresholds.floor_count
-    return length <= thresholds.floor_length
+    if score != thresholds.min_score:
+        return score > thresholds.min_score
+    if count != thresholds.tie_count:
+        return count > thresholds.tie_count
+    return length <= thresholds.tie_length
 
 
 @inline_kernel
@@ -375,7 +374,10 @@ def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> floa
     antecedent_only = rule.antecedent - rule.both
     consequent_only = rule.consequent - rule.both
     neither = rule.total - rule.antecedent - consequent_only
-    if -log_fisher_floor(rule.both, antecedent_only, consequent_only, neither, log_factorials) < thresholds.floor:
+    if (
+        -log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
+        < thresholds.min_score
+    ):
         # The exact test is slow, and a rule under the floor can neither be accepted nor make such a rule redundant.
         return 0.0
     return -log_fisher(rule.both, antecedent_only, consequent_only, neither)
@@ -401,7 +403,7 @@ def _judge_by_score(
 
 # Significance. Fisher's test compares the rows that a rule covers with the rows that a generalisation covers and the
 # rule excludes (Webb, 2007). `general_counts` is int64 (length + 1, 2): the POSITIVES and NEGATIVES of each immediate
-# generalisation, and then of the whole data. `log_fisher_floor` is a quick lower bound that spares most exact tests.
+# generalisation, and then of the whole data. `log_fisher_lower_bound` is quick, and spares most exact tests.
 
 
 @inline_kernel
@@ -431,10 +433,12 @@ def _largest_log_p(
     for test in range(n_tests):
         excluded_positives = general_counts[test, POSITIVES] - positives
         excluded_negatives = general_counts[test, NEGATIVES] - negatives
-        lower_bound = log_fisher_floor(positives, negatives, excluded_positives, excluded_negatives, log_factorials)
+        lower_bound = log_fisher_lower_bound(
+            positives, negatives, excluded_positives, excluded_negatives, log_factorials
+        )
         fails_by_bound |= lower_bound > thresholds.max_log_p
         # In a longer rule the same item excludes no more negatives than here, and at best no positive.
-        later_bound = log_fisher_floor(positives, int64(0), int64(0), excluded_negatives, log_factorials)
+        later_bound = log_fisher_lower_bound(positives, int64(0), int64(0), excluded_negatives, log_factorials)
         is_open &= later_bound <= thresholds.later_max_log_p
     if fails_by_bound:
         return NOT_SIGNIFICANT, is_open and not thresholds.gated
@@ -459,7 +463,9 @@ def _smallest_log_p(
     for test in range(length):
         excluded_positives = general_counts[test, POSITIVES] - positives
         excluded_negatives = general_counts[test, NEGATIVES] - negatives
-        lower_bound = log_fisher_floor(positives, negatives, excluded_positives, excluded_negatives, log_factorials)
+        lower_bound = log_fisher_lower_bound(
+            positives, negatives, excluded_positives, excluded_negatives, log_factorials
+        )
         if lower_bound <= min(log_p, thresholds.max_log_p):
             log_p = min(log_p, log_fisher(positives, negatives, excluded_positives, excluded_negatives))
     return log_p, _passes_gate(thresholds, log_p)

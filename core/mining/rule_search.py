@@ -19,7 +19,7 @@ from core.errors import LimitExceeded
 from core.kernels import Array
 from core.kernels.fisher import log_factorials
 from core.kernels.projection import Workspace, new_workspace
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.mining.bitsets import make_bitsets
 from core.mining.rule_kernel import (
     ANTECEDENT_COUNT,
@@ -46,7 +46,7 @@ class Shard(NamedTuple):
     """One of several shares of a search, which together find each rule once. `number` counts from 0."""
 
     number: int = 0
-    of: int = 1
+    n_shards: int = 1
 
 
 class SearchStrategy:
@@ -81,7 +81,7 @@ class SearchResult:
 
 def search_rules(
     baskets: Baskets,
-    sides: AllowedItems,
+    allowed_items: AllowedItems,
     strategy: SearchStrategy,
     max_length: int,
     budget: Budget,
@@ -93,11 +93,11 @@ def search_rules(
 
     The search stops before a level that could have more than `max_candidates` candidates.
     """
-    search = _Search(baskets.expanded(), sides, strategy, budget)
+    search = _Search(baskets.expanded(), allowed_items, strategy, budget)
     consequents = search.consequent_ranks()
     # Shards share out the consequents if there are enough. If not, they share out the last level: see `next_level`.
-    if len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.of:
-        consequents = consequents[shard.number :: shard.of]
+    if len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
+        consequents = consequents[shard.number :: shard.n_shards]
         shard = Shard()
     level = search.first_level(consequents)
     # An empty batch gives the result its columns even if no rule is accepted.
@@ -119,18 +119,20 @@ def search_rules(
 class _Search:
     """The state that the levels and the threads of one search share."""
 
-    def __init__(self, baskets: Baskets, sides: AllowedItems, strategy: SearchStrategy, budget: Budget) -> None:
+    def __init__(self, baskets: Baskets, allowed_items: AllowedItems, strategy: SearchStrategy, budget: Budget) -> None:
         self.baskets = baskets
-        self.sides = sides
+        self.allowed_items = allowed_items
         self.strategy = strategy
         self.budget = budget
-        space = make_space(baskets, strategy.thresholds(1).min_count, allowed=sides.antecedent | sides.consequent)
+        space = make_space(
+            baskets, strategy.thresholds(1).min_count, allowed=allowed_items.antecedent | allowed_items.consequent
+        )
         self.item_ids = space.item_ids  # By rank.
         self.item_counts = space.index.counts  # By rank.
         self.data = SearchData(
             vertical_index=space.index,
             bitsets=make_bitsets(Ragged.from_lists([]), np.zeros(0, bool)),  # Empty until `prepare_bitsets`.
-            allowed_in_antecedent=sides.antecedent[self.item_ids],
+            allowed_in_antecedent=allowed_items.antecedent[self.item_ids],
             log_factorials=log_factorials(len(baskets)),
             stop_flag=budget.stop_flag,
         )
@@ -141,7 +143,7 @@ class _Search:
 
     def consequent_ranks(self) -> Array:
         """Return the ranks of the consequents. The most common come first, since they raise a top-k floor soonest."""
-        return np.flatnonzero(self.sides.consequent[self.item_ids])[::-1]
+        return np.flatnonzero(self.allowed_items.consequent[self.item_ids])[::-1]
 
     def first_level(self, consequents: Array) -> OpenRules:
         """Return a rule with an empty antecedent for each of these ranks."""
@@ -163,9 +165,9 @@ class _Search:
         is_used = np.zeros(len(self.baskets.names), bool)
         is_used[self.item_ids[level.ranks.ravel()]] = True
         rows = self.baskets.items
-        consequents_are_classes = not (self.sides.antecedent & self.sides.consequent).any()
+        consequents_are_classes = not (self.allowed_items.antecedent & self.allowed_items.consequent).any()
         if consequents_are_classes:
-            rows = _sorted_by_class(rows, self.sides.consequent)
+            rows = _sorted_by_class(rows, self.allowed_items.consequent)
         by_item_id = make_bitsets(rows, is_used)
         by_rank = by_item_id._replace(starts=by_item_id.starts[self.item_ids])
         self.data = self.data._replace(bitsets=by_rank)
@@ -177,9 +179,9 @@ class _Search:
         """
         length = level.ranks.shape[1]
         min_size = 1 if length == 1 else MIN_RULES_PER_TASK
-        tasks = split_range(0, len(level.counts), max_ranges=TASKS_PER_SHARD * shard.of, min_size=min_size)
+        tasks = split_range(0, len(level.counts), max_ranges=TASKS_PER_SHARD * shard.n_shards, min_size=min_size)
         if is_last:
-            tasks = tasks[shard.number :: shard.of]
+            tasks = tasks[shard.number :: shard.n_shards]
         is_reported = is_last or shard.number == 0
         self._n_open = 0
 

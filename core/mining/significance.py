@@ -20,7 +20,7 @@ from core.data.baskets import Baskets
 from core.data.items import Item
 from core.kernels import Array
 from core.kernels.fisher import log_fishers
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.mining.counting import count_generalisations, count_rules
 from core.mining.rule_kernel import MAX_P, MIN_P, Thresholds
 from core.mining.rule_search import SearchStrategy
@@ -29,20 +29,20 @@ from core.rules.ruleset import Rules
 Combine = Literal["max", "min"]
 Correction = Literal["layered", "bonferroni", "bh", "holdout", "none"]
 
-SLACK = 1e-10  # A tolerance in ln p, so that rounding cannot fail a p that is exactly at the level.
+LOG_P_TOLERANCE = 1e-10  # A tolerance in ln p, so that rounding cannot fail a p that is exactly at the level.
 
 
-def count_hypotheses(items: Sequence[Item], sides: AllowedItems, max_length: int) -> list[int]:
+def count_hypotheses(items: Sequence[Item], allowed_items: AllowedItems, max_length: int) -> list[int]:
     """Return how many rules are possible with 1, 2, ... `max_length` conditions.
 
     A rule takes at most one item from a column. An item of a basket counts as a column of its own.
     """
     column_of = {item_id: item.column or item_id for item_id, item in enumerate(items) if item.n_rows}
     # A column's size is the number of its items that may be in an antecedent.
-    column_sizes = Counter(column for item_id, column in column_of.items() if sides.antecedent[item_id])
+    column_sizes = Counter(column for item_id, column in column_of.items() if allowed_items.antecedent[item_id])
     n_antecedents = _count_antecedents(column_sizes.values(), max_length)
     consequents_by_column_size = Counter(
-        column_sizes[column] for item_id, column in column_of.items() if sides.consequent[item_id]
+        column_sizes[column] for item_id, column in column_of.items() if allowed_items.consequent[item_id]
     )
     n_rules = [0] * max_length
     for column_size, n_consequents in consequents_by_column_size.items():
@@ -86,7 +86,7 @@ def significance_strategy(alpha: float, factors: list[float], combine: Combine, 
 
     `factors` comes from `log_factors`. A gated search extends only the rules that are themselves significant.
     """
-    max_log_p_by_length = [math.log(alpha) - factor + SLACK for factor in factors]
+    max_log_p_by_length = [math.log(alpha) - factor + LOG_P_TOLERANCE for factor in factors]
 
     def thresholds(length: int) -> Thresholds:
         return Thresholds(

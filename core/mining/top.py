@@ -13,14 +13,23 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import rule_kernel
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.mining.rule_kernel import Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.rules.ruleset import Rules
 
-By = Literal["leverage", "fisher", "lift", "confidence"]
+RankingMeasure = Literal["leverage", "fisher", "lift", "confidence"]
 
 MIN_BATCH_SIZE = 2048  # Small batches raise the floor sooner, but each costs a sort.
+
+
+class TopK(NamedTuple):
+    """Which rules count as the best."""
+
+    k: int
+    by: RankingMeasure
+    min_count: int = 1
+    drop_redundant: bool = True
 
 
 class _Score(NamedTuple):
@@ -28,7 +37,7 @@ class _Score(NamedTuple):
     baseline: Callable[[Array], Array]  # From consequents' supports to their scores with an empty antecedent.
 
 
-_SCORES: dict[By, _Score] = {
+_SCORES: dict[RankingMeasure, _Score] = {
     "leverage": _Score(rule_kernel.LEVERAGE, baseline=np.zeros_like),
     "fisher": _Score(rule_kernel.FISHER, baseline=np.zeros_like),
     "lift": _Score(rule_kernel.LIFT, baseline=np.ones_like),
@@ -39,12 +48,12 @@ _SCORES: dict[By, _Score] = {
 class _TopKStrategy(SearchStrategy):
     """Keeps the best k rules so far, in order, and raises the floor to the last of them."""
 
-    def __init__(self, k: int, by: By, min_count: int, drop_redundant: bool) -> None:
-        score = _SCORES[by]
+    def __init__(self, top: TopK) -> None:
+        score = _SCORES[top.by]
         super().__init__(thresholds=lambda length: self._current_thresholds, baseline=score.baseline)
-        self._current_thresholds = Thresholds(score.kernel_code, min_count, drop_redundant=drop_redundant)
-        self.k = k
-        self.batch_size = max(k, MIN_BATCH_SIZE)
+        self._current_thresholds = Thresholds(score.kernel_code, top.min_count, drop_redundant=top.drop_redundant)
+        self.k = top.k
+        self.batch_size = max(top.k, MIN_BATCH_SIZE)
 
     def collect(self, rules: Rules) -> None:
         merged = Rules.concat([*self.batches, rules])
@@ -53,20 +62,17 @@ class _TopKStrategy(SearchStrategy):
         self.batches = [best]
         if len(best) == self.k:
             self._current_thresholds = self._current_thresholds._replace(
-                floor=float(best.columns["value"][-1]),
-                floor_count=int(best.columns["count"][-1]),
-                floor_length=int(best.antecedents.lengths[-1]),
+                min_score=float(best.columns["value"][-1]),
+                tie_count=int(best.columns["count"][-1]),
+                tie_length=int(best.antecedents.lengths[-1]),
             )
 
 
 def top_rules(
     baskets: Baskets,
-    sides: AllowedItems,
-    k: int,
-    by: By,
+    allowed_items: AllowedItems,
+    top: TopK,
     max_length: int,
-    min_count: int,
-    drop_redundant: bool,
     budget: Budget,
     max_candidates: int | None = None,
 ) -> SearchResult:
@@ -74,5 +80,5 @@ def top_rules(
 
     They are in order of falling score, then of falling count, then of length, then of the items' text.
     """
-    strategy = _TopKStrategy(k, by, min_count, drop_redundant)
-    return search_rules(baskets, sides, strategy, max_length, budget, max_candidates=max_candidates)
+    strategy = _TopKStrategy(top)
+    return search_rules(baskets, allowed_items, strategy, max_length, budget, max_candidates=max_candidates)

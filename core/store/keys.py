@@ -45,7 +45,7 @@ def create(db: Database, name: str, scope: Scope) -> str:
     return secret
 
 
-def every(db: Database) -> list[Key]:
+def list_all(db: Database) -> list[Key]:
     """Return all keys, including the revoked ones, oldest first."""
     with db.read() as connection:
         return [as_model(Key, row) for row in connection.execute(keys.select().order_by(keys.c.id))]

@@ -15,7 +15,8 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.data.itemise import EncodedDataset
 from core.kernels import Array
-from core.mining.association import AllowedItems, Criteria, Splits, frequent_lattice, split_itemsets
+from core.mining.allowed_items import AllowedItems
+from core.mining.association import LatticeRules, RuleThresholds, frequent_lattice, generate_rules
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
@@ -45,8 +46,8 @@ class _Cycle(NamedTuple):
     """What was mined at one minimum count."""
 
     min_count: int
-    splits: Splits
-    accepted: Array  # int64 (n_accepted): the positions in `splits` of the rules that pass Weka's tests
+    lattice_rules: LatticeRules
+    accepted: Array  # int64 (n_accepted): the positions in `lattice_rules` of the rules that pass Weka's tests
     metric_values: Array  # float64 (n_accepted)
 
 
@@ -79,7 +80,7 @@ def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budge
         min_count = max(1, _support_to_count(support, n_rows, options.class_rules))
         if cycle is None or min_count != cycle.min_count:  # the same count would give the same rules again
             cycle = _mine(baskets, allowed, min_count, options, budget)
-            n_candidates += cycle.splits.n_candidates
+            n_candidates += cycle.lattice_rules.n_candidates
 
         next_support = _next_support(support, options.delta, lower_bound)
         has_enough_rules = len(cycle.accepted) >= options.n_rules
@@ -94,7 +95,7 @@ def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budge
         min_count=min_count,
         reported_support=next_support + options.delta,
         n_cycles=n_cycles,
-        itemsets_by_size=_count_itemsets_by_size(cycle.splits, allowed, options),
+        itemsets_by_size=_count_itemsets_by_size(cycle.lattice_rules, allowed, options),
     )
     return WekaResult(_best_rules(cycle, options), run, n_candidates)
 
@@ -133,15 +134,15 @@ def _mine(baskets: Baskets, allowed: AllowedItems, min_count: int, options: Opti
         engine="auto",
         budget=interim_budget,
     )
-    criteria = Criteria(
+    thresholds = RuleThresholds(
         min_confidence=options.min_metric if options.metric == "confidence" else 0.0,
         min_lift=_implied_min_lift(options),
         max_consequent_length=max_consequent_length,
         drop_redundant=False,
     )
-    splits = split_itemsets(lattice, allowed, criteria, interim_budget)
+    lattice_rules = generate_rules(lattice, allowed, thresholds, interim_budget)
 
-    counts = splits.counts()
+    counts = lattice_rules.counts()
     metric_values = metrics(counts)[options.metric]
     max_count = int(options.upper_support * counts.total + 0.5)
     is_accepted = (metric_values >= options.min_metric) & (counts.both <= max_count)
@@ -149,7 +150,7 @@ def _mine(baskets: Baskets, allowed: AllowedItems, min_count: int, options: Opti
         chi_squared = np.nan_to_num(measure("chi_square", counts))
         p_values = scipy.special.chdtrc(1, chi_squared)  # with one degree of freedom
         is_accepted &= p_values <= options.significance
-    return _Cycle(min_count, splits, np.flatnonzero(is_accepted), metric_values[is_accepted])
+    return _Cycle(min_count, lattice_rules, np.flatnonzero(is_accepted), metric_values[is_accepted])
 
 
 def _implied_min_lift(options: Options) -> float:
@@ -173,14 +174,14 @@ def _best_rules(cycle: _Cycle, options: Options) -> Rules:
         may_be_listed = metric_values >= last_place_value - TOLERANCE
         positions = positions[may_be_listed]
         metric_values = metric_values[may_be_listed]
-    rules = cycle.splits.rules(positions).without("redundant")
+    rules = cycle.lattice_rules.rules(positions).without("redundant")
     order = rule_order(rules, metric_values, options)
     return rules.take(order[: options.n_rules])
 
 
-def _count_itemsets_by_size(splits: Splits, allowed: AllowedItems, options: Options) -> list[int]:
+def _count_itemsets_by_size(lattice_rules: LatticeRules, allowed: AllowedItems, options: Options) -> list[int]:
     """The number of frequent ("large") itemsets of one item, of two items, and so on."""
-    itemsets = splits.lattice.itemsets
+    itemsets = lattice_rules.lattice.itemsets
     sizes = itemsets.lengths[itemsets.contains_any(allowed.consequent)]
     if options.class_rules:
         sizes = sizes - 1  # Weka does not count the class as an item

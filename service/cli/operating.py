@@ -72,7 +72,7 @@ def worker() -> None:
     with _load_settings(data_dir=None) as settings:
         from service import server
 
-        server.work(settings)
+        server.run_worker(settings)
 
 
 @app.command()
@@ -108,9 +108,9 @@ def _open_key_database(data_dir: Path | None) -> Iterator["Database"]:
 
 def _wait_for_servers_to_reload_keys() -> None:
     """Servers cache the keys for a moment. Once the command has ended, its change must hold on all of them."""
-    from service.access import FRESH_SECONDS
+    from service.access import KEY_CACHE_SECONDS
 
-    time.sleep(FRESH_SECONDS)
+    time.sleep(KEY_CACHE_SECONDS)
 
 
 @keys_app.command("create")
@@ -134,7 +134,7 @@ def list_keys(data_dir: DataDir = None) -> None:
     from core.store import keys
 
     with _open_key_database(data_dir) as db:
-        for key in keys.every(db):
+        for key in keys.list_all(db):
             state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "active"
             typer.echo(f"{key.id}\t{key.name}\t{key.scope}\tcreated {key.created_at:%Y-%m-%d}\t{state}")
 

@@ -69,7 +69,7 @@ def upper_bounds(groups, numbers):
 
 
 def assert_same_groups(groups, expected):
-    found = [(groups.upper_bound(i), groups.hits[i], groups.misses[i]) for i in range(len(groups.hits))]
+    found = [(groups.upper_bound(i), groups.positives[i], groups.negatives[i]) for i in range(len(groups.positives))]
     assert sorted(found) == sorted(
         (sorted(upper), group.positives, group.negatives) for upper, group in expected.items()
     )
@@ -112,7 +112,7 @@ def test_each_rows_best_groups_equal_exhaustive_search(seed):
     k = 1 + seed % 4
     rows, in_class, expected = random_rows_with_groups(seed, min_count)
     groups = search(rows, in_class, min_count, k=k)
-    for row, numbers in zip(distinct_positives(rows, in_class), groups.lists, strict=True):
+    for row, numbers in zip(distinct_positives(rows, in_class), groups.top_groups, strict=True):
         found = upper_bounds(groups, numbers)
         ranks = sorted((group.rank for upper, group in expected.items() if upper <= row), reverse=True)
         assert [expected[upper].rank for upper in found] == ranks[:k]
@@ -138,9 +138,9 @@ def test_each_rows_best_rule_by_complement_class_support_equals_exhaustive_searc
             for upper, group in every_group(rows, in_class, 1).items()
         }
         groups = search(rows, in_class, 1, k=1, by_ccs=True)
-        for row, (best,) in zip(distinct_positives(rows, in_class), groups.lists, strict=True):
+        for row, (best,) in zip(distinct_positives(rows, in_class), groups.top_groups, strict=True):
             expected = max((score for upper, score in scores.items() if upper <= row), default=0)
-            found = ccs_score(groups.hits[best], groups.misses[best], in_class) if best >= 0 else 0
+            found = ccs_score(groups.positives[best], groups.negatives[best], in_class) if best >= 0 else 0
             assert found == pytest.approx(expected)
             assert (best >= 0) == (expected > 0)
         if any(scores.values()):
@@ -152,7 +152,7 @@ def test_the_search_ends_early_only_once_nine_rows_in_ten_are_covered(n_covered,
     """Item 0 covers most of the class, and each row also has an item of its own."""
     positives = [{0, row} if row <= n_covered else {row} for row in range(1, 11)]
     groups = search([*positives, {11}], np.arange(11) < 10, 1, k=2, stop_when_covered=0.7)
-    assert groups.hits.min() == smallest_count
+    assert groups.positives.min() == smallest_count
 
 
 def item_rows(rows, items):
@@ -184,13 +184,15 @@ def test_the_example_of_the_rcbt_paper():
     def letters(group):
         return "".join(chr(ord("a") + item) for item in groups.upper_bound(group))
 
-    assert [letters(group) for group in groups.lists[:, 0]] == ["abc", "abc", "c"]
-    assert letters(groups.lists[2, 1]) == "cde"
+    assert [letters(group) for group in groups.top_groups[:, 0]] == ["abc", "abc", "c"]
+    assert letters(groups.top_groups[2, 1]) == "cde"
     assert lower_bounds([0b00011, 0b00011, 0b01111], 0b11111, 20) == [(0,), (1,)]
 
 
 def test_a_search_that_is_cut_short_says_how_far_it_is_whole():
     rows, in_class = next(pair for pair in map(random_rows, range(20)) if len(every_group(*pair, 1)) > 60)
     groups = search(rows, in_class, 1, max_nodes=search(rows, in_class, 1).n_nodes // 2)
-    whole = every_group(rows, in_class, groups.whole_from)
-    assert 0 < len(whole) == (groups.hits >= groups.whole_from).sum() < len(every_group(rows, in_class, 1))
+    whole = every_group(rows, in_class, groups.complete_from_count)
+    assert (
+        0 < len(whole) == (groups.positives >= groups.complete_from_count).sum() < len(every_group(rows, in_class, 1))
+    )

@@ -12,7 +12,7 @@ import pytest
 from core.budget import Budget
 from core.data.baskets import Baskets
 from core.mining import top
-from core.mining.association import AllowedItems
+from core.mining.allowed_items import AllowedItems
 from core.mining.rule_search import SearchStrategy
 from tests.client import by_text
 from tests.support import count_every_subset, random_baskets, read, rules_of, run, subsets, union
@@ -92,7 +92,9 @@ def by_sides(outcome):
 
 def assert_p_values(outcome, expected):
     """Compare with {rule: (p, adjusted p)}."""
-    found = {sides: (rule["p_value"], rule["adjusted_p_value"]) for sides, rule in by_sides(outcome).items()}
+    found = {
+        allowed_items: (rule["p_value"], rule["adjusted_p_value"]) for allowed_items, rule in by_sides(outcome).items()
+    }
     assert found == {
         rule: pytest.approx((float(p), float(adjusted)), rel=1e-9, abs=0) for rule, (p, adjusted) in expected.items()
     }
@@ -215,8 +217,15 @@ def test_a_level_with_too_many_candidates_is_not_searched(max_candidates, stoppe
     """Each of the four consequents has three pairs of other items."""
     baskets = Baskets.from_lists([list("abcd")])
     every_item = np.ones(4, bool)
-    sides = AllowedItems(every_item, every_item)
-    found = top.top_rules(baskets, sides, 100, "leverage", 3, 1, False, Budget(), max_candidates=max_candidates)
+    allowed_items = AllowedItems(every_item, every_item)
+    found = top.top_rules(
+        baskets,
+        allowed_items,
+        top.TopK(100, "leverage", drop_redundant=False),
+        3,
+        Budget(),
+        max_candidates=max_candidates,
+    )
     assert found.stopped_at == stopped_at
     assert found.rules.antecedents.lengths.max() == longest
 
@@ -247,7 +256,7 @@ def assert_holdout_is_exact(rows, seed, combine):
 
     outcome = run("significant", read(rows)[0], target="y", correction="holdout", combine=combine, seed=seed)
     assert_p_values(outcome, confirmed)
-    found_counts = {sides: rule["count"] for sides, rule in by_sides(outcome).items()}
+    found_counts = {allowed_items: rule["count"] for allowed_items, rule in by_sides(outcome).items()}
     assert found_counts == {rule: second_counts[union(*rule)] for rule in confirmed}
     assert outcome.result.n_hypotheses == len(proposed)
     assert outcome.ruleset.info.n_rows == len(rows) // 2

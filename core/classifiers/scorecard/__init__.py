@@ -120,7 +120,7 @@ def _as_model(
 
     features = [column.feature for column in columns if column.feature]
     training = training.with_conditions(features, antecedents)
-    rules = training.rules_of(antecedents, labels=weights.argmax(axis=1))
+    rules = training.rules_from_items(antecedents, labels=weights.argmax(axis=1))
     if training.n_classes == 2:
         # Only the difference counts, so it is shown on the class that the rule favours.
         weights = weights - weights.min(axis=1, keepdims=True)
@@ -132,7 +132,7 @@ def _as_model(
         basis="the probabilities from the intercepts alone",
     )
     return FittedModel(
-        data=training.data,
+        encoded=training.encoded,
         rules=rules.with_columns(weights=quantise(weights)),
         procedure="sum",
         default=default,

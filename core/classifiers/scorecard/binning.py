@@ -12,7 +12,7 @@ from core.classifiers.scorecard.conditions import (
     BinnedColumn,
 )
 from core.classifiers.training import TrainingSet
-from core.data.bins import Discretize, find_cuts, midpoints, shorten
+from core.data.bins import Discretize, find_cuts, midpoints, round_cut
 from core.data.itemise import as_bins, as_categories, cut_columns
 from core.data.items import Item, missing_item, product_item, sides_of_cut, value_item
 from core.data.table import Column, recode
@@ -80,7 +80,7 @@ def _with_quantiles(column: Column, cuts: list[float]) -> list[float]:
     if N_QUANTILES * counts.max() > counts.sum():
         # One value fills more than a bin, so the rows' quantiles can miss a thin tail. The distinct values' do not.
         cuts += find_cuts(numbers, np.ones_like(counts), "equal_frequency", N_QUANTILES)
-    return sorted({shorten(cut, numbers, least_digits=2) for cut in cuts})
+    return sorted({round_cut(cut, numbers, min_digits=2) for cut in cuts})
 
 
 def _code_by_bin(column: Column, cuts: list[float]) -> BinnedColumn:
