@@ -149,14 +149,14 @@ def valid_pmml(shared, content):
 @pytest.mark.parametrize("name", ["german", "hepatitis", "awkward"])
 def test_an_outside_scorer_gives_the_services_labels_from_pmml(local, shared, name):
     program("java")
-    from pypmml import FittedModel
+    from pypmml import Model
 
     rows = awkward_rows() if name == "awkward" else table_rows(shared, name)
     options = {"ignore_columns": ["day"], "missing_as_value": True} if name == "awkward" else {}
     model = local.run("train", local.upload(as_csv(rows)), target="class", method="cba", **options)
     content = exported(local, model, "pmml")
     valid_pmml(shared, content)
-    found = json.loads(FittedModel.fromString(content.decode()).predict(json.dumps(rows)))
+    found = json.loads(Model.fromString(content.decode()).predict(json.dumps(rows)))
     assert [row["predicted_class"] for row in found] == [p["label"] for p in local.predict(model, *rows)]
 
 
