@@ -73,8 +73,8 @@ class _FilterParams(InputModel):
             items=tuple(self.item),
             antecedent=tuple(self.antecedent),
             consequent=tuple(self.consequent),
-            least={name: given[f"min_{name}"] for name in _BOUNDED_NAMES if f"min_{name}" in given},
-            most={name: given[f"max_{name}"] for name in _BOUNDED_NAMES if f"max_{name}" in given},
+            minimums={name: given[f"min_{name}"] for name in _BOUNDED_NAMES if f"min_{name}" in given},
+            maximums={name: given[f"max_{name}"] for name in _BOUNDED_NAMES if f"max_{name}" in given},
             flags={name: given[name] for name in _FLAG_NAMES if name in given},
         )
 

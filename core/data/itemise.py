@@ -15,7 +15,7 @@ from core.data.condition_text import format_interval
 from core.data.dataset import Dataset
 from core.data.items import Feature, Item, bin_item, missing_item, product_item, value_item
 from core.data.notation import read_date, read_number
-from core.data.table import BINS, Column, ColumnType, recode
+from core.data.table import BINS_NOTATION, Column, ColumnType, recode
 from core.data.vocabulary import Vocabulary
 from core.data.where import as_text
 from core.errors import InvalidInput, quote
@@ -156,4 +156,4 @@ def binned(column: Column, cuts: list[float]) -> Column:
     assert column.numbers is not None
     labels = pl.Series([format_interval(low, high, column.type == "date") for low, high in _bin_ends(cuts)])
     bin_of_value = np.searchsorted(cuts, column.numbers)
-    return Column(column.name, "nominal", recode(column.codes, bin_of_value), labels, notation=BINS)
+    return Column(column.name, "nominal", recode(column.codes, bin_of_value), labels, notation=BINS_NOTATION)

@@ -68,12 +68,12 @@ class Ragged(NamedTuple):
         return Ragged.from_lengths(lists.list.len().to_numpy(), values.to_numpy())
 
     @staticmethod
-    def concat(parts: Sequence["Ragged"]) -> "Ragged":
+    def concat(arrays: Sequence["Ragged"]) -> "Ragged":
         """Return the lists of all the parts, one part after another."""
-        if not parts:
+        if not arrays:
             return Ragged.from_lists([])
-        lengths = np.concatenate([part.lengths for part in parts])
-        values = np.concatenate([part.values for part in parts])
+        lengths = np.concatenate([part.lengths for part in arrays])
+        values = np.concatenate([part.values for part in arrays])
         return Ragged.from_lengths(lengths, values)
 
     @property

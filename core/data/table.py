@@ -16,17 +16,17 @@ from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
 
 ColumnType = Literal["nominal", "numeric", "date"]
-BINS = "bins"  # the notation of categories that are the labels of bins
+BINS_NOTATION = "bins"  # the notation of categories that are the labels of bins
 
 # What is trimmed from text: white space, the no-break, ideographic and zero-width spaces, and the byte order mark.
-BLANKS = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
+WHITESPACE = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 _MAX_NAMES_IN_ERROR = 30
 
 
 def normalise_text(text: str) -> str:
     """Return text in the form in which items are kept: trimmed, and in Unicode's composed form (NFC)."""
-    return unicodedata.normalize("NFC", text.strip(BLANKS))
+    return unicodedata.normalize("NFC", text.strip(WHITESPACE))
 
 
 def name_key(name: str) -> str:

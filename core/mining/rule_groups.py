@@ -156,29 +156,29 @@ def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> TransposedTable
     )
 
 
-def lower_bounds(holders: list[int], everyone: int, most: int) -> list[tuple[int, ...]]:
-    """Return up to `most` of a group's lower bounds, the shortest first, as tuples of positions in `holders`.
+def lower_bounds(item_rows: list[int], all_rows: int, max_bounds: int) -> list[tuple[int, ...]]:
+    """Return up to `max_bounds` of a group's lower bounds, the shortest first, as tuples of positions in `item_rows`.
 
-    `holders` has the rows of each item of the upper bound, and `everyone` has all the rows, as the bits of integers.
+    `item_rows` has the rows of each item of the upper bound, and `all_rows` has all the rows, as the bits of integers.
     A lower bound is a minimal set of those items that covers no more rows than all of them do. Earlier items are
     preferred. The search at each length is limited, so a large group may have shorter bounds than those returned.
 
     >>> lower_bounds([0b0011, 0b0111, 0b1011], 0b1111, 5)
     [(0,), (1, 2)]
     """
-    search = _LowerBoundSearch(holders, everyone)
+    search = _LowerBoundSearch(item_rows, all_rows)
     if not search.outside_rows:
-        return [(item,) for item in range(min(most, len(holders)))]
+        return [(item,) for item in range(min(max_bounds, len(item_rows)))]
     greedy_bound = search.greedy_bound()  # So that there is one, however the search is cut short.
     bounds: list[tuple[int, ...]] = []
-    for length in range(1, len(holders) + 1):
+    for length in range(1, len(item_rows) + 1):
         steps = list(islice(search.steps((), search.outside_rows, length), MAX_STEPS_PER_LENGTH))
         bounds += [bound for bound in steps if bound is not None]
         was_cut_short = len(steps) == MAX_STEPS_PER_LENGTH
-        if len(bounds) >= most or (was_cut_short and length >= len(greedy_bound)):
+        if len(bounds) >= max_bounds or (was_cut_short and length >= len(greedy_bound)):
             break
     shortest_first = sorted({*bounds, greedy_bound}, key=lambda bound: (len(bound), bound))
-    return shortest_first[:most]
+    return shortest_first[:max_bounds]
 
 
 class _LowerBoundSearch:

@@ -20,8 +20,8 @@ class Filter:
     items: Sequence[str] = ()  # on either side
     antecedent: Sequence[str] = ()
     consequent: Sequence[str] = ()
-    least: dict[str, float] = field(default_factory=dict)  # inclusive bounds, by measure, column or length
-    most: dict[str, float] = field(default_factory=dict)
+    minimums: dict[str, float] = field(default_factory=dict)  # inclusive bounds, by measure, column or length
+    maximums: dict[str, float] = field(default_factory=dict)
     flags: dict[str, bool] = field(default_factory=dict)  # the values that boolean columns must have
 
     @property
@@ -35,9 +35,9 @@ class Filter:
             if name not in rules.columns:
                 raise InvalidInput("unknown_measure", f"Rules of the kind {ruleset.info.kind} are not marked {name}.")
             passes &= rules.columns[name] == value
-        for name, minimum in self.least.items():
+        for name, minimum in self.minimums.items():
             passes &= ruleset.values(rules, name) >= minimum
-        for name, maximum in self.most.items():
+        for name, maximum in self.maximums.items():
             passes &= ruleset.values(rules, name) <= maximum
         return np.flatnonzero(passes)
 

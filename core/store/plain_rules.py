@@ -17,10 +17,10 @@ from core.store.tables import rules as table
 _ROWS_PER_WRITE = 10_000  # Postgres starts on these while the next are turned into text.
 
 
-def rows_of(ruleset: RuleSet, rules: Rules, number: int, most: int, is_postgres: bool) -> pl.DataFrame:
-    """Return the rows for those rules of chunk `number` that are among the rule set's first `most`."""
+def rows_of(ruleset: RuleSet, rules: Rules, number: int, max_rules: int, is_postgres: bool) -> pl.DataFrame:
+    """Return the rows for those rules of chunk `number` that are among the rule set's first `max_rules`."""
     start = chunk_start(number)
-    rules = rules.take(np.arange(min(len(rules), most - start)))
+    rules = rules.take(np.arange(min(len(rules), max_rules - start)))
     quote = _quote_for_postgres if is_postgres else _quote_for_json
     quoted_names = pl.Series([quote(name) for name in ruleset.vocabulary.names], dtype=pl.String)
 

@@ -9,7 +9,7 @@ import numpy as np
 from core.data.condition_text import parse_interval
 from core.data.conditions import Equals, InInterval
 from core.data.items import Item
-from core.data.table import BINS
+from core.data.table import BINS_NOTATION
 from core.data.vocabulary import Vocabulary
 from core.errors import cannot_export
 from core.rules.ruleset import RuleSet
@@ -79,7 +79,7 @@ def _rule_lines(ruleset: RuleSet, options: Options) -> Iterator[bytes]:
 
 def _item_labels(vocabulary: Vocabulary, item_ids: list[int]) -> list[str]:
     """The items' names, with a bin of numbers written as Weka's Discretize filter writes it."""
-    binned_columns = {feature.name for feature in vocabulary.features if feature.notation == BINS}
+    binned_columns = {feature.name for feature in vocabulary.features if feature.notation == BINS_NOTATION}
     date_columns = {feature.name for feature in vocabulary.features if feature.type == "date"}
     labels = []
     for item_id in item_ids:

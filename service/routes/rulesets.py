@@ -84,7 +84,7 @@ def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: S
         page = find_page(ruleset, rule_filter, query.sort, query.limit, query.mark())
     # Whatever the rules are sorted or filtered by is shown too.
     sort_name = (query.sort or "").removeprefix("-")
-    implied_measures = [sort_name, *rule_filter.least, *rule_filter.most, *ruleset.info.measures]
+    implied_measures = [sort_name, *rule_filter.minimums, *rule_filter.maximums, *ruleset.info.measures]
     measures = pick_measures(query.measures, implied_measures)
     rules = as_objects(ruleset, page.positions, measures)
     return json_response({"rules": rules, "total": page.total, "next_cursor": query.cursor_after(page.last)})

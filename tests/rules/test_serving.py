@@ -30,7 +30,7 @@ def number(rule, name):
 def test_pages_hold_each_matching_rule_once_in_order(mined, sort):
     stored, rules, rng = mined
     wanted = rng.choice(
-        [Filter(), Filter(items=("a",), least={"confidence": 0.5}), Filter(consequent=("b",), most={"length": 3})]
+        [Filter(), Filter(items=("a",), minimums={"confidence": 0.5}), Filter(consequent=("b",), maximums={"length": 3})]
     )
     expected = [
         rule
@@ -87,7 +87,7 @@ def test_the_cache_stays_within_its_bytes_and_drops_the_least_recently_used():
 def test_a_sample_is_spread_evenly_over_the_rules_that_pass(mined):
     stored, rules, _ = mined
     passing = [rule["rank"] - 1 for rule in rules if number(rule, "confidence") >= 0.5]
-    page = find_sample(stored, Filter(least={"confidence": 0.5}), 7)
+    page = find_sample(stored, Filter(minimums={"confidence": 0.5}), 7)
     places = [passing.index(position) for position in page.positions.tolist()]
     assert page.total == len(passing) and len(places) == min(7, len(passing))
     assert all(abs(place - turn * len(passing) / len(places)) < 1 for turn, place in enumerate(places))

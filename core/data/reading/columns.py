@@ -157,8 +157,8 @@ class ColumnTyper:
         """The decimal marks under which the most values are numbers: only "," for "2,5", but both for "1,234"."""
         text_ids = self._local[position].text_ids
         n_numbers = {mark: np.isfinite(numbers[text_ids]).sum() for mark, numbers in self._dictionary.numbers.items()}
-        most = max(n_numbers.values())
-        return [mark for mark, count in n_numbers.items() if count == most]
+        largest_count = max(n_numbers.values())
+        return [mark for mark, count in n_numbers.items() if count == largest_count]
 
     @cached_property
     def _mark_of_other_columns(self) -> str | None:

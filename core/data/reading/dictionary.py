@@ -9,7 +9,7 @@ import polars as pl
 from core.data.notation import NO_NUMBER, read_numbers
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.codes import occurring, translate
-from core.data.table import BLANKS, Column, normalise_text
+from core.data.table import WHITESPACE, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
 from core.kernels import Array
 
@@ -35,7 +35,7 @@ class Dictionary:
         _check_texts(raw_texts, limits)
         texts = raw_texts
         if texts.str.contains(_MAY_NEED_CLEANING).any():
-            texts = texts.str.strip_chars(BLANKS).str.normalize("NFC")
+            texts = texts.str.strip_chars(WHITESPACE).str.normalize("NFC")
         is_missing = texts.is_in(missing_markers(options))
         if is_missing.any():
             texts = texts.set(is_missing, None)
