@@ -117,7 +117,7 @@ def test_the_sql_rows_hold_a_column_once_their_table_does(declare, monkeypatch):
     monkeypatch.setattr(plain_rules, "table", table)
 
     def first_rows(ruleset):
-        rows = plain_rules.rows_of(ruleset, ruleset.chunk(0), number=0, maximums=2, is_postgres=False)
+        rows = plain_rules.rows_of(ruleset, ruleset.chunk(0), number=0, max_rules=2, is_postgres=False)
         return rows.select("rank", "consequent", "antecedent_negated", "gap_days").rows()
 
     assert first_rows(three_rules(gap_days=GAPS)) == [(1, '["b"]', 0, 30.0), (2, '["c"]', 0, 7.0)]

@@ -37,8 +37,8 @@ def test_pages_hold_each_matching_rule_once_in_order(mined, sort):
         for rule in rules
         if set(wanted.items) <= {*rule["antecedent"], *rule["consequent"]}
         and set(wanted.consequent) <= set(rule["consequent"])
-        and number(rule, "confidence") >= wanted.least.get("confidence", 0)
-        and len(rule["antecedent"] + rule["consequent"]) <= wanted.most.get("length", 99)
+        and number(rule, "confidence") >= wanted.minimums.get("confidence", 0)
+        and len(rule["antecedent"] + rule["consequent"]) <= wanted.maximums.get("length", 99)
     ]
     if sort:
         name, sign = sort.lstrip("-"), -1 if sort[0] == "-" else 1
