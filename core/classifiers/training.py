@@ -12,11 +12,12 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.bins import Discretize
+from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, as_categories, encode_with, itemise, products_of
 from core.data.items import Feature, Item
 from core.data.ragged import Ragged
-from core.data.table import Column, recode
+from core.data.table import Column
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.mining.counting import count_rules

@@ -8,7 +8,7 @@ import numpy as np
 from core.clusters.kmeans import KMeansResult, kmeans
 from core.clusters.mixture import MixtureResult, density, em
 from core.clusters.points import Points
-from core.data.table import recode
+from core.data.codes import recode
 from core.errors import InvalidInput
 from core.kernels import Array
 from core.model import MAX_COUNT

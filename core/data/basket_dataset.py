@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from core.data.baskets import Baskets
+from core.data.codes import code_of_each_group
 from core.data.dataset import Dataset
 from core.data.ragged import Ragged
 from core.data.table import Column
@@ -50,11 +51,8 @@ class BasketDataset(Dataset):
 
     def by_record(self, column: Column) -> Column | None:
         """A line that is blank in this column agrees with any value."""
-        has_value = column.codes >= 0
-        basket_codes = np.full(self.n_records, -1, np.int32)
-        basket_codes[self.lines.baskets[has_value]] = column.codes[has_value]
-        differs_from_basket = has_value & (column.codes != basket_codes[self.lines.baskets])
-        return None if differs_from_basket.any() else replace(column, codes=basket_codes)
+        basket_codes = code_of_each_group(column.codes, self.lines.baskets, self.n_records)
+        return None if basket_codes is None else replace(column, codes=basket_codes)
 
     def _repeat(self, records: Array) -> Self:
         lines_by_basket = Ragged.from_pairs(self.lines.baskets, np.arange(self.table.n_rows), self.n_records)

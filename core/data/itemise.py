@@ -11,11 +11,12 @@ import polars as pl
 
 from core.data.baskets import Baskets
 from core.data.bins import Discretize, find_cuts, mdl_cuts
+from core.data.codes import recode
 from core.data.condition_text import format_interval
 from core.data.dataset import Dataset
 from core.data.items import Feature, Item, bin_item, missing_item, product_item, value_item
 from core.data.notation import read_date, read_number
-from core.data.table import BINS_NOTATION, Column, ColumnType, recode
+from core.data.table import BINS_NOTATION, Column, ColumnType
 from core.data.vocabulary import Vocabulary
 from core.data.where import as_text
 from core.errors import InvalidInput, quote

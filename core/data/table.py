@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from core.data.codes import count_codes
 from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
 
@@ -83,10 +84,12 @@ class Column:
     codes: Array  # int32 (n_rows): the position of each row's value in `values`, or -1 if it is missing
     values: pl.Series  # String (n_values): the distinct values, as they were spelled
     numbers: Array | None = None  # float64 (n_values), or None if nominal; a date is its seconds from 1970
-    notation: str = "."  # the decimal mark, the order of a date's parts, or BINS
+    notation: str = "."  # the decimal mark, the order of a date's parts, or BINS_NOTATION
 
     def counts(self, weights: Array | None = None) -> Array:
         """Return the number of rows with each value, or the sum of their weights, as int64 (n_values)."""
+        if weights is None:
+            return count_codes(self.codes, len(self.values))
         # Adding one gives the missing values a count of their own, at the front.
         with_missing = np.bincount(self.codes + 1, weights=weights, minlength=len(self.values) + 1)
         return with_missing[1:].astype(np.int64)
@@ -131,13 +134,3 @@ class Table:
     def take(self, rows: Array) -> "Table":
         """Return the rows at these positions."""
         return Table([column.take(rows) for column in self.columns], n_rows=len(rows))
-
-
-def recode(codes: Array, new_codes: Array) -> Array:
-    """Replace each code c by new_codes[c], as int32. The code of a missing value, -1, stays.
-
-    >>> recode(np.array([0, -1, 1]), new_codes=np.array([7, 5])).tolist()
-    [7, -1, 5]
-    """
-    lookup = np.append(new_codes, -1).astype(np.int32)  # the code -1 takes the last entry
-    return lookup[codes]

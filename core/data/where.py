@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from pydantic import StrictBool, StrictInt, model_validator
 
+from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.notation import format_number, read_date, read_number
-from core.data.table import Column, ColumnType, normalise_text, recode
+from core.data.table import Column, ColumnType, normalise_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import InputModel

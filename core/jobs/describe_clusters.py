@@ -16,10 +16,11 @@ from core.clusters.describe import ColumnWithCuts, Describer, as_classifier
 from core.clusters.points import Points
 from core.clusters.sentences import Cluster, clusters_in_words
 from core.data.bins import Discretize
+from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.itemise import binned, cut_columns
 from core.data.profile import Profile
-from core.data.table import Column, Table, name_key, recode
+from core.data.table import Column, Table, name_key
 from core.errors import InvalidInput, quote
 from core.jobs.checks import check_is_table, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, DerivedResult, Kind, Outcome, RulesResult, Seed

@@ -30,7 +30,11 @@ def number(rule, name):
 def test_pages_hold_each_matching_rule_once_in_order(mined, sort):
     stored, rules, rng = mined
     wanted = rng.choice(
-        [Filter(), Filter(items=("a",), minimums={"confidence": 0.5}), Filter(consequent=("b",), maximums={"length": 3})]
+        [
+            Filter(),
+            Filter(items=("a",), minimums={"confidence": 0.5}),
+            Filter(consequent=("b",), maximums={"length": 3}),
+        ]
     )
     expected = [
         rule

@@ -13,9 +13,10 @@ from core.classifiers.scorecard.conditions import (
 )
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize, find_cuts, midpoints, round_cut
+from core.data.codes import recode
 from core.data.itemise import as_bins, as_categories, cut_columns
 from core.data.items import Item, missing_item, product_item, sides_of_cut, value_item
-from core.data.table import Column, recode
+from core.data.table import Column
 from core.kernels import Array
 
 N_QUANTILES = 24

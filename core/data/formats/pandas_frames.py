@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from core.data.codes import recode
 from core.data.formats.sheets import EncodedColumn
 from core.data.formats.typed_columns import DATES, NOMINAL, TEXT, ListColumn, encode_array, encode_objects
-from core.data.table import recode
 from core.kernels import Array
 
 

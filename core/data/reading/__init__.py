@@ -40,7 +40,7 @@ _LAYOUT_READERS: dict[Layout, Callable[[Cells, ReadOptions, Notices], Dataset]] 
 
 
 def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
-    """Read a file of any known format. A gzip file is unpacked into a temporary folder beside it."""
+    """Read a file of any known format. A gzip file is unpacked into a temporary folder."""
     with TemporaryDirectory() as scratch:
         try:
             source = open_file(path, Path(scratch), options, limits)

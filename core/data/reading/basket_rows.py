@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
+from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_values
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
-from core.data.reading.codes import translate
 from core.data.reading.dictionary import Dictionary
 from core.data.reading.spellings import resolve_case_variants
 from core.data.reading.structure import MAX_TITLES, count_skipped_rows, is_basket_header
@@ -39,7 +39,7 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     n_skipped = count_skipped_rows(grid, options)
     n_cells, cells = grid.encoded or _encode_rows(islice(grid.rows(), n_skipped, None))
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
-    rows = _without_blank_cells(Ragged.from_lengths(n_cells, translate(cells.codes, dictionary.codes)))
+    rows = _without_blank_cells(Ragged.from_lengths(n_cells, recode(cells.codes, dictionary.codes)))
     n_blank_cells = n_cells - rows.lengths
 
     if not grid.exact:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from core.data.codes import recode
 from core.data.formats.sheets import Declared, Records
 from core.data.options import MAX_NAME_LENGTH, ReadLimits, ReadOptions
-from core.data.reading.codes import translate
 from core.data.reading.dictionary import Dictionary
 from core.data.table import NameIndex, name_key, normalise_text
 from core.errors import InvalidInput, quote
@@ -94,7 +94,7 @@ def encode_columns(records: Records, options: ReadOptions, limits: ReadLimits) -
     start = 0
     for column in records.columns:
         end = start + len(column.texts)
-        columns.append(translate(column.codes, dictionary.codes[start:end]))
+        columns.append(recode(column.codes, dictionary.codes[start:end]))
         start = end
     return dictionary, columns
 

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import recode
 from core.data.notation import LOOKS_LIKE_DATE, NO_NUMBER, read_dates, read_numbers
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
-from core.data.table import Column, normalise_text, recode
+from core.data.table import Column, normalise_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import MAX_COUNT, Notices

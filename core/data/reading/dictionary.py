@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import occurring, recode
 from core.data.notation import NO_NUMBER, read_numbers
 from core.data.options import ReadLimits, ReadOptions
-from core.data.reading.codes import occurring, translate
 from core.data.table import WHITESPACE, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
 from core.kernels import Array
@@ -66,7 +66,7 @@ class Dictionary:
         occurs = occurring(codes, len(self.texts))
         if occurs.all():
             return LocalCodes(codes, np.arange(len(occurs)))
-        return LocalCodes(translate(codes, occurs.cumsum() - 1), np.flatnonzero(occurs))
+        return LocalCodes(recode(codes, occurs.cumsum() - 1), np.flatnonzero(occurs))
 
     def nominal(self, name: str, codes: Array) -> Column:
         """A column of categories from codes into the dictionary."""

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
+from core.data.codes import number_by_first_appearance
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
-from core.data.reading.codes import number_by_first_appearance
 from core.data.reading.columns import ColumnTyper
 from core.data.reading.spellings import resolve_case_variants
 from core.data.table import Column, Table

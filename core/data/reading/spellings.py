@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from core.data.table import Column, recode
+from core.data.codes import recode
+from core.data.table import Column
 from core.errors import quote
 from core.model import Notices
 

@@ -1,0 +1,100 @@
+"""Passes over a column's codes. NumPy would first widen the codes to int64, which takes longer than the work itself."""
+
+import numpy as np
+
+from core.kernels import Array, kernel
+
+
+def _as_int32(codes: Array) -> Array:
+    """Numba would compile a kernel again for each other kind of array."""
+    return np.require(codes, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
+def recode(codes: Array, new_codes: Array) -> Array:
+    """Map each code through `new_codes`, and keep -1 for a missing value.
+
+    >>> recode(np.array([1, -1, 0], np.int32), np.array([7, 8])).tolist()
+    [8, -1, 7]
+    """
+    lookup = np.empty(len(new_codes) + 1, np.int32)
+    lookup[0] = -1
+    lookup[1:] = new_codes
+    return _recode(_as_int32(codes), lookup)
+
+
+@kernel
+def _recode(codes: Array, lookup: Array) -> Array:
+    """`codes` is int32, (n_rows,). `lookup` is int32, (n_codes + 1,), and starts with the entry for the code -1."""
+    recoded = np.empty(len(codes), np.int32)
+    for row in range(len(codes)):
+        recoded[row] = lookup[np.uint32(codes[row] + 1)]
+    return recoded
+
+
+def count_codes(codes: Array, n_codes: int) -> Array:
+    """Return how often each code occurs, as int64 (n_codes,). The code -1 is not counted.
+
+    >>> count_codes(np.array([2, -1, 2, 0]), 3).tolist()
+    [1, 0, 2]
+    """
+    return _count_codes(_as_int32(codes), n_codes)
+
+
+@kernel
+def _count_codes(codes: Array, n_codes: int) -> Array:
+    counts = np.zeros(n_codes + 1, np.int64)  # the first slot takes the code -1
+    for row in range(len(codes)):
+        counts[np.uint32(codes[row] + 1)] += 1
+    return counts[1:]
+
+
+def code_of_each_group(codes: Array, groups: Array, n_groups: int) -> Array | None:
+    """Return the one code that each group's rows have, or None if some group has two. The code -1 agrees with any.
+
+    >>> code_of_each_group(np.array([-1, 5, 5, -1]), groups=np.array([0, 0, 0, 1]), n_groups=2).tolist()
+    [5, -1]
+    """
+    group_codes = np.full(n_groups, -1, np.int32)
+    return group_codes if _fill_group_codes(_as_int32(codes), _as_int32(groups), group_codes) else None
+
+
+@kernel
+def _fill_group_codes(codes: Array, groups: Array, group_codes: Array) -> bool:
+    """`codes` and `groups` are (n_rows,). This writes `group_codes`, and returns False at the first disagreement."""
+    for row in range(len(codes)):
+        group = np.uint32(groups[row])
+        if codes[row] < 0 or codes[row] == group_codes[group]:
+            continue
+        if group_codes[group] >= 0:
+            return False
+        group_codes[group] = codes[row]
+    return True
+
+
+@kernel
+def occurring(codes: Array, n_codes: int) -> Array:
+    """Return a mask, (n_codes,), of the codes that occur. `codes` is int32, (n_rows,), and may hold -1."""
+    occurs = np.zeros(n_codes + 1, np.bool_)  # the first slot takes the code -1
+    for row in range(len(codes)):
+        occurs[np.uint32(codes[row] + 1)] = True
+    return occurs[1:]
+
+
+@kernel
+def number_by_first_appearance(codes: Array, n_codes: int) -> tuple[Array, Array]:
+    """Number the codes in the order in which they first occur. `codes` is int32, (n_rows,), and holds no -1.
+
+    Returns each row's number as int32, (n_rows,), and each number's first row as int64.
+    """
+    number_of_code = np.full(n_codes, -1, np.int32)
+    first_rows = np.empty(n_codes, np.int64)
+    numbers = np.empty(len(codes), np.int32)
+    n_numbers = 0
+    for row in range(len(codes)):
+        code = np.uint32(codes[row])
+        if number_of_code[code] < 0:
+            number_of_code[code] = n_numbers
+            first_rows[n_numbers] = row
+            n_numbers += 1
+        numbers[row] = number_of_code[code]
+    return numbers, first_rows[:n_numbers]
