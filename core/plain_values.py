@@ -17,7 +17,7 @@ def is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def plain_scalar(value: Any) -> Any:
+def builtin_scalar(value: Any) -> Any:
     """A NumPy number as Python's own, and a date as text. Any other value stays as it is."""
     if isinstance(value, date):
         return str(value)
@@ -35,7 +35,7 @@ def plain_parameter(value: Any) -> Any:
         return {str(name): plain_parameter(entry) for name, entry in value.items()}
     if is_collection(value):
         return [plain_parameter(entry) for entry in value]
-    return plain_scalar(value)
+    return builtin_scalar(value)
 
 
 def plain_value(value: Any) -> PlainValue:
@@ -44,7 +44,7 @@ def plain_value(value: Any) -> PlainValue:
         return None
     if value != value:  # NaN and NaT
         return None
-    value = plain_scalar(value)
+    value = builtin_scalar(value)
     if isinstance(value, float) and math.isinf(value):  # JSON has no infinity
         return str(value)
     return value if isinstance(value, int | float | str) else str(value)

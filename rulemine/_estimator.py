@@ -15,7 +15,7 @@ from core.data.table import NameIndex
 from core.data.where import as_text
 from core.errors import InvalidInput
 from core.kernels import Array
-from core.plain_values import plain_scalar
+from core.plain_values import builtin_scalar
 from core.rules.decision import Decisions
 from core.rules.predict import Predictor
 from rulemine._dataset import read_without_warning
@@ -168,7 +168,7 @@ def _encode_labels(y: Any) -> tuple[Array, Array]:
 
 def _class_names(classes: Array) -> list[str]:
     """The classes as a file would spell them, and so as the rules name them."""
-    names = [as_text(plain_scalar(value)) for value in classes]
+    names = [as_text(builtin_scalar(value)) for value in classes]
     if len(set(names)) < len(names) or "" in names:
         raise InvalidValue("invalid_parameter", "Some classes of y are blank, or differ only in spaces. Mend those.")
     return names

@@ -17,7 +17,7 @@ from core.rules import archive
 from core.rules import ruleset as engine
 from core.rules.loaded import LoadedRuleSet, load_ruleset
 from core.rules.query import Filter
-from core.rules.views import as_frame, as_objects, pick_measures
+from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
 from rulemine._display import evaluation_text, rule_row, warning_text
 from rulemine._files import write_whole
@@ -108,7 +108,7 @@ class RuleSet(_JobOutcome, LoadedRuleSet):
         write_whole(path, EXPORTS[format].write(self._ruleset, selection))
 
     def _measures(self, asked: str | Sequence[str]) -> list[str]:
-        return pick_measures([asked] if isinstance(asked, str) else asked, self._ruleset.info.measures)
+        return measures_to_show([asked] if isinstance(asked, str) else asked, self._ruleset.info.measures)
 
     def _summary(self) -> Summary:
         info = self._ruleset.info

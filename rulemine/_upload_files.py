@@ -10,7 +10,7 @@ from rulemine._http import Json
 
 
 def dataset_file(data: Any, read_options: Json) -> tuple[IO[bytes], Json]:
-    """An open file, and the options with which a server reads it as `rulemine.read` reads the data."""
+    """Return an open file, and the options that make the server parse it as `rulemine.read` would."""
     if isinstance(data, str | os.PathLike):
         return _open_seekable(Path(data)), read_options
 

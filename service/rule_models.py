@@ -127,7 +127,7 @@ class RuleQuery(Choice, Paging):
             raise ValueError("sample takes no sort or cursor")
         return self
 
-    def mark(self) -> Cursor | None:
+    def decoded_cursor(self) -> Cursor | None:
         """Return the cursor that the parameter `cursor` encodes, if it was given."""
         if not self.cursor:
             return None

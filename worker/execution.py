@@ -64,10 +64,8 @@ class Executor:
 
     def _import_ruleset(self, job: Job, budget: Budget) -> None:
         with self._uploaded_file(job) as path, path.open("rb") as file:
-            ruleset = archive.read_untrusted(file)
-            draft = self._new_draft(job, "rs")
-            ruleset_draft = RuleSetDraft.write(draft, ruleset, self.settings.sql_rules, budget)
-        with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": draft.id}) as connection:
+            ruleset_draft = self._write_ruleset(job, archive.read_untrusted(file), budget)
+        with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": ruleset_draft.draft.id}) as connection:
             ruleset_draft.publish(connection, job_id=None, dataset_id=None)
 
     def _read_dataset(self, job: Job, budget: Budget) -> None:
@@ -91,7 +89,7 @@ class Executor:
         return rulesets.load(self.db, ruleset_id, Cache())
 
     def _run_kind(self, job: Job, budget: Budget) -> None:
-        """Run a job that a user submitted, or one shard of it."""
+        """Run a whole job, or one shard of a job, or the last step of a job whose shards have all ended."""
         budget.report("loading", 0.0)
         its_shards = shards.of(self.db, job.id) if job.n_shards else []
         for shard in its_shards:
@@ -104,9 +102,17 @@ class Executor:
         if kind.sharding and job.shard_number is not None:
             self._publish_shard_result(job, kind.sharding.run(params, context, job.shard_number))
         else:
-            shard_results = [blobs.read_all_sections(self.db, shard.output_id or "") for shard in its_shards]
+            shard_results = [self._read_shard_result(shard) for shard in its_shards]
             outcome = kind.run(params, replace(context, shard_results=shard_results))
             self._publish_outcome(job, outcome, budget)
+
+    def _read_shard_result(self, shard: Job) -> ShardResult:
+        assert shard.output_id  # it has succeeded
+        return blobs.read_all_sections(self.db, shard.output_id)
+
+    def _write_ruleset(self, job: Job, ruleset: RuleSet, budget: Budget) -> RuleSetDraft:
+        max_sql_rules = self.settings.sql_rules
+        return RuleSetDraft.write(self._new_draft(job, "rs"), ruleset, max_sql_rules, budget)
 
     def _publish_shard_result(self, job: Job, shard_result: ShardResult) -> None:
         assert job.parent_id
@@ -120,9 +126,8 @@ class Executor:
         """Store whichever of a rule set, an output table and a new data set the job made."""
         ruleset_draft = None
         if outcome.ruleset and isinstance(outcome.result, RulesResult):
-            draft = self._new_draft(job, "rs")
-            ruleset_draft = RuleSetDraft.write(draft, outcome.ruleset, self.settings.sql_rules, budget)
-            outcome.result.ruleset_id = draft.id
+            ruleset_draft = self._write_ruleset(job, outcome.ruleset, budget)
+            outcome.result.ruleset_id = ruleset_draft.draft.id
 
         output_draft = None
         if outcome.output:
@@ -132,8 +137,9 @@ class Executor:
                 output_draft.write_chunk("output", number, to_parquet(frame))
 
         dataset_draft = None
+        new_dataset_id = new_id("ds")
+        fold_case = bool(outcome.dataset and outcome.dataset.fold_case)
         if outcome.dataset and isinstance(outcome.result, DerivedResult):
-            new_dataset_id = new_id("ds")
             outcome.result.dataset_id = new_dataset_id
             draft = self._new_draft(job, "data")
             dataset_draft = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
@@ -145,6 +151,6 @@ class Executor:
                 ruleset_draft.publish(connection, job_id=job.id, dataset_id=job.dataset_id)
             if output_draft:
                 output_draft.keep(connection)
-            if dataset_draft and outcome.dataset:
+            if dataset_draft:
                 name = f"{job.kind} {job.id}"
-                dataset_draft.publish_new(connection, new_dataset_id, name, fold_case=outcome.dataset.fold_case)
+                dataset_draft.publish_new(connection, new_dataset_id, name, fold_case=fold_case)

@@ -20,17 +20,19 @@ class CccsOptions(RowSearchOptions):
 
 
 def train(training: TrainingSet, options: CccsOptions) -> FittedModel:
+    # Search the rule groups of each class, and keep the best one for each training row.
     class_groups = ClassGroups(training, options, k=1, by_ccs=True)
-    rules = class_groups.as_rules(class_groups.ranked_at(0))
+    best_group_of_each_row = class_groups.ranked_at(0)
+    rules = class_groups.as_rules(best_group_of_each_row)
     strengths = strength(rules.counts(training.n_rows))
     order = rules.order_by(-strengths, -rules.columns["count"])
     rules = rules.with_columns(strength=strengths).take(order)
-    rules, uncovered = with_class_shares(training, rules)
+    rules, matches_no_rule = with_class_shares(training, rules)
     return FittedModel(
         encoded=training.encoded,
         rules=rules,
         procedure="first_match",
-        default=training.default_prediction(uncovered),
+        default=training.default_prediction(matches_no_rule),
         n_candidates=class_groups.n_nodes,
         n_mined=class_groups.n_groups,
         stopped_early=class_groups.why_stopped,
@@ -38,7 +40,10 @@ def train(training: TrainingSet, options: CccsOptions) -> FittedModel:
 
 
 def strength(counts: Counts) -> Array:
-    """Return confidence x class support / complement class support."""
+    """Return confidence x class support / complement class support.
+
+    A CCS under MIN_CCS counts as MIN_CCS, or every rule with no negatives would tie at infinity.
+    """
     confidence = counts.both / counts.antecedent
     class_support = counts.both / counts.consequent
     complement_class_support = np.maximum(measure("ccs", counts), MIN_CCS)

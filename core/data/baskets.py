@@ -39,7 +39,8 @@ class Baskets:
         order = sorted(range(len(names)), key=texts.__getitem__)
         new_ids = np.empty(len(names), np.int32)
         new_ids[order] = np.arange(len(names))
-        return Baskets.of(encoded.renumber(new_ids), [names[old_id] for old_id in order])
+        item_sets = encoded.renumber(new_ids)  # this also sorts each basket, and removes its repeats
+        return Baskets.of(item_sets, [names[old_id] for old_id in order])
 
     @staticmethod
     def of(items: Ragged, names: Sequence[Any], weights: Array | None = None) -> "Baskets":
@@ -49,6 +50,7 @@ class Baskets:
         return Baskets(items, names, weights)
 
     def __len__(self) -> int:
+        """Return the number of baskets with their weights. `items.size` is their number without."""
         return int(self.weights.sum(dtype=np.int64))
 
     def item_counts(self) -> Array:
@@ -89,5 +91,6 @@ def _count_items(offsets: Array, items: Array, weights: Array, n_items: int) -> 
     for basket in range(len(weights)):
         weight = weights[basket]
         for entry in range(offsets[basket], offsets[basket + 1]):
+            # Unsigned indices spare Numba its check for negative ones.
             counts[np.uint32(items[np.uint64(entry)])] += weight
     return counts

@@ -15,7 +15,8 @@ _N_TABULATED = 128
 _STIRLING_REMAINDERS = np.array([math.lgamma(k + 1) - k * math.log(max(k, 1)) + k for k in range(_N_TABULATED)])
 
 _NEGLIGIBLE_SHARE = 1e-17  # a term that is this share of a sum no longer changes it
-_BELOW_LOG_HALF = -0.7
+_BELOW_LOG_HALF = -0.7  # ln 0.5 is -0.693
+# Margins for a sum of nine log factorials, each of which is rounded to about 1e-16 of the largest, ln n!.
 _RELATIVE_ROUNDING = 1e-14
 _ABSOLUTE_ROUNDING = 1e-12
 
@@ -45,6 +46,7 @@ def _log_probability(a: int, b: int, c: int, d: int) -> float:
         (d, c + d, b + d, 1),
     ):
         if cell:
+            # cell / expected = 1 + sign * determinant / (row_sum * column_sum)
             log_ratio_to_expected = math.log1p(sign * determinant / (row_sum * column_sum))
             total -= cell * log_ratio_to_expected + _stirling_remainder(cell)
     for margin in (a + b, c + d, a + c, b + d):
@@ -64,7 +66,8 @@ def log_fisher(a: int, b: int, c: int, d: int) -> float:
         return 0.0
     if a * d > b * c:
         return _log_upper_tail(a, b, c, d)
-    # Here the terms of the lower tail are the ones that fall. It is the upper tail of the table with swapped columns.
+    # Here the terms of the lower tail are the ones that fall, so p = 1 - P(first cell <= a - 1). That tail starts at
+    # the table [a - 1, b + 1; c + 1, d - 1], and is the upper tail of that table with its columns swapped.
     log_lower_tail = _log_upper_tail(b + 1, a - 1, d - 1, c + 1)
     return math.log1p(-math.exp(log_lower_tail))
 
@@ -115,14 +118,15 @@ def _log_factorials(n: int) -> Array:
 
 
 @kernel
-def log_fisher_lower_bound(a: int, b: int, c: int, d: int, factorials: Array) -> float:
+def log_fisher_lower_bound(a: int, b: int, c: int, d: int, log_factorial_table: Array) -> float:
     """Return a quick lower bound of `log_fisher`: the first term of its sum, less a margin for rounding.
 
-    `factorials` is the result of `log_factorials` for at least a + b + c + d.
+    `log_factorial_table` is the result of `log_factorials` for at least a + b + c + d.
     """
     if a * d <= b * c:
         return _BELOW_LOG_HALF  # a is not above the median, so p is at least a half
-    margins = factorials[a + b] + factorials[c + d] + factorials[a + c] + factorials[b + d]
-    total = factorials[a + b + c + d]
-    log_first_term = margins - total - factorials[a] - factorials[b] - factorials[c] - factorials[d]
-    return log_first_term - _RELATIVE_ROUNDING * total - _ABSOLUTE_ROUNDING
+    table = log_factorial_table
+    log_margin_factorials = table[a + b] + table[c + d] + table[a + c] + table[b + d]
+    log_n_factorial = table[a + b + c + d]
+    log_first_term = log_margin_factorials - log_n_factorial - table[a] - table[b] - table[c] - table[d]
+    return log_first_term - _RELATIVE_ROUNDING * log_n_factorial - _ABSOLUTE_ROUNDING

@@ -25,11 +25,13 @@ from core.kernels.projection import VerticalIndex, Workspace, find_extensions, s
 from core.kernels.trie import find_child
 from core.mining.bitsets import Bitsets
 
-# What a rule is judged by. MAX_P and MIN_P test it against each of its immediate generalisations, and take the largest
-# or the smallest p. The others are scores, of which FISHER is -ln p against the whole data.
+# What a rule is judged by. MIN_P tests it against each of its immediate generalisations, and takes the smallest p.
+# MAX_P also tests it against the whole data, and takes the largest p. The others are scores, of which FISHER is -ln p
+# against the whole data.
 MAX_P, MIN_P, FISHER, LEVERAGE, LIFT, CONFIDENCE = range(6)
 # The columns of the rules that `extend` returns. A rule is the open rule PARENT with ITEM added. VALUE is an accepted
 # rule's ln p or score, and an open rule's `best_scores`. Only open rules have `links`, in the columns from LINKS on.
+# So LINKS is also the number of columns that an accepted rule has.
 PARENT, ITEM, COUNT, ANTECEDENT_COUNT, VALUE, LINKS = range(6)
 # The columns of the array that holds the counts of a candidate's generalisations.
 POSITIVES, NEGATIVES = range(2)
@@ -41,7 +43,11 @@ NOT_SIGNIFICANT = 1.0  # A ln p that is above every threshold.
 
 
 class OpenRules(NamedTuple):
-    """The open rules of one length, in lexicographic order. Siblings are rules that differ only in their last item."""
+    """The open rules of one length, in lexicographic order. Siblings are rules that differ only in their last item.
+
+    For the rule {a, b} => y, `links` holds the positions of {b} => y and of {a} => y in the previous level. The last
+    link is the rule's parent, which it was made from.
+    """
 
     ranks: Array  # int32 (n_rules, 1 + length): the consequent, then the antecedent
     counts: Array  # int32 (n_rules,)
@@ -49,7 +55,8 @@ class OpenRules(NamedTuple):
     best_scores: Array  # float64 (n_rules,): the best among the rule and its generalisations; for scores only
     links: Array  # int32 (n_rules, length): for each antecedent item, the rule without it in the previous level
     last_items: Array  # int32 (n_rules,): the last column of `ranks`
-    first_child: Array  # int32 (n_previous + 1,): rule v of the previous level has first_child[v]:first_child[v + 1]
+    # int32 (n_previous + 1,): the children of rule v of the previous level are rows first_child[v]:first_child[v + 1]
+    first_child: Array
 
 
 class Thresholds(NamedTuple):
@@ -58,7 +65,7 @@ class Thresholds(NamedTuple):
     by: int  # MAX_P, MIN_P, or one of the scores
     min_count: int = 1
     # For MAX_P and MIN_P:
-    gated: bool = False  # whether a rule must be significant to be open
+    gated: bool = False  # whether only significant rules are extended, as with the parameter search=gated
     max_log_p: float = 0.0  # for rules of this length
     later_max_log_p: float = 0.0  # the most lenient for any longer rule
     # For scores:
@@ -109,16 +116,18 @@ def extend(
     ranks, counts, antecedent_counts, best_scores, links, last_items, first_child = level
     words, word_starts, n_words = bitsets
     n_rows = len(log_factorials) - 1
-    length = ranks.shape[1]  # Of the candidates.
-    is_tested = thresholds.by in (MAX_P, MIN_P)
-    max_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)  # For a candidate or its specialisations.
+    length = ranks.shape[1]  # Of the candidates. A row of `ranks` has one item fewer, but also the consequent.
+    uses_significance_test = thresholds.by in (MAX_P, MIN_P)
+    # The most lenient threshold, for a candidate or for any of its specialisations.
+    lenient_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)
 
     accepted = np.empty((INITIAL_CAPACITY, LINKS))
     opened = np.empty((INITIAL_CAPACITY, LINKS + length))
     covered = np.empty(n_words, np.uint64)
     positives = np.empty(n_words, np.uint64)
     nonzero_words = np.empty(n_words + 1, np.int64)
-    generalisations = np.empty(length, np.int64)  # Entry i is the candidate without its item i, as a rule of `level`.
+    # Entry i is the candidate without its item i, as a rule of `level`. Between candidates it serves as a cursor.
+    generalisations = np.empty(length, np.int64)
     general_counts = np.empty((length + 1, 2), np.int64)  # Their counts, and then those of the empty antecedent.
     n_accepted = int64(0)
     n_opened = int64(0)
@@ -131,7 +140,7 @@ def extend(
         consequent_count = int64(index.counts[consequent])
         # The thresholds may have risen since the parent was opened.
         bound = _upper_bound(thresholds.by, int64(counts[parent]), consequent_count, log_factorials)
-        if not _is_promising(thresholds, bound, int64(counts[parent]), best_scores[parent], length, max_log_p):
+        if not _is_promising(thresholds, bound, int64(counts[parent]), best_scores[parent], length, lenient_log_p):
             continue
         general_counts[length, POSITIVES] = consequent_count
         general_counts[length, NEGATIVES] = n_rows - consequent_count
@@ -145,7 +154,8 @@ def extend(
             shell_sort(workspace.extensions, workspace.extension_counts, 0, stop_candidate)
         else:
             first_candidate = parent + 1
-            stop_candidate = int64(first_child[links[parent, length - 2] + 1])
+            grandparent = links[parent, length - 2]
+            stop_candidate = int64(first_child[grandparent + 1])
             _start_cursors(links, last_items, first_child, parent, generalisations)
 
         for candidate in range(first_candidate, stop_candidate):
@@ -164,7 +174,7 @@ def extend(
                 counts, antecedent_counts, best_scores, generalisations, general_counts
             )
             bound = _upper_bound(thresholds.by, max_count, consequent_count, log_factorials)
-            if not _is_promising(thresholds, bound, max_count, best_score, length, max_log_p):
+            if not _is_promising(thresholds, bound, max_count, best_score, length, lenient_log_p):
                 continue
 
             # Count the positives, and prune again before counting the antecedent, which costs more.
@@ -176,7 +186,7 @@ def extend(
                     n_nonzero = _intersect_parent(bitsets, ranks, parent, covered, positives, nonzero_words)
                 count = _count_positives(positives, nonzero_words, n_nonzero, words, word_starts[item])
             bound = _upper_bound(thresholds.by, count, consequent_count, log_factorials)
-            if not _is_promising(thresholds, bound, count, best_score, length, max_log_p):
+            if not _is_promising(thresholds, bound, count, best_score, length, lenient_log_p):
                 continue
             if length == 1:
                 antecedent_count = int64(index.counts[item])
@@ -184,7 +194,7 @@ def extend(
                 antecedent_count = count_common(covered, 0, words, word_starts[item], n_words)
 
             rule = _Counts(count, antecedent_count, consequent_count, n_rows)
-            if is_tested:
+            if uses_significance_test:
                 value, is_accepted, is_open = _judge_by_test(thresholds, rule, general_counts, log_factorials)
             else:
                 value, is_accepted, is_open = _judge_by_score(thresholds, rule, best_score, length, log_factorials)
@@ -349,12 +359,12 @@ def _is_promising(
         return -bound <= max_log_p
     if thresholds.drop_redundant and bound <= best_score:
         return False
-    return _reaches_floor(thresholds, bound, max_count, min_length)
+    return _meets_min_score(thresholds, bound, max_count, min_length)
 
 
 @inline_kernel
-def _reaches_floor(thresholds: Thresholds, score: float, count: int, length: int) -> bool:
-    """Return whether a rule ranks no lower than the floor: by score, then by count, then by being shorter."""
+def _meets_min_score(thresholds: Thresholds, score: float, count: int, length: int) -> bool:
+    """Return whether a rule scores above `min_score`, or ties with it and wins by its count or its length."""
     if score != thresholds.min_score:
         return score > thresholds.min_score
     if count != thresholds.tie_count:
@@ -374,11 +384,9 @@ def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> floa
     antecedent_only = rule.antecedent - rule.both
     consequent_only = rule.consequent - rule.both
     neither = rule.total - rule.antecedent - consequent_only
-    if (
-        -log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
-        < thresholds.min_score
-    ):
-        # The exact test is slow, and a rule under the floor can neither be accepted nor make such a rule redundant.
+    max_score = -log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
+    if max_score < thresholds.min_score:
+        # The exact test is slow. This rule cannot be accepted, and cannot make an accepted one redundant.
         return 0.0
     return -log_fisher(rule.both, antecedent_only, consequent_only, neither)
 
@@ -392,7 +400,7 @@ def _judge_by_score(
     `best_score` is the best among its generalisations.
     """
     score = _score(thresholds, rule, log_factorials)
-    is_accepted = _reaches_floor(thresholds, score, rule.both, length)
+    is_accepted = _meets_min_score(thresholds, score, rule.both, length)
     if not thresholds.drop_redundant:
         return score, is_accepted, True
     tolerance = FISHER_TOLERANCE * best_score if thresholds.by == FISHER else 0.0
@@ -437,7 +445,8 @@ def _largest_log_p(
             positives, negatives, excluded_positives, excluded_negatives, log_factorials
         )
         fails_by_bound |= lower_bound > thresholds.max_log_p
-        # In a longer rule the same item excludes no more negatives than here, and at best no positive.
+        # This test is of the item that the generalisation lacks. In a longer rule that item excludes no more negatives
+        # than here. So the best table that it can have there is [positives, 0; 0, excluded_negatives].
         later_bound = log_fisher_lower_bound(positives, int64(0), int64(0), excluded_negatives, log_factorials)
         is_open &= later_bound <= thresholds.later_max_log_p
     if fails_by_bound:

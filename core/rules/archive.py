@@ -10,9 +10,9 @@ import polars as pl
 
 from core.data.storage import check_version
 from core.errors import InvalidInput, RulemineError, quote
+from core.rules.import_check import check_ruleset
 from core.rules.ruleset import FORMAT_VERSION, Cache, RuleSet, RuleSetInfo
-from core.rules.soundness import check_sound
-from core.rules.storage import open_ruleset, rules_chunk, vocabulary_parts
+from core.rules.storage import open_ruleset, rules_chunk, vocabulary_sections
 
 
 class _Pipe(io.RawIOBase):
@@ -42,7 +42,7 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
     # A ZipInfo has a fixed date, so the same rule set always gives the same bytes.
     with zipfile.ZipFile(pipe, "w") as archive:
         archive.writestr(zipfile.ZipInfo("info.json"), ruleset.info.model_dump_json())
-        for section, data in vocabulary_parts(ruleset.vocabulary).items():
+        for section, data in vocabulary_sections(ruleset.vocabulary).items():
             archive.writestr(zipfile.ZipInfo(_chunk_name(section, 0)), data)
         for number, (_, rules) in enumerate(ruleset.scan()):
             archive.writestr(zipfile.ZipInfo(_chunk_name("rules", number)), rules_chunk(rules))
@@ -66,7 +66,7 @@ def read_untrusted(file: IO[bytes]) -> RuleSet:
     """Open a file from elsewhere, and check all of it."""
     try:
         ruleset = read(file)
-        check_sound(ruleset)
+        check_ruleset(ruleset)
     except (RulemineError, MemoryError):
         raise
     except (Exception, pl.exceptions.PanicException) as error:  # a damaged file can fail in any of the libraries

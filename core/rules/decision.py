@@ -60,7 +60,7 @@ class Decisions(NamedTuple):
     rules: Ragged  # the rules that decided; an empty list means that the default class was taken
 
 
-class Inputs(NamedTuple):
+class DecisionInputs(NamedTuple):
     """What a procedure reads."""
 
     classifier: Classifier
@@ -121,7 +121,7 @@ def _add_up(offsets: Array, rules: Array, weights: Array) -> Array:
     return sums
 
 
-def _first_match(inputs: Inputs, fired: Ragged) -> Decisions:
+def _first_match(inputs: DecisionInputs, fired: Ragged) -> Decisions:
     """The first rule that fires gives the label and the scores."""
     is_covered = fired.lengths > 0
     starts = fired.offsets[:-1]
@@ -134,7 +134,7 @@ def _first_match(inputs: Inputs, fired: Ragged) -> Decisions:
     return Decisions(labels, scores, Ragged.from_lengths(lengths=is_covered, values=first_rules))
 
 
-def _sum(inputs: Inputs, fired: Ragged) -> Decisions:
+def _sum(inputs: DecisionInputs, fired: Ragged) -> Decisions:
     """The rules that fire add their weights, and the class with the highest sum wins."""
     classifier = inputs.classifier
     sums = add_up(fired, inputs.columns["weights"]) + (classifier.intercepts or 0.0)
@@ -145,14 +145,14 @@ def _sum(inputs: Inputs, fired: Ragged) -> Decisions:
     return Decisions(labels, sums / totals, fired)
 
 
-def _stand_by(inputs: Inputs, fired: Ragged) -> Decisions:
+def _stand_by(inputs: DecisionInputs, fired: Ragged) -> Decisions:
     """Only the rules of the first tier in which any rule fires add their weights."""
     tiers = inputs.columns["tier"]
     is_in_first_tier = tiers[fired.values] == tiers[_first_rule_of_basket(fired)]
     return _sum(inputs, _keep_entries(fired, is_in_first_tier))
 
 
-def _mean(inputs: Inputs, matched: Ragged) -> Decisions:
+def _mean(inputs: DecisionInputs, matched: Ragged) -> Decisions:
     """Each class gets the mean weight of its rules that fire and are nearly as confident as the first that does."""
     weights = inputs.columns["weights"]
     fired = _apply_negations(matched, inputs.columns["antecedent_negated"])
@@ -190,7 +190,7 @@ def _keep_entries(fired: Ragged, is_kept: Array) -> Ragged:
 
 
 # Each is given the rules that match. Where no rule decides, its caller replaces the answer by the default.
-PROCEDURES: dict[Procedure, Callable[[Inputs, Ragged], Decisions]] = {
+PROCEDURES: dict[Procedure, Callable[[DecisionInputs, Ragged], Decisions]] = {
     "first_match": _first_match,
     "sum": _sum,
     "stand_by": _stand_by,

@@ -11,7 +11,7 @@ from core.data.ragged import Ragged
 from core.data.table import NameIndex
 from core.data.where import Value, as_text
 from core.errors import InvalidInput, quote_list
-from core.rules.decision import PROCEDURES, Decisions, Inputs
+from core.rules.decision import PROCEDURES, DecisionInputs, Decisions
 from core.rules.matching import build_trie, match
 from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
@@ -47,7 +47,7 @@ class Predictor:
         self.preference = np.argsort(-np.array(self.classifier.priors), kind="stable")  # The commoner class wins a tie.
 
         self._trie = build_trie(self.rules.antecedents)
-        self._inputs = Inputs(self.classifier, self.rules.columns, self.rule_classes, self.preference)
+        self._inputs = DecisionInputs(self.classifier, self.rules.columns, self.rule_classes, self.preference)
         self._default_label = class_numbers[self.classifier.default_class]
         self._batch_size = min(_MAX_PAIRS_PER_BATCH // max(1, len(self.rules)), _MAX_BATCH_SIZE) + 1
 

@@ -69,7 +69,7 @@ def _item_row(item: Item) -> dict[str, Any]:
     return {"name": item.name, "label": item.label, "n_rows": item.n_rows} | _condition_fields(item.condition)
 
 
-def vocabulary_parts(vocabulary: Vocabulary) -> dict[str, bytes]:
+def vocabulary_sections(vocabulary: Vocabulary) -> dict[str, bytes]:
     """Return the single chunk of each of the sections `items` and `features`."""
     items = pl.DataFrame([_item_row(item) for item in vocabulary.items], _ITEM_SCHEMA)
     features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], _FEATURE_SCHEMA)

@@ -14,12 +14,12 @@ from core.rules.measures import DEFAULT_MEASURES, LOG10_MEASURES, MEASURES, Coun
 from core.rules.ruleset import COUNTS, Rules, RuleSet
 
 
-def pick_measures(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
+def measures_to_show(asked: Iterable[str], used: Iterable[str] = ()) -> list[str]:
     """Return the measures to show: the default ones, those asked for, and those that a query used.
 
     An entry of `asked` is a name, several names between commas, or `all`.
 
-    >>> pick_measures(["phi, lift"], used=["count", "fisher_p"])[len(DEFAULT_MEASURES) :]
+    >>> measures_to_show(["phi, lift"], used=["count", "fisher_p"])[len(DEFAULT_MEASURES) :]
     ['phi', 'fisher_p', 'log10_p']
     """
     names = [name.strip() for entry in asked for name in entry.split(",") if name.strip()]

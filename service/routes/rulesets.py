@@ -12,7 +12,7 @@ from core.exports.selection import Selection
 from core.model import OutputModel
 from core.rules.query import find_page, find_sample
 from core.rules.ruleset import RuleSetInfo
-from core.rules.views import as_objects, pick_measures
+from core.rules.views import as_objects, measures_to_show
 from core.store import jobs, rulesets
 from core.store.database import Unavailable
 from core.store.rulesets import StoredRuleSet
@@ -81,11 +81,11 @@ def list_rules(ruleset_id: str, query: Annotated[RuleQuery, Query()], service: S
     if query.sample:
         page = find_sample(ruleset, rule_filter, query.limit)
     else:
-        page = find_page(ruleset, rule_filter, query.sort, query.limit, query.mark())
+        page = find_page(ruleset, rule_filter, query.sort, query.limit, query.decoded_cursor())
     # Whatever the rules are sorted or filtered by is shown too.
     sort_name = (query.sort or "").removeprefix("-")
     implied_measures = [sort_name, *rule_filter.minimums, *rule_filter.maximums, *ruleset.info.measures]
-    measures = pick_measures(query.measures, implied_measures)
+    measures = measures_to_show(query.measures, implied_measures)
     rules = as_objects(ruleset, page.positions, measures)
     return json_response({"rules": rules, "total": page.total, "next_cursor": query.cursor_after(page.last)})
 
@@ -97,7 +97,7 @@ def export_ruleset(
     """The rules as a file, by rank. The formats that are tables take the filters of /rules."""
     ruleset = service.load_ruleset(ruleset_id)
     export = EXPORTS[query.format]
-    measures = pick_measures(query.measures, ruleset.info.measures)
+    measures = measures_to_show(query.measures, ruleset.info.measures)
     selection = Selection(query.filter(), measures, query.table)
     return download(export.write(ruleset, selection), export.media_type, f"{ruleset.id}.{export.extension}")
 

@@ -10,7 +10,7 @@ from core.classifiers.cmar import weighted_chi_square
 from core.data.ragged import Ragged
 from core.errors import InvalidInput
 from core.jobs.examples import customers_csv
-from core.rules.decision import PROCEDURES, Classifier, Inputs
+from core.rules.decision import PROCEDURES, Classifier, DecisionInputs
 from core.rules.measures import Counts, measure
 from core.rules.predict import Predictor
 from tests.client import table
@@ -40,7 +40,7 @@ def test_one_row_and_three_rules():
 def decide(procedure, matched, margin=None, **columns):
     shared = {"method": "", "default_class": "", "default_scores": [], "default_basis": "", "priors": []}
     classifier = Classifier(procedure=procedure, probabilities=False, margin=margin, **shared)
-    inputs = Inputs(classifier, {name: np.array(c) for name, c in columns.items()}, np.array([]), np.arange(2))
+    inputs = DecisionInputs(classifier, {name: np.array(c) for name, c in columns.items()}, np.array([]), np.arange(2))
     decided = PROCEDURES[procedure](inputs, Ragged.from_lists(matched))
     return list(zip(decided.labels.tolist(), decided.rules.to_lists(), strict=True))
 

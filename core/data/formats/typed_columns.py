@@ -20,14 +20,16 @@ from core.data.formats.sheets import MAX_EXACT_INTEGER, Declared, EncodedColumn,
 from core.errors import InvalidInput, quote
 from core.kernels import Array, kernel
 
-TEXT = Declared("text")
-NOMINAL = Declared("nominal")
+TEXT = Declared("text")  # categories, unless an option asks for numbers or dates
+NOMINAL = Declared("nominal")  # categories by their type, as booleans and enums are
 DATES = Declared("date")
 NUMBERS = Declared("numeric", decimal=".")
-# For values that a float may not hold: 20-digit ids, infinities, or numbers among words. They are typed as in CSV.
+# For values that a float may not hold: 20-digit ids, infinities, or numbers among words. Their spelling decides.
 MAYBE_NUMBERS = Declared(None, decimal=".")
 
 _RUN_SAMPLE_ROWS = 1000
+_MIN_MEAN_RUN_LENGTH = 2  # for it to pay to encode each run of equal texts once
+_MAX_SLOTS_PER_ROW = 4  # of a lookup table for integers
 _FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
 _LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
 
@@ -79,14 +81,16 @@ def _encode_flat_series(series: pl.Series) -> EncodedColumn:
 
 
 def _encode_texts(series: pl.Series, declared: Declared) -> EncodedColumn:
-    # Order ids come in runs, and comparing neighbours is much faster than hashing every row.
+    # In a column such as the order's id, equal values come in runs. Comparing neighbours is faster than hashing.
     sample = series.head(_RUN_SAMPLE_ROWS)
     run_lengths = None
-    if 2 * len(sample.rle()) < len(sample):
-        run_starts = series.ne_missing(series.shift()).scatter(0, True).arg_true()
-        run_lengths = run_starts.extend_constant(len(series), 1).diff(null_behavior="drop").to_numpy()
+    if _MIN_MEAN_RUN_LENGTH * len(sample.rle()) < len(sample):
+        differs_from_previous = series.ne_missing(series.shift())
+        run_starts = differs_from_previous.scatter(0, True).arg_true()
+        run_bounds = run_starts.extend_constant(len(series), 1)
+        run_lengths = run_bounds.diff(null_behavior="drop").to_numpy()
         series = series.gather(run_starts)
-    categories = pl.Categories.random()
+    categories = pl.Categories.random()  # a private dictionary; only its name is random
     categorical = series.cast(pl.Categorical(categories))
     codes = categorical.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     if run_lengths is not None:
@@ -100,7 +104,7 @@ def _factorize(series: pl.Series) -> tuple[Array, pl.Series]:
         lowest: Any = series.min()
         highest: Any = series.max()
         span = highest - lowest + 1
-        if span <= 4 * len(series) and max(abs(lowest), abs(highest)) < MAX_EXACT_INTEGER:
+        if span <= _MAX_SLOTS_PER_ROW * len(series) and max(abs(lowest), abs(highest)) < MAX_EXACT_INTEGER:
             integers = series.cast(pl.Int64).to_numpy()
             codes, distinct = _factorize_close_integers(integers, lowest, span)
             return codes, pl.Series(distinct)
@@ -149,7 +153,7 @@ def encode_array(array: Array) -> EncodedColumn | ListColumn:
     if isinstance(array, np.ma.MaskedArray):
         return encode_objects(array.tolist())
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    kind = array.dtype.kind
+    kind = array.dtype.kind  # i and u are integers, b booleans, f floats, m durations and M dates
     if kind in "iu":
         return encode_series(pl.Series(array))
     if kind == "b":
@@ -165,7 +169,8 @@ def encode_array(array: Array) -> EncodedColumn | ListColumn:
     codes[is_present] = present_codes
     if kind == "f":
         return float_column(codes, pl.Series(distinct.astype(str), dtype=pl.String))
-    iso_dates = np.datetime_as_string(distinct.astype(np.result_type(distinct.dtype, "datetime64[D]")))
+    at_least_days = np.result_type(distinct.dtype, "datetime64[D]")  # a year or a month stands for its first day
+    iso_dates = np.datetime_as_string(distinct.astype(at_least_days))
     return EncodedColumn(codes, pl.Series(iso_dates, dtype=pl.String), DATES)
 
 
@@ -196,11 +201,11 @@ def _encode_scalars(values: Sequence[Any]) -> EncodedColumn:
         nested = next((value for value in values if not isinstance(value, Hashable)), "a nested value")
         raise InvalidInput("too_deep", f"The data has {quote(nested)} where a single value belongs.") from error
 
-    texts = pl.Series([_spell(value) for value in distinct], dtype=pl.String)
     types = {type(value) for value in distinct if not is_missing(value)}
     if types and _all_subclasses(types, (float, np.floating)):
         spellings = [None if is_missing(value) else str(value) for value in distinct]
         return float_column(codes, pl.Series(spellings, dtype=pl.String))
+    texts = pl.Series([_spell(value) for value in distinct], dtype=pl.String)
     return EncodedColumn(codes, texts, _declare(types))
 
 

@@ -17,7 +17,10 @@ _HUGE_TIMES_MEDIAN = 5
 
 def check_total_weight(dataset: Dataset) -> None:
     if not 0 < dataset.n_rows <= MAX_COUNT:
-        raise InvalidInput("invalid_weight", f"The weights add up to {dataset.n_rows:,}, not to 1 to {MAX_COUNT:,}.")
+        raise InvalidInput(
+            "invalid_weight",
+            f"The weights add up to {dataset.n_rows:,}. Their sum must be between 1 and {MAX_COUNT:,}.",
+        )
 
 
 def check_baskets(dataset: BasketDataset, limits: ReadLimits, notices: Notices) -> None:
@@ -31,7 +34,8 @@ def check_baskets(dataset: BasketDataset, limits: ReadLimits, notices: Notices) 
             f"A basket has {sizes.max():,} items, and the limit is {limits.max_basket_length:,} (max_basket_length). "
             "Check basket_column, or the file's line ends.",
         )
-    n_repeats = dataset.table.n_rows - sizes.sum()
+    n_lines = len(dataset.lines.items)
+    n_repeats = n_lines - sizes.sum()
     notices.add("repeats_merged", "An item that is repeated in a basket counts once.", n_repeats)
     _warn_of_huge_baskets(sizes, notices)
 
@@ -42,14 +46,17 @@ def _warn_of_huge_baskets(sizes: Array, notices: Notices) -> None:
     For example, one wholesale order of 500 items has 124,750 pairs, and 10,000 orders of five have 100,000 in all.
     """
     descending = np.sort(sizes)[::-1]
-    cumulative_pairs = np.cumsum(descending * (descending - 1))
+    cumulative_pairs = np.cumsum(descending * (descending - 1) // 2)
+    # The fewest baskets that hold over half of the pairs.
     n_huge = int(np.searchsorted(cumulative_pairs, cumulative_pairs[-1] / 2, side="right")) + 1
     if n_huge > max(1, len(sizes) // _HUGE_ONE_IN):
         return
     smallest_huge = descending[n_huge - 1]
     if smallest_huge >= max(_HUGE_MIN_SIZE, _HUGE_TIMES_MEDIAN * np.median(sizes)):
+        subject = "One huge basket" if n_huge == 1 else f"{n_huge:,} huge baskets"
+        verb = "supplies" if n_huge == 1 else "supply"
         detail = (
-            f"{n_huge:,} huge baskets of {smallest_huge:,} or more items supply most pairs of items, and may "
+            f"{subject} of {smallest_huge:,} or more items {verb} most pairs of items, and may "
             "drive the rules. To leave them out, give a job max_basket_size."
         )
         notices.add("huge_baskets", detail, n_huge, (f"{size} items" for size in descending[:n_huge]))

@@ -13,7 +13,7 @@ from core.rules.columns import COLUMNS, RuleColumn, ValueType
 from core.rules.measures import Counts
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet, chunk_rows
-from core.rules.views import as_frame, pick_measures
+from core.rules.views import as_frame, measures_to_show
 
 # NumPy's codes for the kinds of array that each type may be stored in: integer, float and boolean.
 _DTYPE_KINDS = {
@@ -29,8 +29,11 @@ def _require(holds: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def check_sound(ruleset: RuleSet) -> None:
-    """Raise an error unless the rule set is safe to serve. It is a ValueError, or whichever error the fault causes."""
+def check_ruleset(ruleset: RuleSet) -> None:
+    """Raise an error unless the rule set is safe to serve.
+
+    The error may be of any type, since a fault can show in a library. `archive.read_untrusted` converts them all.
+    """
     info = ruleset.info
     _require(0 <= info.n_rows <= MAX_COUNT and info.n_rules >= 0, "its sizes are out of range")
     _check_vocabulary(ruleset)
@@ -46,7 +49,7 @@ def check_sound(ruleset: RuleSet) -> None:
 
     # Showing a rule, if there is one, finds the faults that remain, such as an unknown measure.
     first_row = np.arange(min(1, len(first_chunk)))
-    as_frame(ruleset, first_chunk.take(first_row), first_row, pick_measures(info.measures))
+    as_frame(ruleset, first_chunk.take(first_row), first_row, measures_to_show(info.measures))
     if info.classifier:
         _check_classifier(Predictor(ruleset))
 
@@ -57,8 +60,8 @@ def _check_vocabulary(ruleset: RuleSet) -> None:
     _require(len(vocabulary.items) == ruleset.info.n_items, "items are missing")
     _require(all(feature.type in get_args(ColumnType) for feature in vocabulary.features), "a column has no type")
     _require(feature_names.issuperset(ruleset.info.columns), "a column is missing")
-    # Making the encoders tries out every condition. There is one for each feature, even if two have the same name.
-    _require(len(vocabulary.encoders) == len(feature_names), "a column is missing")
+    _require(len(vocabulary.features) == len(feature_names), "two columns have the same name")
+    _require(all(encoder.items for encoder in vocabulary.encoders), "a condition cannot be tested")
     for item in vocabulary.items:
         _require("\0" not in item.name and item.n_rows >= 0, "an item is malformed")
         _require(isinstance(item.condition, HasProduct) or item.column in feature_names, "an item has no column")
@@ -110,10 +113,11 @@ def _check_classifier(predictor: Predictor) -> None:
     classifier = predictor.classifier
     for by_class in (classifier.priors, classifier.default_scores, classifier.intercepts, classifier.offsets):
         if by_class is not None:
-            _require(len(by_class) == len(predictor.classes) and np.isfinite(by_class).all(), "a class is missing")
+            _require(len(by_class) == len(predictor.classes), "a class is missing")
+            _require(np.isfinite(by_class).all(), "a class's figure is not a number")
     _require((predictor.rules.consequents.lengths == 1).all(), "a rule has no single class")
     _require(classifier.positive_class in (None, *predictor.classes), "its positive class is unknown")
 
-    # A trial, with an empty basket and one that the first rule matches, finds a column that the procedure lacks.
+    # If the rules lack a column that the procedure needs, a trial fails. One basket is empty, and one fires a rule.
     first_antecedent = predictor.rules.antecedents.to_lists()[:1]
     predictor.decide(Ragged.from_lists([[], *first_antecedent]))
