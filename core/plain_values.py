@@ -1,11 +1,11 @@
-"""A Python caller's values as JSON would bring them, so that the library, the client and the API answer alike.
+"""Converting Python values to the types that a JSON request holds, so that the library and the API answer alike.
 
 This module imports no NumPy, pandas or polars, since an app that only calls a server should not wait for them.
 """
 
 import math
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from core.errors import InvalidInput, quote
@@ -18,15 +18,21 @@ def is_collection(value: Any) -> bool:
 
 
 def builtin_scalar(value: Any) -> Any:
-    """A NumPy number as Python's own, and a date as text. Any other value stays as it is."""
+    """Convert a date, a duration, bytes or a NumPy scalar as reading a frame does. Any other value stays as it is."""
     if isinstance(value, date):
         return str(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     is_numpy_scalar = hasattr(value, "dtype") and value.shape == ()
     if not is_numpy_scalar:
         return value
     if value.dtype.kind == "f":
         return float(str(value))  # by its spelling, or the float32 0.1 would become 0.10000000149
-    return value.item() if value.dtype.kind in "biu" else str(value)
+    if value.dtype.kind == "m":  # a duration
+        return value.astype("timedelta64[us]").item().total_seconds()
+    return value.item() if value.dtype.kind in "biu" else str(value)  # b, i and u are booleans and integers
 
 
 def plain_parameter(value: Any) -> Any:
@@ -39,7 +45,9 @@ def plain_parameter(value: Any) -> Any:
 
 
 def plain_value(value: Any) -> PlainValue:
-    """A cell or an item: None if it is missing, else a number, a bool or text."""
+    """Convert a cell or an item. A missing one becomes None, and any other a number, a bool or text."""
+    if is_collection(value):
+        return str(value)
     if value is None or str(value) == "<NA>":  # pandas' NA cannot be compared
         return None
     if value != value:  # NaN and NaT
@@ -52,11 +60,15 @@ def plain_value(value: Any) -> PlainValue:
 
 def records_of(data: Any) -> list[Any]:
     """A polars or pandas frame's rows as dicts, or the entries of any other iterable."""
-    if hasattr(data, "iter_rows"):
-        return list(data.iter_rows(named=True))
-    if hasattr(data, "itertuples"):
-        return data.to_dict("records")
-    return _as_list(data)
+    # Columns of floats are taken as arrays, since a frame's own rows would widen a float32.
+    if hasattr(data, "get_columns"):  # polars
+        columns = [column.to_numpy() if column.dtype.is_float() else column.to_list() for column in data]
+    elif hasattr(data, "iloc") and hasattr(data, "columns"):  # pandas
+        columns = [column.array for _, column in data.items()]
+    else:
+        return _as_list(data)
+    names = list(data.columns)
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def plain_rows(rows: Any) -> list[dict[str, PlainValue]]:
@@ -86,7 +98,7 @@ def plain_basket(basket: Any) -> list[str | int | float | bool]:
 
 
 def _as_list(data: Any) -> list[Any]:
-    # A frame yields its columns and a sparse matrix yields matrices, which would both pass for baskets.
+    # A frame yields its columns and a SciPy matrix yields matrices, which would both pass for baskets.
     if hasattr(data, "columns") or hasattr(data, "tocsr"):
         raise InvalidInput("invalid_basket", f"A {type(data).__name__} is no list of baskets. Give lists of items.")
     return list(data)

@@ -118,6 +118,23 @@ def test_a_classifier_predicts_for_a_frame_as_the_predict_job_does():
         rulemine.mine(frame, "predict", ruleset_id="churn")
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.array([0.1, 0.3], np.float32),
+        [datetime.timedelta(days=1), datetime.timedelta(hours=1)],
+        [b"tea", b"jam"],
+        [datetime.datetime(2024, 1, 1, 9, 30), datetime.datetime(2024, 2, 1)],
+    ],
+)
+@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
+def test_a_value_means_in_a_prediction_what_it_meant_in_training(make_frame, column):
+    frame = make_frame({"x": column, "kind": ["a", "b"]})
+    model = rulemine.mine(frame, "train", target="kind", method="cmar", options={"min_chi_square": 0})
+    with_lists = make_frame({"x": column, "tags": [np.arange(2), np.arange(3)]})
+    assert [(each["label"], each["default"]) for each in model.predict(with_lists)] == [("a", False), ("b", False)]
+
+
 def test_a_new_kind_needs_no_code_in_the_library(monkeypatch):
     class SizesParams(SelectionParams):
         factor: int
