@@ -19,8 +19,11 @@ from core.mining.counting import count_rules
 from core.model import Notices
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
 from core.rules.predict import Predictor
-from core.rules.ruleset import RuleSet
+from core.rules.ruleset import NEGATIONS, RuleSet
 from core.rules.views import as_frame
+
+# The columns that say which rule a row of the output is about.
+_RULE_IDENTITY = ("rank", "antecedent", "consequent", "antecedent_labels", "consequent_labels", *NEGATIONS)
 
 
 class EvaluateParams(ApplyParams):
@@ -90,7 +93,8 @@ def _old_and_new_measures(ruleset: RuleSet, baskets: Baskets, budget: Budget) ->
     """Each rule, with its counts and measures where it was mined (`old`) and in these baskets (`new`)."""
     for start, rules in ruleset.scan():
         positions = start + np.arange(len(rules))
-        frame = as_frame(ruleset, rules, positions).select("rank", "^(antecedent|consequent)(_labels|_negated)?$")
+        frame = as_frame(ruleset, rules, positions)
+        frame = frame.select(name for name in frame.columns if name in _RULE_IDENTITY)
         old_counts = ruleset.counts(rules)
         new_counts = count_rules(rules, baskets, budget).counts(len(baskets))
         yield frame.with_columns(old=_as_struct(old_counts), new=_as_struct(new_counts))

@@ -60,8 +60,8 @@ def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
     itemsets = Ragged.concat([both_sides, rules.antecedents, rules.consequents])  # in the order of COUNTS
     counts = count_itemsets(baskets, itemsets, budget).reshape(len(COUNTS), -1)
     counted = Rules(rules.antecedents, rules.consequents, dict(zip(COUNTS, counts, strict=True)))
-    antecedent_negated, consequent_negated = NEGATIONS
-    if antecedent_negated in rules.columns:
+    if rules.has_negations:
+        antecedent_negated, consequent_negated = NEGATIONS
         return counted.negated(rules.columns[antecedent_negated], rules.columns[consequent_negated], len(baskets))
     return counted
 

@@ -61,7 +61,7 @@ def _check_vocabulary(ruleset: RuleSet) -> None:
     _require(all(feature.type in get_args(ColumnType) for feature in vocabulary.features), "a column has no type")
     _require(feature_names.issuperset(ruleset.info.columns), "a column is missing")
     _require(len(vocabulary.features) == len(feature_names), "two columns have the same name")
-    _require(all(encoder.items for encoder in vocabulary.encoders), "a condition cannot be tested")
+    _ = vocabulary.encoders  # making them raises if a condition cannot be tested
     for item in vocabulary.items:
         _require("\0" not in item.name and item.n_rows >= 0, "an item is malformed")
         _require(isinstance(item.condition, HasProduct) or item.column in feature_names, "an item has no column")
