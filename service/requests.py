@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine
-from typing import Annotated, Any
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 import orjson
@@ -142,7 +142,7 @@ class StrictRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        known_parameters = self._query_parameter_names()
+        known_parameters = self._query_parameters()
 
         async def handle_strictly(request: Request) -> Response:
             check_url(request, known_parameters)
@@ -153,19 +153,28 @@ class StrictRoute(APIRoute):
 
         return handle_strictly
 
-    def _query_parameter_names(self) -> set[str]:
-        names: set[str] = set()
+    def _query_parameters(self) -> dict[str, bool]:
+        """Each query parameter's name, and whether it may be repeated."""
+        annotations = {}
         for parameter in self.dependant.query_params:
             annotation = parameter.field_info.annotation
             if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-                names.update(annotation.model_fields)
+                annotations |= {name: field.annotation for name, field in annotation.model_fields.items()}
             else:
-                names.add(parameter.alias)
-        return names
+                annotations[parameter.alias] = annotation
+        return {name: _takes_a_list(annotation) for name, annotation in annotations.items()}
 
 
-def check_url(request: Request, known_parameters: Collection[str]) -> None:
-    """Refuse unknown query parameters, and characters that the database cannot be asked about."""
+def _takes_a_list(annotation: Any) -> bool:
+    """Whether the type is a list, or a union or an annotated type that holds one."""
+    return get_origin(annotation) is list or any(map(_takes_a_list, get_args(annotation)))
+
+
+def check_url(request: Request, known_parameters: Mapping[str, bool]) -> None:
+    """Refuse query parameters that are unknown or contradict themselves, and characters that a database refuses.
+
+    `known_parameters` says for each name whether it may be repeated.
+    """
     for value in request.path_params.values():
         if not value.isprintable():
             raise NotFound("entry", value)
@@ -176,6 +185,12 @@ def check_url(request: Request, known_parameters: Collection[str]) -> None:
             raise _unknown_parameter(name, known_parameters)
         if "\0" in value:
             raise InvalidInput("invalid_parameter", f"{name} holds a NUL character. Remove it.")
+        last_value = request.query_params[name]
+        if value != last_value and not known_parameters[name]:
+            raise InvalidInput(
+                "invalid_parameter",
+                f"{name} takes one value, and was given both {quote(value)} and {quote(last_value)}. Choose one.",
+            )
 
 
 def _unknown_parameter(name: str, known_parameters: Collection[str]) -> InvalidInput:

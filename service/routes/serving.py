@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
-from core.data.where import Value
+from core.data.values import Value
 from core.errors import InvalidInput, NotFound, TooLarge, quote_list
 from core.model import InputModel, OutputModel
 from core.rules.predict import Predictor
@@ -43,7 +43,7 @@ class ServingRoute(APIRoute):
         if scope["method"] != "POST":
             return await super().handle(scope, receive, send)  # which answers 405
         request = Request(scope, receive)
-        check_url(request, known_parameters=())
+        check_url(request, known_parameters={})
         value = await read_json(request, request.app.state.service.settings)
         body = self._validate(value)
         response = await self.endpoint(ruleset_id=request.path_params["ruleset_id"], body=body, request=request)
