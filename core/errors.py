@@ -4,14 +4,21 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from core.fixes import Fix, fix_line
+
 
 class RulemineError(Exception):
     """The base of every error that rulemine raises on purpose."""
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, fixes: Iterable[Fix] = ()) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
+        self.fixes = list(fixes)  # for an error about how to read a file; the likeliest comes first
+
+    def __str__(self) -> str:
+        """What a Python caller sees: the detail, and each fix with the keywords to add."""
+        return "\n".join([self.detail, *map(fix_line, self.fixes)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled without calling `__init__`, whose parameters vary. Parallel cross-validation pickles errors."""

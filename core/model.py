@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from core.fixes import Fix
+
 MAX_COUNT = 2**31 - 1  # Counts are int32, so that a product of two fits in int64.
 
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
@@ -30,13 +32,17 @@ class Notice(OutputModel):
     detail: str
     count: int = 1
     examples: list[str] = []
+    fixes: list[Fix] = []
+    """Other ways to read the file, the likeliest first."""
 
 
 class Notices(list[Notice]):
     """Warnings as they are collected."""
 
-    def add(self, code: str, detail: str, count: int = 1, examples: Iterable[object] = ()) -> None:
+    def add(
+        self, code: str, detail: str, count: int = 1, examples: Iterable[object] = (), fixes: Iterable[Fix] = ()
+    ) -> None:
         """Record a warning, unless it concerns nothing."""
         if count:
             shown = [str(example)[:200] for example in islice(examples, 5)]
-            self.append(Notice(code=code, detail=detail, count=int(count), examples=shown))
+            self.append(Notice(code=code, detail=detail, count=int(count), examples=shown, fixes=list(fixes)))

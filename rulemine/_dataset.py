@@ -14,8 +14,8 @@ from core.jobs.in_memory import InMemoryDataset
 from core.jobs.limits import Limits
 from core.settings import Settings
 from core.validation import validated
-from rulemine._display import warning_text
-from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary
+from rulemine._display import warning_lines
+from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 from rulemine._supervisor import supervise
 
 
@@ -67,7 +67,7 @@ class Dataset(PrintsAsTable):
         return self._data.items()
 
     def _summary(self) -> Summary:
-        notes = [f"Warning: {warning_text(warning)}" for warning in self.warnings]
+        notes = warning_notes(self.warnings)
         if self._data.profile.is_table:
             columns = self.columns
             caption = f"A table of {self.n_rows:,} rows and {len(columns):,} columns"
@@ -118,4 +118,4 @@ def read_without_warning(data: Any, options: dict[str, Any], progress: bool) -> 
 def issue_warnings(dataset: Dataset) -> None:
     """Call this from a public function, so that the warnings point at the user's line."""
     for warning in dataset.warnings:
-        warnings.warn(warning_text(warning), DataWarning, stacklevel=3)
+        warnings.warn("\n".join(warning_lines(warning)), DataWarning, stacklevel=3)

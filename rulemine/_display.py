@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from core.fixes import fix_line
+
 Json = dict[str, Any]
 Alignment = Literal["left", "right"]
 
@@ -86,6 +88,11 @@ def warning_text(warning: Json) -> str:
         examples = ", ".join(warning["examples"])
         text += f" ({warning['count']:,}: {examples})"
     return printable(text)
+
+
+def warning_lines(warning: Json) -> list[str]:
+    """A warning for a Python caller: its text, and then each fix with the keywords to add."""
+    return [warning_text(warning), *(printable(fix_line(fix)) for fix in warning.get("fixes", ()))]
 
 
 def evaluation_text(evaluation: Json) -> str:

@@ -40,13 +40,13 @@ class Unreachable(RulemineError):
 
 
 def error_from_problem(problem: Json) -> RulemineError:
-    """The error that the server made this problem from, with the same class, code and detail."""
+    """The error that the server made this problem from, with the same class, code, detail and fixes."""
     error_class = ERROR_CLASSES.get(problem["status"], RulemineError)
     if problem["code"] == "limit_exceeded":  # It shares its status with InvalidInput.
         error_class = LimitExceeded
     # Some of the classes have a constructor that words the detail itself, so only the base's is called.
     error = error_class.__new__(error_class)
-    RulemineError.__init__(error, problem["code"], problem["detail"])
+    RulemineError.__init__(error, problem["code"], problem["detail"], problem.get("fixes", ()))
     return error
 
 

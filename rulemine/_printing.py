@@ -1,9 +1,10 @@
 """How the library's objects print: as a table with a caption, and any warnings beneath it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from rulemine._display import html_table, text_table
+from rulemine._display import Json, html_table, text_table, warning_lines
 
 SHOWN_ROWS = 10
 
@@ -12,6 +13,14 @@ class Summary(NamedTuple):
     rows: list[dict[str, Any]]
     caption: str
     notes: list[str]  # a paragraph each
+
+
+def warning_notes(warnings: Iterable[Json]) -> list[str]:
+    notes = []
+    for warning in warnings:
+        text, *fix_lines = warning_lines(warning)
+        notes += [f"Warning: {text}", *fix_lines]
+    return notes
 
 
 class PrintsAsTable(ABC):

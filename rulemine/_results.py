@@ -19,9 +19,9 @@ from core.rules.loaded import LoadedRuleSet, load_ruleset
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
-from rulemine._display import evaluation_text, rule_row, warning_text
+from rulemine._display import evaluation_text, rule_row
 from rulemine._files import write_whole
-from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary
+from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,9 +44,7 @@ class _JobOutcome(PrintsAsTable):
             notes.append(f"{cluster['name']}: {cluster['description']}")
         if self.result.get("evaluation"):
             notes.append(f"Evaluation: {evaluation_text(self.result['evaluation'])}")
-        for warning in self.result.get("warnings", ()):
-            notes.append(f"Warning: {warning_text(warning)}")
-        return notes
+        return notes + warning_notes(self.result.get("warnings", ()))
 
 
 class RuleSet(_JobOutcome, LoadedRuleSet):

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from core.errors import RulemineError, quote
+from core.fixes import Fix
 from core.model import OutputModel
 from core.store.jobs import Failure
 from core.validation import invalid_parameters
@@ -36,6 +37,8 @@ class Problem(OutputModel):
     """Stable: programs may depend on it."""
     detail: str
     """The value, the cause and the remedy, for a person."""
+    fixes: list[Fix] = []
+    """If a file could not be read: other ways to read it, the likeliest first."""
 
     @staticmethod
     def of(status: int, code: str, detail: str) -> "Problem":
@@ -43,7 +46,9 @@ class Problem(OutputModel):
 
     @staticmethod
     def from_failure(failure: Failure) -> "Problem":
-        return Problem.of(_STATUS_BY_FAMILY.get(failure.family, 500), failure.code, failure.detail)
+        problem = Problem.of(_STATUS_BY_FAMILY.get(failure.family, 500), failure.code, failure.detail)
+        problem.fixes = failure.fixes
+        return problem
 
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         all_headers = {}

@@ -8,6 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from core.errors import Conflict, RulemineError
+from core.fixes import Fix
 from core.jobs.limits import Limits
 from core.model import OutputModel
 from core.store import blobs
@@ -38,10 +39,11 @@ class Failure(OutputModel):
     family: str  # the name of the error's class
     code: str
     detail: str
+    fixes: list[Fix] = []
 
     @staticmethod
     def of(error: RulemineError) -> "Failure":
-        return Failure(family=type(error).__name__, code=error.code, detail=error.detail)
+        return Failure(family=type(error).__name__, code=error.code, detail=error.detail, fixes=error.fixes)
 
 
 class Job(OutputModel):

@@ -1,9 +1,11 @@
 """What the commands print. Results go to standard output, and everything else to standard error."""
 
 import json
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from core.fixes import Fix, OptionValue, fix_line
 from rulemine._display import Json, evaluation_text, printable, text_table, warning_text
 
 
@@ -14,6 +16,29 @@ def print_message(message: str) -> None:
 def print_warnings(warnings: Iterable[Json]) -> None:
     for warning in warnings:
         print_message(f"Warning: {warning_text(warning)}")
+        print_fixes(warning.get("fixes", ()))
+
+
+def print_fixes(fixes: Iterable[Fix]) -> None:
+    for fix in fixes:
+        print_message(fix_line(fix, as_flags))
+
+
+def as_flags(options: Mapping[str, OptionValue]) -> str:
+    """A fix's options as flags that can be pasted into a shell, whatever the names in the user's file hold.
+
+    >>> print(as_flags({"basket_column": ["member", "day $"], "fold_case": True, "missing": ["-"]}))
+    --basket-column member --basket-column 'day $' --fold-case --missing -
+    """
+    words = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            words.append(flag)
+            continue
+        for entry in value if isinstance(value, list) else [value]:
+            words += [flag, str(entry)]
+    return shlex.join(words)
 
 
 def print_json(value: Json) -> None:

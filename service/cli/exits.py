@@ -9,7 +9,7 @@ import typer
 
 from core.errors import RulemineError, TooMany
 from rulemine._http import Unreachable
-from service.cli.display import print_message
+from service.cli.display import print_fixes, print_message
 
 
 class ExitCode(IntEnum):
@@ -45,15 +45,19 @@ def exit_on_error() -> Iterator[None]:
         yield
     except (CommandError, RulemineError, OSError) as error:
         print_message(f"rulemine: {_message(error)}")
+        if isinstance(error, RulemineError):
+            print_fixes(error.fixes)
         raise typer.Exit(_exit_code(error)) from None
     except KeyboardInterrupt:
         raise typer.Exit(ExitCode.INTERRUPTED) from None
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, RulemineError) and error.code in REMEDIES:
+    if not isinstance(error, RulemineError):
+        return str(error)
+    if error.code in REMEDIES:
         return f"{error.detail} {REMEDIES[error.code]}"
-    return str(error)
+    return error.detail
 
 
 def _exit_code(error: Exception) -> ExitCode:

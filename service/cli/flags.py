@@ -35,9 +35,9 @@ READ_OPTIONS: dict[str, tuple[Any, str]] = {
     "skip_rows": (int, "Rows above the header."),
     "decimal": (str, "The decimal mark."),
     "date_order": (str, "dmy or mdy."),
-    "missing": (list[str], "A spelling that means no value."),
-    "categorical": (list[str], "A column to read as categories."),
-    "numeric": (list[str], "A column to read as numbers."),
+    "missing": (str, "A spelling that means no value."),
+    "categorical": (str, "A column to read as categories."),
+    "numeric": (str, "A column to read as numbers."),
     "fold_case": (bool, "Merge spellings that differ only in case."),
 }
 
@@ -52,7 +52,9 @@ def with_read_option_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, (value_type, help_text) in READ_OPTIONS.items():
         flag = "--" + name.replace("_", "-")
         option = typer.Option(flag, help=help_text, rich_help_panel="Reading the file")
-        annotation = Annotated[value_type | None, option]  # type: ignore[valid-type]
+        # Every value is collected and sent, so that the server can refuse two where one belongs.
+        flag_type = value_type if value_type is bool else list[value_type]  # type: ignore[valid-type]
+        annotation = Annotated[flag_type | None, option]  # type: ignore[valid-type]
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
