@@ -12,7 +12,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, validat
 
 from core.data.formats.in_memory import ColumnsByName
 from core.data.table import NameIndex
-from core.data.where import as_text
+from core.data.values import as_text
 from core.errors import InvalidInput
 from core.kernels import Array
 from core.plain_values import builtin_scalar

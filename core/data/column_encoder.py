@@ -16,7 +16,7 @@ from core.data.items import Feature
 from core.data.notation import NO_NUMBER, read_date, read_number
 from core.data.ragged import Ragged
 from core.data.table import Column
-from core.data.where import Value, as_text
+from core.data.values import Value, as_text
 from core.kernels import Array
 
 # The states that every column has. Those of its values follow.

@@ -17,8 +17,8 @@ from core.data.dataset import Dataset
 from core.data.items import Feature, Item, bin_item, missing_item, product_item, value_item
 from core.data.notation import read_date, read_number
 from core.data.table import BINS_NOTATION, Column, ColumnType
+from core.data.values import as_text
 from core.data.vocabulary import Vocabulary
-from core.data.where import as_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 

@@ -6,17 +6,16 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import StrictBool, StrictInt, model_validator
+from pydantic import model_validator
 
 from core.data.codes import recode
 from core.data.dataset import Dataset
-from core.data.notation import format_number, read_date, read_number
-from core.data.table import Column, ColumnType, normalise_text
+from core.data.notation import read_date, read_number
+from core.data.table import Column, ColumnType
+from core.data.values import Value, as_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import InputModel
-
-Value = StrictBool | StrictInt | float | str
 
 
 class Range(InputModel):
@@ -37,13 +36,6 @@ Where = dict[str, ColumnFilter]
 
 _SECONDS_A_DAY = 86_400
 _TIME_OF_DAY = re.compile(r":|T\d")
-
-
-def as_text(value: Value) -> str:
-    """A JSON value as a file would spell it."""
-    if isinstance(value, str):
-        return normalise_text(value)
-    return format_number(value) if isinstance(value, float) else str(value).lower()
 
 
 def intervals(name: str, column_type: ColumnType, column_filter: ColumnFilter) -> list[tuple[float, float]] | None:

@@ -19,7 +19,7 @@ from core.classifiers.assembly import assemble
 from core.classifiers.evaluation import Evaluation, evaluate
 from core.classifiers.training import TrainingSet
 from core.data.storage import to_parquet
-from core.data.where import Value, as_text
+from core.data.values import Value, as_text
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult

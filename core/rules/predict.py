@@ -9,7 +9,7 @@ import numpy as np
 from core.data.column_encoder import MISSING
 from core.data.ragged import Ragged
 from core.data.table import NameIndex
-from core.data.where import Value, as_text
+from core.data.values import Value, as_text
 from core.errors import InvalidInput, quote_list
 from core.rules.decision import PROCEDURES, DecisionInputs, Decisions
 from core.rules.matching import build_trie, match

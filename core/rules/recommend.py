@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from core.data.ragged import Ragged
+from core.data.values import Value, as_text
 from core.data.vocabulary import Vocabulary
-from core.data.where import Value, as_text
 from core.model import InputModel
 from core.rules.picking import pick
 from core.rules.ruleset import RuleSet
