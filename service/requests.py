@@ -155,7 +155,7 @@ class StrictRoute(APIRoute):
 
     def _query_parameters(self) -> dict[str, bool]:
         """Each query parameter's name, and whether it may be repeated."""
-        annotations = {}
+        annotations: dict[str, Any] = {}
         for parameter in self.dependant.query_params:
             annotation = parameter.field_info.annotation
             if isinstance(annotation, type) and issubclass(annotation, BaseModel):

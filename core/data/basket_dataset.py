@@ -46,6 +46,10 @@ class BasketDataset(Dataset):
             return [None] * len(self.lines.names)
         return self.lines.labels.to_list()
 
+    def labels_of(self, column: Column) -> pl.Series | None:
+        holds_the_products = column.values.equals(self.lines.names)
+        return self.lines.labels if holds_the_products else None
+
     def feature_columns(self, ignore_columns: Sequence[str] = ()) -> list[Column]:
         return []
 

@@ -11,18 +11,21 @@ from functools import cached_property
 
 import numpy as np
 
+from core.data.condition_text import MISSING_TEXT
 from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
 from core.data.items import Feature
-from core.data.notation import NO_NUMBER, read_date, read_number
+from core.data.notation import NO_NUMBER
 from core.data.ragged import Ragged
 from core.data.table import Column
-from core.data.values import Value, as_text
+from core.data.values import Value, ValueIndex, as_number, as_text
 from core.kernels import Array
 
 # The states that every column has. Those of its values follow.
 MISSING = 0
 UNREADABLE = 1  # such as text in a column of numbers
 FIRST_VALUE = 2
+
+MISSING_NUMBERS = frozenset(["", MISSING_TEXT, *NO_NUMBER])  # in lower case
 
 _MAX_EXACT_DIGITS = 15  # of a whole number in a float
 _MAX_NUMBER = 1e308  # JSON can hold an integer that no float can
@@ -73,28 +76,18 @@ class CategoryEncoder(ColumnEncoder):
 
     def __init__(self, feature: Feature, conditions: dict[int, ColumnCondition], fold_case: bool) -> None:
         super().__init__(feature, conditions)
-        self._fold_case = fold_case
+        categories = feature.values or []
+        self._categories = ValueIndex(categories, fold_case)
+        self._states = [self._add_state(category, known=True) for category in categories]
         self._unseen = self._add_state("", known=False)  # no category is empty
-        self._states: dict[str, int] = {}
-        for category in feature.values or ():
-            self._states[self._key(category)] = self._add_state(category, known=True)
-
-    def _key(self, text: str) -> str:
-        return text.lower() if self._fold_case else text
 
     def state(self, value: Value | None) -> int:
         if value is None:
             return MISSING
-        if isinstance(value, str) and value in self._states:
-            return self._states[value]
-        text = as_text(value)
-        if not text:
-            return MISSING
-        spellings = [text, text.title(), text.upper()] if isinstance(value, bool) else [self._key(text)]
-        for spelling in spellings:
-            if spelling in self._states:
-                return self._states[spelling]
-        return self._unseen
+        position = self._categories.get(value)
+        if position is not None:
+            return self._states[position]
+        return MISSING if as_text(value) in ("", MISSING_TEXT) else self._unseen
 
 
 class NumberEncoder(ColumnEncoder):
@@ -121,14 +114,10 @@ class NumberEncoder(ColumnEncoder):
                 return self._state_of_number(float(value)) if abs(value) < _MAX_NUMBER else UNREADABLE
             if value.isdecimal() and len(value) <= _MAX_EXACT_DIGITS:  # the usual text, which needs no parsing
                 return self._state_of_number(float(value))
-        text = as_text(value)
-        if not text:
-            return MISSING
-        read = read_date if self.feature.type == "date" else read_number
-        number = read(text, self.feature.notation)
-        if number is None:
-            return MISSING if text.lower() in NO_NUMBER else UNREADABLE
-        return self._state_of_number(number)
+        number = as_number(value, self.feature.type, self.feature.notation)
+        if number is not None:
+            return self._state_of_number(number)
+        return MISSING if as_text(value).lower() in MISSING_NUMBERS else UNREADABLE
 
     def _state_of_number(self, number: float) -> int:
         n_below = bisect_left(self._points, number)

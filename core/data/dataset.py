@@ -50,6 +50,10 @@ class Dataset(ABC):
         """The description of each of `baskets.names`."""
 
     @abstractmethod
+    def labels_of(self, column: Column) -> pl.Series | None:
+        """The description of each of a column's values, if this is the column of products and they have any."""
+
+    @abstractmethod
     def feature_columns(self, ignore_columns: Sequence[str] = ()) -> list[Column]:
         """The columns whose values become items."""
 

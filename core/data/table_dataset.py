@@ -38,6 +38,9 @@ class TableDataset(Dataset):
     def product_labels(self) -> Sequence[str | None]:
         return []
 
+    def labels_of(self, column: Column) -> None:
+        return None
+
     def feature_columns(self, ignore_columns: Sequence[str] = ()) -> list[Column]:
         ignored = self.table.names.find_all(ignore_columns, "ignore_columns")
         return [column for position, column in enumerate(self.table.columns) if position not in ignored]

@@ -5,15 +5,14 @@ Whatever compares a user's value with a category or a product goes by `value_key
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
 import polars as pl
 from pydantic import StrictBool, StrictInt
 
-from core.data.notation import format_number
-from core.data.table import normalise_text
+from core.data.notation import format_number, read_date, read_number
+from core.data.table import ColumnType, normalise_text
 
 Value = StrictBool | StrictInt | float | str
 
@@ -28,6 +27,19 @@ def as_text(value: Value) -> str:
     if isinstance(value, str):
         return normalise_text(value)
     return format_number(value) if isinstance(value, float) else str(value).lower()
+
+
+def as_number(value: Value, column_type: ColumnType, notation: str | None = None) -> float | None:
+    """What a value stands for in a column of numbers or dates; None if it cannot be read.
+
+    `notation` is the column's decimal mark or order of dates. Among numbers, true is 1 and false is 0.
+    """
+    text = as_text(value)
+    if column_type == "date":
+        return read_date(text, order=notation or "")
+    if text.lower() in BOOLEANS:
+        return float(text.lower() == "true")
+    return read_number(text, decimal=notation or ".")
 
 
 def value_key(value: Value, fold_case: bool = False) -> str:
@@ -61,11 +73,8 @@ class ValueIndex:
         self._position_by_text = {text: position for position, text in enumerate(texts)}
 
     @cached_property
-    def _positions_by_key(self) -> dict[str, list[int]]:
-        positions = defaultdict(list)
-        for text, position in self._position_by_text.items():
-            positions[value_key(text, self._fold_case)].append(position)
-        return dict(positions)
+    def _position_by_key(self) -> dict[str, int]:
+        return {value_key(text, self._fold_case): position for text, position in self._position_by_text.items()}
 
     def get(self, value: Value) -> int | None:
         """The position of the text that is the same as this value."""
@@ -74,5 +83,4 @@ class ValueIndex:
         text = as_text(value)
         if text in self._position_by_text:
             return self._position_by_text[text]
-        positions = self._positions_by_key.get(value_key(text, self._fold_case))
-        return positions[0] if positions else None
+        return self._position_by_key.get(value_key(text, self._fold_case))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +11,13 @@ import polars as pl
 from core.budget import split_range
 from core.data.baskets import Baskets
 from core.data.column_encoder import ColumnEncoder, make_encoder
-from core.data.condition_text import parse_condition
 from core.data.conditions import ColumnCondition, HasProduct
 from core.data.dataset import Dataset
+from core.data.item_lookup import ItemLookup
 from core.data.items import Feature, Item
 from core.data.ragged import Ragged
-from core.data.table import Column, normalise_text
+from core.data.table import Column
+from core.data.values import Value
 from core.errors import quote
 from core.kernels import Array
 from core.model import Notices
@@ -76,50 +77,17 @@ class Vocabulary:
             make_encoder(feature, self._conditions.get(feature.name, {}), self.fold_case) for feature in self.features
         ]
 
-    def _name_key(self, name: str) -> str:
-        return name.lower() if self.fold_case else name
-
     @cached_property
-    def _ids_by_name(self) -> dict[str, int]:
-        return {self._name_key(name): item_id for item_id, name in enumerate(self.names)}
+    def _lookup(self) -> ItemLookup:
+        return ItemLookup(self.items, self.features, self.fold_case)
 
-    def find(self, name: str) -> int | None:
-        """The id of the item with this name."""
-        if name not in self._ids_by_name:
-            name = normalise_text(name)
-        return self._ids_by_name.get(self._name_key(name))
-
-    @cached_property
-    def _ids_by_group(self) -> dict[str, list[int]]:
-        """The items of each column, and the products with each label. The keys are case folded."""
-        groups = defaultdict(list)
-        for item_id, item in enumerate(self.items):
-            if group := item.column or item.label:
-                groups[group.casefold()].append(item_id)
-        return dict(groups)
-
-    @cached_property
-    def _ids_by_condition(self) -> dict[ColumnCondition, list[int]]:
-        """The keys' columns are case folded."""
-        item_ids = defaultdict(list)
-        for conditions in self._conditions.values():
-            for item_id, condition in conditions.items():
-                item_ids[_with_folded_column(condition)].append(item_id)
-        return dict(item_ids)
+    def find(self, typed: Value) -> int | None:
+        """The id of the item that a basket holds: by its name, its label or its condition, however that is spelled."""
+        return self._lookup.find(typed)
 
     def resolve(self, typed: str) -> list[int]:
-        """The ids of the items that a user means: by an item's name, a label, a column's name or a condition."""
-        item_id = self.find(typed)
-        if item_id is not None:
-            return [item_id]
-        text = normalise_text(typed)
-        if text.casefold() in self._ids_by_group:
-            return self._ids_by_group[text.casefold()]
-        for spelling in (text.casefold(), text):
-            for condition in parse_condition(spelling):
-                if item_ids := self._ids_by_condition.get(_with_folded_column(condition)):
-                    return item_ids
-        return []
+        """The ids of all the items that a constraint or a filter means. A column's name stands for all its items."""
+        return self._lookup.find_all(typed)
 
     def _columns(self, dataset: Dataset) -> Iterator[tuple[ColumnEncoder, Column]]:
         """The data set's columns that items are made from. They are matched by name, so any data set will do."""
@@ -169,7 +137,3 @@ class Vocabulary:
             notices.add("unknown_values", detail, unknown_counts.sum(), column.values.filter(unknown_counts > 0))
         unknown = [name for name in dataset.baskets.names if self.find(name) is None]
         notices.add("unknown_items", "These items were not in the data that was mined.", len(unknown), unknown)
-
-
-def _with_folded_column(condition: ColumnCondition) -> ColumnCondition:
-    return replace(condition, column=condition.column.casefold())

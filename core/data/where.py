@@ -9,10 +9,10 @@ import polars as pl
 from pydantic import model_validator
 
 from core.data.codes import recode
+from core.data.condition_text import MISSING_TEXT
 from core.data.dataset import Dataset
-from core.data.notation import read_date, read_number
 from core.data.table import Column, ColumnType
-from core.data.values import Value, as_text
+from core.data.values import Value, as_number, as_text, value_key, value_keys
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import InputModel
@@ -49,7 +49,7 @@ def intervals(name: str, column_type: ColumnType, column_filter: ColumnFilter) -
             )
         return None
     if not isinstance(column_filter, Range):
-        return [_interval_of(value, name, column_type) for value in _as_list(column_filter)]
+        return [_interval_of(value, name, column_type) for value in _as_list(column_filter) if value != MISSING_TEXT]
     low = -math.inf
     high = math.inf
     if column_filter.min is not None:
@@ -65,7 +65,7 @@ def _interval_of(value: Value, name: str, column_type: ColumnType) -> tuple[floa
     """The numbers that one value stands for: only itself, unless it is a date with no time."""
     text = as_text(value)
     is_date = column_type == "date"
-    number = read_date(text, order="") if is_date else read_number(text)
+    number = as_number(value, column_type)
     if number is None:
         expected = "date such as 2024-12-31" if is_date else "number"
         raise InvalidInput("invalid_parameter", f"where: column {quote(name)} needs a {expected}, not {quote(text)}.")
@@ -80,31 +80,43 @@ def _as_list(column_filter: ColumnFilter) -> list[Value]:
     return column_filter if isinstance(column_filter, list) else [column_filter]
 
 
-def _matching_categories(categories: pl.Series, values: list[Value]) -> Array:
-    """A mask over the categories. A value that is not there as typed may be there in another case."""
-    typed = {as_text(value) for value in values}
-    matches_exactly = categories.is_in(list(typed))
-    not_found = typed - set(categories.filter(matches_exactly))
-    matches_loosely = categories.str.to_lowercase().is_in([text.lower() for text in not_found])
-    return (matches_exactly | matches_loosely).to_numpy()
+def _matching_categories(categories: pl.Series, labels: pl.Series | None, values: list[Value]) -> Array:
+    """A mask over the categories. A value that is not among them may be there in another case, or as a label."""
+    keys = value_keys(categories)
+    wanted = {value_key(value) for value in values}
+    matches = keys.is_in(list(wanted))
+    not_found = [key.lower() for key in wanted - set(keys.filter(matches))]
+    matches |= keys.str.to_lowercase().is_in(not_found)
+    if labels is not None:
+        matches |= labels.str.to_lowercase().is_in(not_found).fill_null(False)
+    return matches.to_numpy()
 
 
-def _matching_rows(column: Column, column_filter: ColumnFilter) -> Array:
+def _matching_numbers(numbers: Array, ranges: list[tuple[float, float]]) -> Array:
+    """A mask over ascending numbers."""
+    matches = np.zeros(len(numbers), bool)
+    for low, high in ranges:
+        start = np.searchsorted(numbers, low, "left")
+        stop = np.searchsorted(numbers, high, "right")
+        matches[start:stop] = True
+    return matches
+
+
+def _matching_rows(dataset: Dataset, column: Column, column_filter: ColumnFilter) -> Array:
     ranges = intervals(column.name, column.type, column_filter)
     if ranges is None or column.numbers is None:
-        matches = _matching_categories(column.values, _as_list(column_filter))
+        matches = _matching_categories(column.values, dataset.labels_of(column), _as_list(column_filter))
     else:
-        matches = np.zeros(len(column.numbers), bool)
-        for low, high in ranges:
-            start = np.searchsorted(column.numbers, low, "left")
-            stop = np.searchsorted(column.numbers, high, "right")
-            matches[start:stop] = True
-    return recode(column.codes, matches) == 1
+        matches = _matching_numbers(column.numbers, ranges)
+    rows = recode(column.codes, matches) == 1
+    if not isinstance(column_filter, Range) and MISSING_TEXT in _as_list(column_filter):
+        rows |= column.codes < 0
+    return rows
 
 
 def select(dataset: Dataset, where: Where) -> Dataset:
     """The rows or order lines that pass every filter."""
     if not where:
         return dataset
-    masks = [_matching_rows(dataset.table.column(name, "where"), wanted) for name, wanted in where.items()]
+    masks = [_matching_rows(dataset, dataset.table.column(name, "where"), wanted) for name, wanted in where.items()]
     return dataset.keep_table_rows(np.logical_and.reduce(masks))

@@ -9,7 +9,8 @@ from core.budget import Budget
 from core.classifiers.evaluation import Evaluation, evaluate
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
-from core.errors import InvalidInput
+from core.data.table import Column
+from core.errors import InvalidInput, quote, quote_list
 from core.jobs.applying import ApplyParams, check_applies
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.selection import select_records
@@ -51,6 +52,8 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
         dataset = labelled_only(dataset, ruleset.info.target, notices)
     if not dataset.n_rows:
         raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`, and that the target has values.")
+    if ruleset.info.target:
+        _check_some_class_is_known(ruleset, dataset.record_column(ruleset.info.target, "target"))
     if ruleset.info.classifier:
         dataset = dataset.expanded()
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
@@ -60,6 +63,29 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
         n_rows=dataset.n_rows, n_rules=ruleset.info.n_rules, evaluation=evaluation, warnings=notices
     )
     return Outcome(result, output=_old_and_new_measures(ruleset, baskets, context.budget))
+
+
+def _known_classes(ruleset: RuleSet, column: Column) -> dict[int, str | None]:
+    """For each code that occurs in the target column, the rule set's name for that class, if it has one."""
+    vocabulary = ruleset.vocabulary
+    encoder = next(encoder for encoder in vocabulary.encoders if encoder.feature.name == ruleset.info.target)
+    states = encoder.states(column)
+    known = {}
+    for code in np.flatnonzero(column.counts()).tolist():
+        class_items = encoder.items[states[code]]
+        known[code] = vocabulary.items[class_items[0]].class_name if class_items else None
+    return known
+
+
+def _check_some_class_is_known(ruleset: RuleSet, column: Column) -> None:
+    known = _known_classes(ruleset, column)
+    if not any(known.values()):
+        found = quote_list(column.values[code] for code in known)
+        raise InvalidInput(
+            "unknown_classes",
+            f"No label in column {quote(column.name)} is one of the rule set's classes. The labels are {found}, and "
+            f"the classes are {quote_list(ruleset.info.classes or ())}. Spell the labels as in the training data.",
+        )
 
 
 def _evaluate_classifier(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evaluation:
@@ -73,19 +99,15 @@ def _evaluate_classifier(predictor: Predictor, dataset: Dataset, baskets: Basket
 
 def _true_labels(predictor: Predictor, dataset: Dataset) -> tuple[list[str], Array]:
     """The classes, and the number of each record's class. Classes that training never saw come after the others."""
-    vocabulary = predictor.ruleset.vocabulary
-    target = predictor.ruleset.info.target or ""
-    column = dataset.record_column(target, "target")
-    encoder = next(encoder for encoder in vocabulary.encoders if encoder.feature.name == target)
+    column = dataset.record_column(predictor.ruleset.info.target or "", "target")
     classes = list(predictor.classes)
     label_by_code = np.zeros(len(column.values), np.int64)
-    for code in np.flatnonzero(column.counts()).tolist():
-        class_items = encoder.items[encoder.state(column.values[code])]
-        if class_items:
-            label_by_code[code] = classes.index(vocabulary.items[class_items[0]].class_name)
-        else:
+    for code, class_name in _known_classes(predictor.ruleset, column).items():
+        if class_name is None:
             label_by_code[code] = len(classes)
             classes.append(column.values[code])
+        else:
+            label_by_code[code] = classes.index(class_name)
     return classes, label_by_code[column.codes]
 
 

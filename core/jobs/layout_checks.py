@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 
+import polars as pl
+
 from core.data.bins import BinningMethod, Discretize
 from core.data.condition_text import format_condition, parse_condition
-from core.data.conditions import Equals
+from core.data.conditions import ColumnCondition, Equals, IsMissing, NotEquals
 from core.data.itemise import read_cuts
 from core.data.items import product_item
 from core.data.profile import ColumnProfile
 from core.data.table import normalise_text
+from core.data.values import ValueIndex
 from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput
 from core.jobs.kind import DatasetMetadata
@@ -75,29 +78,28 @@ class TableChecks(LayoutChecks):
     def may_have_item(self, typed: str, target: str | None) -> bool:
         if self._column(typed):
             return True
-        for condition in parse_condition(normalise_text(typed)):
-            column = self._column(condition.column)
-            if column is None:
-                continue
-            is_category = column.type == "nominal" and isinstance(condition, Equals)
-            if not is_category:  # such as a bin, which is not known yet
-                return True
-            assert isinstance(condition, Equals)
-            if self._has_category(column, condition.text):
-                return True
-        return False
+        return any(map(self._may_hold, parse_condition(normalise_text(typed))))
 
-    def _has_category(self, column: ColumnProfile, category: str) -> bool:
-        spellings = [category, category.casefold()]
-        names = [format_condition(Equals(column.name, spelling)) for spelling in spellings]
-        return any(self._name_key(name) in self._item_names for name in names)
+    def _may_hold(self, condition: ColumnCondition) -> bool:
+        column = self._column(condition.column)
+        if column is None or isinstance(condition, NotEquals):
+            return False
+        if column.type != "nominal" or isinstance(condition, IsMissing):
+            return True  # these items depend on the job's bins and parameters
+        if not isinstance(condition, Equals):
+            return False
+        categories = ValueIndex(self._categories(column), self.metadata.options.fold_case)
+        return any(categories.get(text) is not None for text in (condition.text, condition.text.casefold()))
 
-    def _name_key(self, name: str) -> str:
-        return name.lower() if self.metadata.options.fold_case else name
+    def _categories(self, column: ColumnProfile) -> list[str]:
+        """The metadata lists a table's items only by their names."""
+        prefix = format_condition(Equals(column.name, ""))
+        names = self._item_names.filter(self._item_names.str.starts_with(prefix))
+        return names.str.strip_prefix(prefix).to_list()
 
     @cached_property
-    def _item_names(self) -> set[str]:
-        return {self._name_key(name) for name in self.metadata.items()["item"]}
+    def _item_names(self) -> pl.Series:
+        return self.metadata.items()["item"]
 
 
 class BasketChecks(LayoutChecks):

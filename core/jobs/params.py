@@ -15,7 +15,7 @@ class SelectionParams(InputModel):
     """Which records a job works on."""
 
     where: Where = {}
-    """Conditions on columns, all of which must hold: a value, a list of values, or {"min", "max"}."""
+    """Conditions on columns, all of which must hold: a value, a list of values, "(missing)", or {"min", "max"}."""
     max_basket_size: Count | None = None
     """Baskets: leave out those with more items."""
 

@@ -19,7 +19,7 @@ from core.classifiers.assembly import assemble
 from core.classifiers.evaluation import Evaluation, evaluate
 from core.classifiers.training import TrainingSet
 from core.data.storage import to_parquet
-from core.data.values import Value, as_text
+from core.data.values import Value, ValueIndex, as_text
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
@@ -115,13 +115,13 @@ def _check_folds(folds: int, largest_class: int) -> None:
 def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
     if n_classes != 2:
         raise InvalidInput("invalid_parameter", f"positive_class needs two classes, and the target has {n_classes}.")
-    text = as_text(asked)
-    if text in classes:
-        return text
-    for name in classes:
-        if text.lower() in (name.lower(), name.removesuffix(".0")):
-            return name
-    raise InvalidInput("invalid_parameter", f"positive_class is {quote(text)}. Choose from: {quote_list(classes)}.")
+    for fold_case in (False, True):
+        position = ValueIndex(classes, fold_case).get(asked)
+        if position is not None:
+            return classes[position]
+    raise InvalidInput(
+        "invalid_parameter", f"positive_class is {quote(as_text(asked))}. Choose from: {quote_list(classes)}."
+    )
 
 
 def _training_set(params: TrainParams, context: Context, notices: Notices) -> TrainingSet:

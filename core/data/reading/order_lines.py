@@ -9,7 +9,7 @@ from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
 from core.data.reading.columns import ColumnTyper
-from core.data.reading.spellings import resolve_case_variants
+from core.data.reading.spellings import merge_same_values, resolve_case_variants
 from core.data.table import Column, Table
 from core.errors import InvalidInput, quote
 from core.kernels import Array
@@ -41,6 +41,8 @@ def read_order_lines(cells: Cells, options: ReadOptions, notices: Notices) -> Da
     for position, column in enumerate(columns):
         if position == item_position or (options.fold_case and column.type == "nominal"):
             columns[position] = resolve_case_variants(column, options.fold_case, notices)
+        elif column.type == "nominal" and position not in id_columns:
+            columns[position] = merge_same_values(column, notices)
 
     items = columns[item_position]
     basket_ids = columns[basket_position]

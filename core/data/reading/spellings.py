@@ -7,29 +7,58 @@ import polars as pl
 
 from core.data.codes import recode
 from core.data.table import Column
+from core.data.values import value_keys
 from core.errors import quote
+from core.fixes import fix
 from core.model import Notices
+
+
+def merge_same_values(column: Column, notices: Notices) -> Column:
+    """Merge the spellings of one value, such as True and TRUE or 501 and 501.0, into the commonest."""
+    keys = value_keys(column.values)
+    if keys.n_unique() == len(keys):
+        return column
+    spellings = _spellings(column, keys)
+    detail = f"Values{_of_column(column)} that are one value in several spellings were merged."
+    notices.add("spellings_merged", detail, len(spellings), spellings)
+    return _merge(column, keys)
 
 
 def resolve_case_variants(column: Column, fold_case: bool, notices: Notices) -> Column:
     """Warn of values that differ only in case. With `fold_case`, merge them into their commonest spelling."""
+    column = merge_same_values(column, notices)
     lowercase = column.values.str.to_lowercase()
     _warn_of_similar_values(lowercase.unique(maintain_order=True), notices)
     if lowercase.n_unique() == len(lowercase):
         return column
 
-    values = pl.DataFrame({"value": column.values, "lowercase": lowercase, "count": column.counts()})
-    spellings = values.group_by("lowercase", maintain_order=True).agg("value")["value"]
-    variants = spellings.filter(spellings.list.len() > 1).list.join(" / ")
-    of_column = f" of column {quote(column.name)}" if column.name else ""
+    variants = _spellings(column, lowercase)
+    of_column = _of_column(column)
     if not fold_case:
         detail = f"Some values{of_column} differ only in case, and were kept apart. To merge them, give fold_case=true."
-        notices.add("case_variants", detail, len(variants), variants)
+        merge = fix("Treat values that differ only in case as one.", fold_case=True)
+        notices.add("case_variants", detail, len(variants), variants, [merge])
         return column
-
     notices.add("case_folded", f"Values{of_column} that differ only in case were merged.", len(variants), variants)
-    commonest_of_group = pl.col("code").get(pl.col("count").arg_max()).over("lowercase")
-    commonest_codes = values.with_row_index("code").select(commonest_of_group).to_series().to_numpy()
+    return _merge(column, lowercase)
+
+
+def _of_column(column: Column) -> str:
+    return f" of column {quote(column.name)}" if column.name else ""
+
+
+def _spellings(column: Column, keys: pl.Series) -> pl.Series:
+    """For each key that several values share, those values, as in "Tea / tea"."""
+    values = pl.DataFrame({"value": column.values, "key": keys})
+    groups = values.group_by("key", maintain_order=True).agg("value")["value"]
+    return groups.filter(groups.list.len() > 1).list.join(" / ")
+
+
+def _merge(column: Column, keys: pl.Series) -> Column:
+    """Replace the values that share a key by the commonest of them."""
+    values = pl.DataFrame({"key": keys, "count": column.counts()}).with_row_index("code")
+    commonest_of_group = pl.col("code").get(pl.col("count").arg_max()).over("key")
+    commonest_codes = values.select(commonest_of_group).to_series().to_numpy()
     kept_codes, new_codes = np.unique(commonest_codes, return_inverse=True)
     return replace(column, codes=recode(column.codes, new_codes), values=column.values.gather(kept_codes))
 
