@@ -18,6 +18,7 @@ from rulemine._results import Output, RuleSet
 from rulemine._supervisor import supervise
 
 _STORED_IDS = ("ruleset_id", "dataset_id")  # of a result
+_READ_OPTIONS = ReadOptions.model_fields.keys() - {"ignore_columns"}  # which jobs have too
 
 
 @overload
@@ -66,7 +67,7 @@ def mine(
     """
     read_options = {}
     if not isinstance(data, Dataset):
-        read_options = {name: params.pop(name) for name in list(params) if name in ReadOptions.model_fields}
+        read_options = {name: params.pop(name) for name in list(params) if name in _READ_OPTIONS}
     job = LocalJob(kind, params, limits or {})  # first, so that a misspelt parameter does not wait for a large file
     if not isinstance(data, Dataset):
         data = read_without_warning(data, read_options, progress)

@@ -3,16 +3,26 @@
 import io
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
+from core.data.table import name_key
 from core.errors import TooLarge, quote
 from core.model import InputModel
 
 MAX_NAME_LENGTH = 500
+MAX_SEPARATOR_LENGTH = 20
 
 Layout = Literal["baskets", "order_lines", "one_hot", "table"]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00]*$")]
 
+_NAME_VALIDATOR: TypeAdapter[str] = TypeAdapter(Name)
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _FORBIDDEN_DELIMITERS = '"\r\n\0'
 _COLUMN_OPTIONS_OF_LAYOUT: dict[Layout, set[str]] = {
@@ -26,23 +36,33 @@ _COLUMN_OPTIONS_OF_LAYOUT: dict[Layout, set[str]] = {
 class ReadOptions(InputModel):
     layout: Layout | None = None
     """What the rows mean. Found from the file where that is safe."""
-    basket_column: Name | None = None
-    """Order lines: the column that names the basket. One-hot: a column of ids, which is no item."""
+    basket_column: Name | list[Name] | None = None
+    """Order lines: the column that names the basket, or several that do so together. One-hot: a column of ids."""
     item_column: Name | None = None
     """Order lines: the column that names the item."""
+    item_separator: str | None = Field(None, min_length=1, max_length=MAX_SEPARATOR_LENGTH)
+    """What stands between the items, if a cell holds a list: any text, or a name as for `delimiter`."""
     label_column: Name | None = None
     """Order lines: each item is labelled with its commonest value here."""
     quantity_column: Name | None = None
     """Order lines: lines with zero or less here are left out."""
     weight_column: Name | None = None
     """How many equal baskets or rows each one stands for: a whole number."""
+    ignore_columns: list[Name] = []
+    """Columns to leave out, such as ids and totals. One that has no name is `column_1`, `column_2` and so on."""
+    fill_down: bool = False
+    """Order lines: the basket's id, and other values that stand only on its first line, hold for all its lines."""
     delimiter: str | None = None
     """One character, or `tab`, `space`, `comma`, `semicolon` or `pipe`. Found from the file by default."""
+    quoting: Literal["standard", "none"] = "standard"
+    """With `none`, quotation marks are ordinary characters."""
     encoding: Name = "utf-8"
     sheet: Name | None = None
     """Of a workbook: its name, or its number from 1. By default the first that holds data."""
     skip_rows: int | None = Field(None, ge=0, le=10_000)
     """Rows above the header or the first basket. By default, titles are found and skipped."""
+    header_rows: int | None = Field(None, ge=0, le=100)
+    """The first of these rows names the columns, and the others are skipped. With 0 the file has no header."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers leave it open."""
     date_order: Literal["dmy", "mdy"] | None = None
@@ -63,7 +83,34 @@ class ReadOptions(InputModel):
             return self.layout
         if self.basket_column or self.item_column:
             return "order_lines"
+        if self.item_separator:
+            return "baskets"
         return "table" if self.weight_column else None
+
+    @property
+    def basket_columns(self) -> list[str]:
+        """The names in `basket_column`, however many there are."""
+        if isinstance(self.basket_column, str):
+            return [self.basket_column]
+        return self.basket_column or []
+
+    @field_validator("basket_column", mode="wrap")
+    @classmethod
+    def _distinct_names(cls, value: object, _: ValidatorFunctionWrapHandler) -> str | list[str] | None:
+        """One name is kept as a plain string, however it was given."""
+        if value is None:
+            return None
+        given = value if isinstance(value, list | tuple) else [value]
+        name_by_key: dict[str, str] = {}
+        for name in map(_NAME_VALIDATOR.validate_python, given):
+            name_by_key.setdefault(name_key(name), name)
+        names = list(name_by_key.values())
+        return names[0] if len(names) == 1 else names or None
+
+    @field_validator("item_separator")
+    @classmethod
+    def _named_separator(cls, value: str | None) -> str | None:
+        return None if value is None else _DELIMITER_NAMES.get(value.lower(), value)
 
     @field_validator("delimiter")
     @classmethod
@@ -87,8 +134,15 @@ class ReadOptions(InputModel):
     @model_validator(mode="after")
     def _columns_suit_layout(self) -> Self:
         layout = self.implied_layout or "table"
-        if layout == "order_lines" and not (self.basket_column and self.item_column):
-            raise ValueError("order lines need both basket_column and item_column")
+        if layout == "order_lines" and not (self.item_column and (self.basket_column or self.item_separator)):
+            raise ValueError(
+                "order lines need both basket_column and item_column, or item_column and item_separator if each row "
+                "lists a basket's items"
+            )
+        if self.item_separator and layout not in ("baskets", "order_lines"):
+            raise ValueError(f"item_separator has no meaning for the layout {layout}")
+        if self.fill_down and not (layout == "order_lines" and self.basket_column):
+            raise ValueError("fill_down is for order lines, which need basket_column and item_column")
         column_options = {
             "basket_column": self.basket_column,
             "item_column": self.item_column,
