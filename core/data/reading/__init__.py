@@ -9,26 +9,15 @@ The work has four steps:
    ask `columns` for each column's type.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.formats import open_file
 from core.data.formats.in_memory import open_in_memory
-from core.data.formats.sheets import Grid, Records, SparseRecords
-from core.data.options import Layout, ReadLimits, ReadOptions
-from core.data.reading import structure
-from core.data.reading.basket_rows import read_baskets
-from core.data.reading.cells import Cells, encode_cells, without_totals
-from core.data.reading.checks import check_baskets, check_total_weight
-from core.data.reading.one_hot import read_one_hot, read_sparse_one_hot
-from core.data.reading.order_lines import read_order_lines
+from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.pipeline import read_source
-from core.data.reading.table_rows import read_table
 from core.errors import InvalidInput
 from core.model import Notices
 
