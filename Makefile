@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install run test lint bench
+.PHONY: install run test test-quick lint bench
 
 install: .venv/installed
 	$(BIN)/python -m compileall -q rulemine core service worker migrations
@@ -13,6 +13,9 @@ run: install
 
 test: install .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-quick: install .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

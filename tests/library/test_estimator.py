@@ -24,6 +24,7 @@ def customers():
     return frame.drop(columns="churned"), frame["churned"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("method", ["scorecard", "cba"])
 def test_it_passes_the_estimator_checks(method):
@@ -74,6 +75,7 @@ def test_a_wrong_parameter_is_a_value_error_with_the_apis_code(customers):
     assert raised.value.code == "invalid_parameter"
 
 
+@pytest.mark.slow
 def test_cross_validation_on_two_processes_gives_the_scores_of_one(customers):
     model = rulemine.RuleClassifier("significant")
     scores = cross_val_score(model, *customers, cv=3, scoring="roc_auc", n_jobs=2, error_score="raise")
