@@ -1,11 +1,12 @@
 """Running a job of any kind in this process. Nothing here knows a particular kind."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, overload
 
 from core.budget import Budget
 from core.data.options import ReadOptions
 from core.errors import InvalidInput, quote
+from core.jobs import KINDS
 from core.jobs.in_memory import InMemoryDataset, run_with_shards
 from core.jobs.kind import Context, Outcome
 from core.jobs.requests import check_request, parse_request
@@ -13,6 +14,7 @@ from core.plain_values import plain_parameter
 from core.rules import ruleset as engine
 from core.rules.loaded import LoadedRuleSet
 from core.settings import Settings
+from core.validation import validated
 from rulemine._dataset import Dataset, issue_warnings, read_without_warning
 from rulemine._results import Output, RuleSet
 from rulemine._supervisor import supervise
@@ -65,14 +67,39 @@ def mine(
     >>> rules.to_polars().select("antecedent", "consequent", "count").rows()
     [(['jam'], ['tea'], 2)]
     """
-    read_options = {}
-    if not isinstance(data, Dataset):
-        read_options = {name: params.pop(name) for name in list(params) if name in _READ_OPTIONS}
+    if isinstance(data, Dataset):
+        return LocalJob(kind, params, limits or {}).run(data, threads, progress)
+    read_options = {name: params.pop(name) for name in list(params) if name in _READ_OPTIONS}
+    ignore_columns = plain_parameter(params.pop("ignore_columns", None))
     job = LocalJob(kind, params, limits or {})  # first, so that a misspelt parameter does not wait for a large file
-    if not isinstance(data, Dataset):
-        data = read_without_warning(data, read_options, progress)
-        issue_warnings(data)
-    return job.run(data, threads, progress)
+    if not ignore_columns:
+        dataset = read_without_warning(data, read_options, progress)
+    else:
+        data = list(data) if isinstance(data, Iterator) else data  # it may be read twice
+        table = _read_if_table(data, read_options, progress) if _can_ignore_columns(kind) else None
+        if table is None:
+            dataset = read_without_warning(data, read_options | {"ignore_columns": ignore_columns}, progress)
+        else:
+            # The job does the ignoring, so that `where` and the like can still use those columns.
+            dataset = table
+            job = LocalJob(kind, params | {"ignore_columns": ignore_columns}, limits or {})
+    issue_warnings(dataset)
+    return job.run(dataset, threads, progress)
+
+
+def _can_ignore_columns(kind: str) -> bool:
+    return "ignore_columns" in KINDS[kind].params.model_fields
+
+
+def _read_if_table(data: Any, read_options: dict[str, Any], progress: bool) -> Dataset | None:
+    """The data with all its columns, or None if that is no table or cannot be read."""
+    if validated(ReadOptions, read_options).implied_layout not in (None, "table"):
+        return None
+    try:
+        dataset = read_without_warning(data, read_options, progress)
+    except InvalidInput:
+        return None  # an ignored column may be the cause
+    return dataset if dataset._data.dataset.layout == "table" else None
 
 
 class LocalJob:

@@ -21,6 +21,7 @@ from core.data.notation import read_numbers
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import read_in_memory
 from core.data.reading.cells import distinct_names
+from core.data.reading.pipeline import options_for_lines
 from core.data.table import Column, normalise_text
 from core.model import MAX_COUNT, Notices
 from core.validation import invalid_parameters
@@ -52,7 +53,8 @@ def in_memory_file(data: Any, read_options: Json) -> tuple[IO[bytes], Json]:
         assert isinstance(dataset, BasketDataset)
         return _one_hot_file(source, dataset, options)
     if dataset.layout == "baskets":
-        return _baskets_file(source.as_baskets().rows()), _given(options)
+        baskets = source.as_baskets(options.ignore_columns).rows()
+        return _baskets_file(baskets), _given(options.model_copy(update={"ignore_columns": []}))
     return _records_file(source, dataset, options)
 
 
@@ -90,14 +92,11 @@ def _records_file(records: Records, dataset: Dataset, options: ReadOptions) -> t
             texts = texts.str.replace(".", ",", literal=True)
         columns.append(texts)
 
-    upload_options = _given(options)
+    upload_options = _given(options_for_lines(records, options))
     upload_options["categorical"] = options.categorical + [
         column.name for column in typed_columns if _needs_categorical(column)
     ]
     upload_options["numeric"] = options.numeric + [column.name for column in typed_columns if _needs_numeric(column)]
-    if records.lines and not options.item_column:  # A column of lists has become a line for each item.
-        basket_column, item_column = records.lines
-        upload_options |= {"layout": "order_lines", "basket_column": basket_column, "item_column": item_column}
     return _parquet_file(columns), upload_options
 
 

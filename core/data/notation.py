@@ -1,4 +1,4 @@
-"""Numbers and dates as people write them."""
+"""Numbers, dates and lists as people write them."""
 
 import math
 import re
@@ -12,6 +12,23 @@ from core.kernels import Array
 
 # What people put in a column of numbers where there is none. In a column of text these are values.
 NO_NUMBER = ["?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "missing", "\\n"]
+
+# What a spreadsheet shows where a formula has failed. These are no values in any column.
+SPREADSHEET_ERRORS = [
+    *["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"],
+    *["#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#¡DIV/0!", "#¡VALOR!"],
+]
+
+# A list as a program prints it. Neither "(none)" nor "[new] tea, jam [old]" is taken for one.
+_PRINTED_LISTS = [
+    r"\[[^\[\]]*\]",
+    r"\{[^{}]*\}",
+    r"\(([^()]*,[^()]*)?\)",
+    r"""[\[({][\[({\s]*(np\.str_\()?['"].*[\])}]""",  # quoted items may hold brackets themselves
+    r"(frozenset|set)\((\{.*\})?\)",
+    r'c\(".*"\)',
+]
+PRINTED_LIST = f"(?s)^({'|'.join(_PRINTED_LISTS)})$"
 
 CURRENCIES = "$€£¥"
 THOUSANDS = "'’ \u00a0\u202f"  # what may separate thousands, besides a comma or a point

@@ -7,7 +7,6 @@ from pydantic import (
     Field,
     StringConstraints,
     TypeAdapter,
-    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -24,6 +23,7 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH
 
 _NAME_VALIDATOR: TypeAdapter[str] = TypeAdapter(Name)
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+NAME_OF_DELIMITER = {"\t": "tab", " ": "space", ",": "comma", ";": "semicolon", "|": "pipe"}
 _FORBIDDEN_DELIMITERS = '"\r\n\0'
 _COLUMN_OPTIONS_OF_LAYOUT: dict[Layout, set[str]] = {
     "baskets": set(),
@@ -40,7 +40,7 @@ class ReadOptions(InputModel):
     """Order lines: the column that names the basket, or several that do so together. One-hot: a column of ids."""
     item_column: Name | None = None
     """Order lines: the column that names the item."""
-    item_separator: str | None = Field(None, min_length=1, max_length=MAX_SEPARATOR_LENGTH)
+    item_separator: str | None = Field(None, min_length=1, max_length=MAX_SEPARATOR_LENGTH, pattern=r"^[^\x00]*$")
     """What stands between the items, if a cell holds a list: any text, or a name as for `delimiter`."""
     label_column: Name | None = None
     """Order lines: each item is labelled with its commonest value here."""
@@ -94,9 +94,15 @@ class ReadOptions(InputModel):
             return [self.basket_column]
         return self.basket_column or []
 
-    @field_validator("basket_column", mode="wrap")
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that are given a role, such as that of the items."""
+        others = [self.item_column, self.label_column, self.quantity_column, self.weight_column]
+        return self.basket_columns + [name for name in others if name]
+
+    @field_validator("basket_column", mode="before")
     @classmethod
-    def _distinct_names(cls, value: object, _: ValidatorFunctionWrapHandler) -> str | list[str] | None:
+    def _distinct_names(cls, value: object) -> str | list[str] | None:
         """One name is kept as a plain string, however it was given."""
         if value is None:
             return None
@@ -141,6 +147,8 @@ class ReadOptions(InputModel):
             )
         if self.item_separator and layout not in ("baskets", "order_lines"):
             raise ValueError(f"item_separator has no meaning for the layout {layout}")
+        if self.item_separator and self.label_column:
+            raise ValueError("label_column describes one item a line, so it cannot go with item_separator")
         if self.fill_down and not (layout == "order_lines" and self.basket_column):
             raise ValueError("fill_down is for order lines, which need basket_column and item_column")
         column_options = {

@@ -28,8 +28,8 @@ Answer = Callable[[Ragged], dict[str, Any]]
 
 
 class PredictParams(ApplyParams):
-    id_column: str | None = None
-    """A column to copy into the output as `id`. For order lines the default is the basket's."""
+    id_column: str | list[str] | None = None
+    """A column to copy into the output as `id`, or several. For order lines the default is the basket's."""
     threshold: float | None = Field(None, ge=0, le=1)
     """For a classifier of two classes: answer the positive class from this score on."""
     limit: int = Field(5, ge=1, le=100)
@@ -39,15 +39,27 @@ class PredictParams(ApplyParams):
 
 
 def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
-    params = params.with_defaults(id_column=metadata.options.basket_column)
+    params = params.with_defaults(id_column=_default_id_column(metadata))
     params, info = check_applies(params, metadata, needs_target=False)
-    if params.id_column is not None and not metadata.profile.column(params.id_column, "id_column").per_record:
-        raise varies_within_baskets(params.id_column, "id_column")
+    for name in _as_list(params.id_column):
+        if not metadata.profile.column(name, "id_column").per_record:
+            raise varies_within_baskets(name, "id_column")
     if params.threshold is not None and not (info.classifier and info.classifier.positive_class):
         raise InvalidInput("invalid_parameter", "threshold needs a classifier of two classes. Leave it out.")
     if params.by not in MEASURES:
         raise InvalidInput("unknown_measure", "by must be a measure, such as confidence or lift.")
     return params
+
+
+def _default_id_column(metadata: DatasetMetadata) -> str | list[str] | None:
+    options = metadata.options
+    if options.item_column and not options.basket_column:
+        return metadata.profile.columns[0].name  # each row listed a basket, and the reader has numbered them
+    return options.basket_column
+
+
+def _as_list(id_column: str | list[str] | None) -> list[str]:
+    return [id_column] if isinstance(id_column, str) else id_column or []
 
 
 def run(params: PredictParams, context: Context) -> Outcome:
@@ -59,22 +71,24 @@ def run(params: PredictParams, context: Context) -> Outcome:
         answer = partial(_classify, Predictor(ruleset), params)
     else:
         answer = partial(_recommend, ruleset, params)
-    frames = _frames(dataset, ruleset, params.id_column, answer, context.budget)
+    frames = _frames(dataset, ruleset, _as_list(params.id_column), answer, context.budget)
     return Outcome(Result(n_rows=dataset.n_records, warnings=notices), output=frames)
 
 
 def _frames(
-    dataset: Dataset, ruleset: RuleSet, id_column: str | None, answer: Answer, budget: Budget
+    dataset: Dataset, ruleset: RuleSet, id_names: list[str], answer: Answer, budget: Budget
 ) -> Iterator[pl.DataFrame]:
     """Makes only as many chunks at a time as there are threads, so that the whole output is never in memory."""
-    ids = None if id_column is None else dataset.record_column(id_column, "id_column")
+    named_columns = [dataset.record_column(name, "id_column") for name in id_names]
+    id_columns = {column.name: column for column in named_columns}.values()  # a column that is named twice counts once
     encode = ruleset.vocabulary.encoder(dataset)
 
     def make_chunk(start: int) -> pl.DataFrame:
         records = np.arange(start, min(start + CHUNK_RECORDS, dataset.n_records))
         columns: dict[str, Any] = {"row": dataset.positions(records) + 1}
-        if ids is not None:
-            columns["id"] = ids.take(records).texts()
+        ids = [column.take(records).texts() for column in id_columns]
+        if ids:
+            columns["id"] = ids[0] if len(ids) == 1 else pl.DataFrame(ids).to_struct()
         return pl.DataFrame(columns | answer(encode(records)))
 
     starts = range(0, max(1, dataset.n_records), CHUNK_RECORDS)

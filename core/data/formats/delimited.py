@@ -8,21 +8,39 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Literal, NamedTuple, TextIO
 
 import polars as pl
 
+from core.data.formats import spmf
+from core.data.formats.not_text import not_text_error, refuse_other_formats
 from core.data.formats.sheets import Grid
+from core.data.notation import PRINTED_LIST
 from core.data.options import Layout, ReadLimits, ReadOptions
+from core.data.table import name_key
 from core.errors import InvalidInput, TooLarge, quote
+from core.fixes import Fix, fix
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier one, since a comma is the likeliest to be part of a text
 _SAMPLE_CHARACTERS = 2**18
 _REGULAR_SHARE = 0.9  # of the rows must have one width for a delimiter to make a table
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\s]*', re.IGNORECASE)  # Excel's first line, such as sep=;
 _INTEGERS = re.compile(r"\s*(-?\d+\s+)*(-?\d+)?\s*")  # a line of a FIMI file, such as "3 17 42"
+_NO_DELIMITER = "\x1f"  # a control character that text does not hold, so that each line is one cell
+_QUOTED_CELL = re.compile(r'"([^"]|"")*"')
+_QUOTED_IN_LINE = re.compile(r'(?:^|(?<=,))"[^"]*"(?=,|$)')
+_QUOTED_BETWEEN_SPACES = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # the header that R's write.table gives by default
 _MAX_FIMI_TITLES = 10
 _ROWS_TO_COMPARE = 100  # between polars and the csv module
+
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    has_quoting: bool
+
+    @property
+    def csv_quoting(self) -> Literal[0, 3]:
+        return csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE
 
 
 @contextmanager
@@ -33,11 +51,11 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         with path.open(encoding=codec, newline="") as file:
             yield file
     except UnicodeError as error:
-        raise InvalidInput(
-            "wrong_encoding",
+        detail = (
             f"The file is not {encoding} text ({error}). Text is read as UTF-8 unless `encoding` says otherwise: "
-            "try encoding=cp1252 for a CSV from Excel on Windows, or encoding=utf-16 for its Unicode text.",
-        ) from error
+            "try encoding=cp1252 for a CSV from Excel on Windows, or encoding=utf-16 for its Unicode text."
+        )
+        raise not_text_error(path, detail) from error
 
 
 def _is_utf8(encoding: str) -> bool:
@@ -46,7 +64,10 @@ def _is_utf8(encoding: str) -> bool:
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
     csv.field_size_limit(max(limits.max_cell_length, _SAMPLE_CHARACTERS))
+    refuse_other_formats(path)
     sample = _read_sample(path, options.encoding)
+    if options.implied_layout in (None, "baskets") and spmf.names_its_items(sample):
+        return _read_spmf(path, options.encoding)
     layout: Layout | None = None
     preamble = 0
     separator_line = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
@@ -54,23 +75,35 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
         delimiter = options.delimiter or separator_line[1]
         preamble = 1
     else:
-        delimiter = options.delimiter or _find_delimiter(sample[options.skip_rows :])
+        delimiter = options.delimiter or _find_delimiter(sample[options.skip_rows :], options)
         n_titles = _count_fimi_titles(sample, options) if delimiter == " " else None
         if n_titles is not None:
             layout = "baskets"
             preamble = n_titles
 
+    dialect = _Dialect(delimiter, has_quoting=options.quoting == "standard")
+
     def rows() -> Iterator[list[str]]:
         with open_text(path, options.encoding) as file:
-            yield from _parse(file, delimiter, limits)
+            yield from _parse(file, dialect, limits, sample)
 
     def frame(n_skipped: int, width: int) -> pl.DataFrame | None:
         if delimiter == " " or not delimiter.isascii() or not _is_utf8(options.encoding):
             return None
         first_rows = list(islice(rows(), n_skipped, n_skipped + _ROWS_TO_COMPARE))
-        return _read_with_polars(path, delimiter, n_skipped, width, first_rows)
+        return _read_with_polars(path, dialect, n_skipped, width, first_rows)
 
-    return Grid(rows, frame, layout=layout, preamble=preamble, delimiter=delimiter)
+    return Grid(
+        rows, frame, layout=layout, preamble=preamble, delimiter=None if delimiter == _NO_DELIMITER else delimiter
+    )
+
+
+def _read_spmf(path: Path, encoding: str) -> Grid:
+    def rows() -> Iterator[list[str]]:
+        with open_text(path, encoding) as file:
+            yield from spmf.named_baskets(file)
+
+    return Grid(rows, layout="baskets", exact=True)
 
 
 def _read_sample(path: Path, encoding: str) -> list[str]:
@@ -78,19 +111,20 @@ def _read_sample(path: Path, encoding: str) -> list[str]:
     with open_text(path, encoding) as file:
         sample = [line[:_SAMPLE_CHARACTERS] for line in file.readlines(_SAMPLE_CHARACTERS)]
     if any("\0" in line for line in sample):
-        raise InvalidInput(
-            "wrong_encoding",
+        detail = (
             "The file holds NUL bytes, so it is not UTF-8 text. For UTF-16 give encoding=utf-16-le; "
-            "save any other kind of file as CSV.",
+            "save any other kind of file as CSV."
         )
+        raise not_text_error(path, detail)
     return sample
 
 
-def _parse(lines: Iterable[str], delimiter: str, limits: ReadLimits) -> Iterator[list[str]]:
+def _parse(lines: Iterable[str], dialect: _Dialect, limits: ReadLimits, sample: list[str]) -> Iterator[list[str]]:
     """Split lines into cells with the csv module. With a space as the delimiter, any run of spaces and tabs is one."""
+    delimiter = dialect.delimiter
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, quoting=dialect.csv_quoting, skipinitialspace=True, strict=True)
     line = 0  # the last line of the last whole row
     try:
         for row in reader:
@@ -102,16 +136,31 @@ def _parse(lines: Iterable[str], delimiter: str, limits: ReadLimits) -> Iterator
                 "cell_too_long",
                 f"A cell in line {line + 1} has more than {limits.max_cell_length:,} characters (max_cell_length). "
                 "Look for a quotation mark that is never closed, or give `delimiter`.",
+                _quoting_fixes(sample, dialect),
             ) from error
         raise InvalidInput(
             "broken_quotes",
             f"The row that starts in line {line + 1} has a quotation mark that is not closed just before a "
             f'{quote(delimiter)}. Write a quotation mark in a quoted cell as "", or give `delimiter` if that is wrong.',
+            _quoting_fixes(sample, dialect),
         ) from error
 
 
+def _quoting_fixes(sample: list[str], dialect: _Dialect) -> list[Fix]:
+    """Offer to turn quoting off, unless the file relies on it."""
+    cells = [cell.strip() for line in sample for cell in line.split(dialect.delimiter)]
+    n_quoted = sum(_QUOTED_CELL.fullmatch(cell) is not None for cell in cells)
+    n_with_marks = sum('"' in cell for cell in cells)
+    has_quoted_delimiter = any(
+        dialect.delimiter in cell for line in sample for cell in _QUOTED_IN_LINE.findall(line.strip())
+    )
+    if not dialect.has_quoting or n_quoted > n_with_marks / 2 or (has_quoted_delimiter and dialect.delimiter == ","):
+        return []
+    return [fix("Treat quotation marks as ordinary characters.", quoting="none")]
+
+
 def _read_with_polars(
-    path: Path, delimiter: str, n_skipped: int, width: int, first_rows: list[list[str]]
+    path: Path, dialect: _Dialect, n_skipped: int, width: int, first_rows: list[list[str]]
 ) -> pl.DataFrame | None:
     """Read the rows with polars, or return None if it fails or disagrees with the csv module's `first_rows`.
 
@@ -119,7 +168,15 @@ def _read_with_polars(
     """
     schema = {str(position): pl.String for position in range(width)}
     try:
-        frame = pl.read_csv(path, has_header=False, separator=delimiter, schema=schema, skip_rows=n_skipped, glob=False)
+        frame = pl.read_csv(
+            path,
+            has_header=False,
+            separator=dialect.delimiter,
+            quote_char='"' if dialect.has_quoting else None,
+            schema=schema,
+            skip_rows=n_skipped,
+            glob=False,
+        )
     except pl.exceptions.PolarsError:
         return None
     expected = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in first_rows]
@@ -134,22 +191,38 @@ class _DelimiterScore(NamedTuple):
     n_rows_split: int
 
 
-def _find_delimiter(lines: list[str]) -> str:
+def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
     """Return the delimiter that makes a regular table, or else the one that splits the most rows.
 
     Integers between spaces are a FIMI file. If no delimiter splits any row, the comma is returned.
     """
+    if options.item_separator and _has_one_column(lines, options):
+        return _NO_DELIMITER
     n_titles = _count_lines_above_integers(lines)
     if n_titles is not None and any(" " in line.strip() for line in lines[n_titles:]):
         return " "
-    scores = {delimiter: _score_delimiter(delimiter, lines) for delimiter in _DELIMITERS}
+    has_quoting = options.quoting == "standard"
+    if has_quoting and lines and _QUOTED_BETWEEN_SPACES.fullmatch(lines[0]):
+        return " "
+    # What separates the items in a cell comes last, so that it loses a tie.
+    candidates = sorted(_DELIMITERS, key=lambda delimiter: delimiter == options.item_separator)
+    scores = {delimiter: _score_delimiter(_Dialect(delimiter, has_quoting), lines) for delimiter in candidates}
     best = max(scores, key=lambda delimiter: scores[delimiter])
     return best if scores[best].n_rows_split else ","
 
 
-def _score_delimiter(delimiter: str, lines: list[str]) -> _DelimiterScore:
+def _has_one_column(lines: list[str], options: ReadOptions) -> bool:
+    """Whether most lines are printed lists, or the header names nothing but the column of items."""
+    filled = [line.strip() for line in lines if line.strip()]
+    if filled and options.item_column and name_key(filled[0].strip('"')) == name_key(options.item_column):
+        return True
+    return sum(re.match(PRINTED_LIST, line) is not None for line in filled) > len(filled) / 2
+
+
+def _score_delimiter(dialect: _Dialect, lines: list[str]) -> _DelimiterScore:
+    reader = csv.reader(lines, delimiter=dialect.delimiter, quoting=dialect.csv_quoting, skipinitialspace=True)
     try:
-        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
+        widths = [len(row) for row in reader if row]
     except csv.Error:
         widths = []
     if not widths:

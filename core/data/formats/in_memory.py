@@ -80,6 +80,8 @@ def _refuse_file_options(options: ReadOptions) -> None:
         "encoding": options.encoding != ReadOptions().encoding,
         "sheet": options.sheet is not None,
         "skip_rows": options.skip_rows is not None,
+        "header_rows": options.header_rows is not None,
+        "quoting": options.quoting != ReadOptions().quoting,
     }
     for option, given in is_given.items():
         if given:
@@ -164,13 +166,14 @@ def _records(columns: NamedColumns) -> Records:
         raise nested_columns_error([name for name, _ in lists])
 
     item_name, baskets = lists[0]
+    baskets = _with_blank_for_empty(baskets)
     n_rows = len(baskets.lengths)
     row_of_line = np.repeat(np.arange(n_rows, dtype=np.int32), baskets.lengths)
     row_numbers = pl.Series(np.arange(1, n_rows + 1)).cast(pl.String)
     line_columns = [EncodedColumn(row_of_line, row_numbers, NOMINAL)]
     for column in encoded:
         if isinstance(column, ListColumn):
-            line_columns.append(column.items)
+            line_columns.append(baskets.items)
         else:
             line_columns.append(replace(column, codes=column.codes[row_of_line]))
     basket_name = row_number_name(names)
@@ -178,23 +181,36 @@ def _records(columns: NamedColumns) -> Records:
     return replace(records, lines=(basket_name, item_name))
 
 
+def _with_blank_for_empty(column: ListColumn) -> ListColumn:
+    """Give each empty list one missing item, so that its record has a line and is reported when that is left out."""
+    is_empty = column.lengths == 0
+    if not is_empty.any():
+        return column
+    codes = np.insert(column.items.codes, np.cumsum(column.lengths)[is_empty], -1)
+    return ListColumn(np.maximum(column.lengths, 1), replace(column.items, codes=codes))
+
+
 def _id_and_weight_positions(names: NameIndex, options: ReadOptions) -> list[int]:
     """The columns of a one-hot table that are no items."""
-    positions = set()
-    if options.basket_column is not None:
-        positions.add(names.find(options.basket_column, "basket_column"))
+    positions = {names.find(name, "basket_column") for name in options.basket_columns}
     if options.weight_column is not None:
         positions.add(names.find(options.weight_column, "weight_column"))
     return sorted(positions)
+
+
+def _ignored_positions(names: list[str], options: ReadOptions) -> list[int]:
+    index = NameIndex(name or f"column_{number}" for number, name in enumerate(names, 1))
+    return sorted(index.find_all(options.ignore_columns, "ignore_columns"))
 
 
 def _open_one_hot_columns(columns: NamedColumns, n_rows: int, options: ReadOptions) -> SparseRecords | None:
     """Take only the entries other than zero, if every item's column is boolean or sparse. Otherwise return None."""
     names = [name for name, _ in columns]
     other_positions = _id_and_weight_positions(NameIndex(names), options)
+    ignored = _ignored_positions(names, options)
     entries = []
     for position, (_, column) in enumerate(columns):
-        if position in other_positions:
+        if position in other_positions or position in ignored:
             entries.append((np.empty(0, np.int32), np.empty(0)))
             continue
         column_entries = _nonzero_entries(column)
@@ -202,7 +218,7 @@ def _open_one_hot_columns(columns: NamedColumns, n_rows: int, options: ReadOptio
             return None
         entries.append(column_entries)
     others = _records([columns[position] for position in other_positions])
-    return SparseRecords(names, SparseColumns.of_entries(entries, n_rows), others, other_positions)
+    return SparseRecords(names, SparseColumns.of_entries(entries, n_rows), others, other_positions, ignored)
 
 
 def _nonzero_entries(column: Any) -> tuple[Array, Array] | None:
@@ -235,4 +251,4 @@ def _open_sparse_matrix(matrix: Any, options: ReadOptions) -> SparseRecords:
     other_positions = _id_and_weight_positions(NameIndex(names), options)
     others = _records([(names[i], by_column[:, [i]].toarray().ravel()) for i in other_positions])
     entries = SparseColumns(by_column.indptr, by_column.indices, amounts, n_rows)
-    return SparseRecords(names, entries, others, other_positions)
+    return SparseRecords(names, entries, others, other_positions, _ignored_positions(names, options))

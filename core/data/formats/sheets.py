@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from core.data.options import Layout, ReadLimits
-from core.data.table import ColumnType, name_key
+from core.data.table import ColumnType, NameIndex, name_key
 from core.errors import InvalidInput, quote_list
 from core.kernels import Array
 from core.model import Notices
@@ -97,19 +97,25 @@ class Records:
     notices: Notices = field(default_factory=Notices)
     declared: Sequence[Declared] = ()  # for each column, or empty if the format declares nothing
 
-    def as_baskets(self) -> Grid:
-        """The rows as baskets, in which each cell is an item. The names of the columns play no part."""
+    def as_baskets(self, ignore_columns: Sequence[str] = ()) -> Grid:
+        """The rows as baskets, in which each cell is an item. The names of the columns are no items."""
+        names = NameIndex(name or f"column_{number}" for number, name in enumerate(self.names, 1))
+        ignored = names.find_all(ignore_columns, "ignore_columns")
+        kept = [position for position in range(len(self.names)) if position not in ignored]
+        if ignored and not kept:
+            raise all_ignored_error()
         if isinstance(self.columns, pl.DataFrame):
-            frame = self.columns.fill_null("")
+            frame = self.columns[:, kept].fill_null("")
             return Grid(lambda: map(list, frame.iter_rows()), exact=True)
+        columns = [self.columns[position] for position in kept]
         shifted_columns = []
         n_texts = 0
-        for column in self.columns:
+        for column in columns:
             shifted_columns.append(np.where(column.codes < 0, -1, column.codes + n_texts))
             n_texts += len(column.texts)
         codes = np.column_stack(shifted_columns)  # (n_rows, n_columns)
-        texts = pl.concat([column.texts for column in self.columns])
-        return Grid.of_encoded(np.full(len(codes), len(self.columns)), EncodedColumn(codes.ravel(), texts))
+        texts = pl.concat([column.texts for column in columns])
+        return Grid.of_encoded(np.full(len(codes), len(columns)), EncodedColumn(codes.ravel(), texts))
 
     @staticmethod
     def of_encoded(names: list[str], columns: Sequence[EncodedColumn], first_row: int) -> "Records":
@@ -124,7 +130,10 @@ class Records:
             list_position = nested_positions[0]
             basket_name = row_number_name(names)
             lines = (basket_name, names[list_position])
-            frame = frame.with_row_index(basket_name, offset=1).explode(frame.columns[list_position])
+            # An empty list becomes a line with a blank item, so that its record is reported when that is left out.
+            frame = frame.with_row_index(basket_name, offset=1).explode(
+                frame.columns[list_position], empty_as_null=True
+            )
             names = [basket_name, *names]
         still_nested = [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.is_nested()]
         if still_nested:
@@ -137,6 +146,10 @@ def row_number_name(names: Sequence[str]) -> str:
     if "row" not in map(name_key, names):
         return "row"
     return "_" * max(map(len, names)) + "row"
+
+
+def all_ignored_error() -> InvalidInput:
+    return InvalidInput("invalid_parameter", "ignore_columns leaves no column to read. Name fewer.")
 
 
 def nested_columns_error(names: Sequence[str]) -> InvalidInput:
@@ -170,6 +183,7 @@ class SparseRecords:
     entries: SparseColumns  # a column for each name
     others: Records  # the columns of ids and weights, if any, in full
     other_positions: list[int]  # where those stand among `names`
+    ignored_positions: Sequence[int] = ()
 
 
 def frame_of(rows: Iterator[list[str]], width: int, limits: ReadLimits) -> pl.DataFrame:

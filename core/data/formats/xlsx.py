@@ -14,6 +14,7 @@ from core.data.formats.sheets import MAX_EXACT_INTEGER, Grid
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import NameIndex
 from core.errors import InvalidInput, TooLarge, quote, quote_list
+from core.fixes import fix
 from core.model import Notices
 
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -27,6 +28,8 @@ _CELL_COST = 10  # a sheet's cell counts this many times towards max_cells
 
 _HEADER_SEARCH_ROWS = 30
 _MAX_NOTES_ROWS = 10
+_MAX_SHEETS_OFFERED = 5
+_MAX_CELLS_TO_LOOK_FURTHER = 100_000  # beside a larger sheet, loading the others could take long
 
 
 def is_zip(path: Path, options: ReadOptions) -> bool:
@@ -111,11 +114,22 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions, notices: Not
         if chosen is None or sheet.width * sheet.height > chosen.width * chosen.height:
             chosen = sheet
     if chosen is None:
-        raise InvalidInput("empty_file", "The workbook shows no sheet. Name a hidden one in `sheet`.")
+        hidden = [fix(f"Read the hidden sheet {quote(sheet.name)}.", sheet=sheet.name) for sheet in worksheets]
+        detail = "The workbook shows no sheet. Name a hidden one in `sheet`."
+        raise InvalidInput("empty_file", detail, hidden[:_MAX_SHEETS_OFFERED])
     other_names = [name for name in visible_names if name != chosen.name]
     detail = f"Only the sheet {quote(chosen.name)} was read. To read another, name it in `sheet`."
-    notices.add("other_sheets", detail, len(other_names), other_names)
+    offered_names = other_names[:_MAX_SHEETS_OFFERED]
+    if chosen.width * chosen.height <= _MAX_CELLS_TO_LOOK_FURTHER:
+        offered_names = [name for name in offered_names if _is_worth_reading(workbook, name, options)]
+    fixes = [fix(f"Read the sheet {quote(name)} instead.", sheet=name) for name in offered_names]
+    notices.add("other_sheets", detail, len(other_names), other_names, fixes)
     return chosen
+
+
+def _is_worth_reading(workbook: CalamineWorkbook, name: str, options: ReadOptions) -> bool:
+    sheet = workbook.get_sheet_by_name(name)
+    return sheet.height > _MAX_NOTES_ROWS or (sheet.height > 1 and _holds_data(sheet, options))
 
 
 def _find_sheet(name_or_number: str, names: list[str]) -> str:

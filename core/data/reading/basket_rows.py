@@ -12,13 +12,25 @@ from core.data.basket_dataset import BasketDataset, Lines
 from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_values
-from core.data.options import ReadLimits, ReadOptions
+from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
 from core.data.ragged import Ragged
+from core.data.reading.basket_cells import (
+    find_ignored_columns,
+    is_numbered_header,
+    keep_cells,
+    rows_equal_to,
+    without_columns,
+    without_padding,
+    without_quantities,
+)
+from core.data.reading.cells import warn_of_repeated_header
 from core.data.reading.dictionary import Dictionary
+from core.data.reading.item_lists import split_cells
 from core.data.reading.spellings import resolve_case_variants
 from core.data.reading.structure import MAX_TITLES, count_skipped_rows, is_basket_header
 from core.data.table import Column, Table
 from core.errors import InvalidInput, quote
+from core.fixes import fix
 from core.kernels import Array
 from core.model import Notices
 
@@ -37,31 +49,106 @@ class _PossibleTitle(NamedTuple):
 
 def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     n_skipped = count_skipped_rows(grid, options)
+    ignored = find_ignored_columns(grid, options)
     n_cells, cells = grid.encoded or _encode_rows(islice(grid.rows(), n_skipped, None))
+    padded_rows = without_columns(Ragged.from_lengths(n_cells, cells.codes), ignored.positions)
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
-    rows = _without_blank_cells(Ragged.from_lengths(n_cells, recode(cells.codes, dictionary.codes)))
-    n_blank_cells = n_cells - rows.lengths
+    dictionary.warn_of_errors([padded_rows.values], notices)
+    codes = recode(padded_rows.values, dictionary.codes)
+    rows = keep_cells(Ragged(padded_rows.offsets, codes), codes >= 0)
+    n_blank_cells = padded_rows.lengths - rows.lengths
 
-    if not grid.exact:
-        n_titles = _count_titles(rows, dictionary.texts, n_skipped) if options.skip_rows is None else 0
-        titles = [", ".join(dictionary.texts.gather(rows.at(row))) for row in range(n_titles) if rows.at(row)]
-        detail = "Rows above the baskets were skipped. skip_rows=0 keeps them."
-        notices.add("skipped_titles", detail, len(titles), titles)
-
-        is_below_titles = np.arange(rows.size) >= n_titles
-        is_empty = rows.lengths == 0
-        empty_rows = np.flatnonzero(is_below_titles & is_empty) + n_skipped + 1
-        notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), (f"row {row}" for row in empty_rows))
-        kept_rows = np.flatnonzero(is_below_titles & ~is_empty)
-        rows = rows.take(kept_rows)
-        n_blank_cells = n_blank_cells[kept_rows]
+    n_leading = _count_declared_rows(ignored.header_row, options)
+    if n_leading is None and options.skip_rows is None and not grid.exact:
+        is_padded = bool(n_blank_cells.any()) and len(np.unique(n_cells[n_cells > 0])) == 1
+        n_leading = _count_and_report_titles(rows, dictionary.texts, is_padded, n_skipped, notices)
+    n_leading = min(n_leading or 0, rows.size)
+    if n_leading or not grid.exact:
+        is_basket = np.arange(rows.size) >= n_leading
+        if n_leading:
+            is_basket[_repeats_of_header(rows, n_leading - 1, n_skipped, notices)] = False
+        if not grid.exact:
+            empty_rows = np.flatnonzero(is_basket & (rows.lengths == 0))
+            places = (f"row {row + n_skipped + 1}" for row in empty_rows)
+            notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), places)
+            is_basket[empty_rows] = False
+        rows = rows.take(np.flatnonzero(is_basket))
+        n_blank_cells = n_blank_cells[is_basket]
     notices.add("blank_cells", "Blank cells are no items, and were left out.", n_blank_cells.sum())
 
+    if not grid.exact:
+        rows = without_padding(rows, dictionary.texts, has_header=n_leading > 0, notices=notices)
+    if options.item_separator:
+        rows, dictionary = _split_lists(rows, dictionary.texts, options, limits)
+    if not grid.exact:
+        rows, dictionary = _strip_quantities(rows, dictionary, options, limits, notices)
+
     items = resolve_case_variants(dictionary.nominal("", rows.values), options.fold_case, notices)
-    if grid.delimiter:
+    if grid.delimiter and not options.item_separator:
         _warn_of_other_delimiters(items, rows, grid.delimiter, notices)
     lines = Lines(baskets=rows.row_ids, items=items.codes, names=items.values, n_baskets=rows.size)
     return BasketDataset(Table([], len(items.codes)), lines, layout="baskets")
+
+
+def _count_declared_rows(header_row: int | None, options: ReadOptions) -> int | None:
+    """The number of rows down to the header's end, if the options settle it."""
+    if header_row is None or options.header_rows == 0:
+        return options.header_rows
+    return header_row + (options.header_rows or 1)
+
+
+def _count_and_report_titles(rows: Ragged, texts: pl.Series, is_padded: bool, n_skipped: int, notices: Notices) -> int:
+    n_titles = 1 if _starts_with_header(rows, texts, is_padded) else _count_titles(rows, texts, n_skipped)
+    titles = [texts.gather(rows.at(row)).to_list() for row in range(n_titles) if rows.at(row)]
+    may_be_baskets = not any(is_basket_header(cells) or " " in cells[0] or len(cells) > 1 for cells in titles)
+    fixes = [fix("Read the first rows as baskets too.", skip_rows=n_skipped)] if may_be_baskets else []
+    detail = "Rows above the baskets were skipped. skip_rows=0 keeps them."
+    notices.add("skipped_titles", detail, len(titles), map(", ".join, titles), fixes)
+    return n_titles
+
+
+def _starts_with_header(rows: Ragged, texts: pl.Series, is_padded: bool) -> bool:
+    """Whether the first row only numbers the columns, and its cells occur nowhere but in copies of it."""
+    if rows.size < 2 or rows.lengths[0] < 2 or rows.lengths[0] < rows.lengths.max():
+        return False
+    cells = texts.gather(rows.at(0)).to_list()
+    if not is_numbered_header(cells, texts, is_padded):
+        similar_items = texts.str.contains(r"\d$").sum() > len(cells)  # such as "item 7"
+        if similar_items or not is_basket_header(cells):
+            return False
+    n_copies = len(rows_equal_to(rows, 0))
+    return n_copies < rows.size and bool(np.isin(rows.values, rows.at(0)).sum() == n_copies * len(cells))
+
+
+def _repeats_of_header(rows: Ragged, header_row: int, n_skipped: int, notices: Notices) -> Array:
+    """The later rows that repeat the header, as where two exports were joined, if no basket has any of its cells."""
+    copies = rows_equal_to(rows, header_row)
+    header = rows.at(header_row)
+    repeats = copies[copies > header_row]
+    if len(header) < 2 or np.isin(rows.values, header).sum() > len(copies) * len(header):
+        return repeats[:0]
+    warn_of_repeated_header(repeats + n_skipped + 1, notices)
+    return repeats
+
+
+def _split_lists(rows: Ragged, texts: pl.Series, options: ReadOptions, limits: ReadLimits) -> tuple[Ragged, Dictionary]:
+    """Replace each cell by the items that it lists. A row that lists nothing is an empty basket."""
+    assert options.item_separator
+    lists, item_texts = split_cells(rows.values, texts, options.item_separator)
+    dictionary = Dictionary(item_texts, options, limits)
+    codes = recode(lists.values, dictionary.codes)
+    return keep_cells(Ragged(lists.offsets[rows.offsets], codes), codes >= 0), dictionary
+
+
+def _strip_quantities(
+    rows: Ragged, dictionary: Dictionary, options: ReadOptions, limits: ReadLimits, notices: Notices
+) -> tuple[Ragged, Dictionary]:
+    names = without_quantities(dictionary.texts, notices)
+    if names is None:
+        return rows, dictionary
+    dictionary = Dictionary(names, options, limits)
+    codes = recode(rows.values, dictionary.codes)
+    return keep_cells(Ragged(rows.offsets, codes), codes >= 0), dictionary
 
 
 def _encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
@@ -75,14 +162,6 @@ def _encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
 
     codes, texts = encode_values(chain.from_iterable(measured_rows()))
     return EncodedRows(np.asarray(lengths), EncodedColumn(codes, pl.Series(texts, dtype=pl.String)))
-
-
-def _without_blank_cells(rows: Ragged) -> Ragged:
-    is_filled = rows.values >= 0
-    if is_filled.all():
-        return rows
-    lengths = np.bincount(rows.row_ids[is_filled], minlength=rows.size)
-    return Ragged.from_lengths(lengths, rows.values[is_filled])
 
 
 def _count_titles(rows: Ragged, texts: pl.Series, n_skipped: int) -> int:
@@ -131,6 +210,10 @@ def _refuse_ambiguous_title(candidates: list[_PossibleTitle], is_unique_basket: 
             "ambiguous_title",
             f"Row {first_number} ({quote(candidates[0].text)}) occurs nowhere else, so it may be a title and not a "
             f"basket. Give skip_rows={last_number} to skip it, or skip_rows={first_number - 1} to keep it.",
+            [
+                fix(f"Skip {quote(candidates[0].text)}, which is a title.", skip_rows=last_number),
+                fix(f"Read {quote(candidates[0].text)} as a basket.", skip_rows=first_number - 1),
+            ],
         )
 
 
@@ -147,4 +230,8 @@ def _warn_of_other_delimiters(items: Column, rows: Ragged, delimiter: str, notic
             detail = (
                 f"The rows were split at {quote(delimiter)}, but many items hold {quote(other)}. Check `delimiter`."
             )
-            notices.add("suspect_delimiter", detail, holds_other.sum(), items.values.filter(holds_other))
+            name = NAME_OF_DELIMITER[other]
+            split = fix(f"Split the items at every {name} too.", item_separator=name)
+            use_instead = fix(f"Split the rows at every {name} instead.", delimiter=name)
+            fixes = [split] if other == delimiter else [use_instead, split]
+            notices.add("suspect_delimiter", detail, holds_other.sum(), items.values.filter(holds_other), fixes)

@@ -10,6 +10,7 @@ import polars as pl
 from core.data.codes import recode
 from core.data.notation import LOOKS_LIKE_DATE, NO_NUMBER, read_dates, read_numbers
 from core.data.options import ReadOptions
+from core.data.reading import type_fixes
 from core.data.reading.cells import Cells
 from core.data.table import Column, normalise_text
 from core.errors import InvalidInput, quote
@@ -64,7 +65,7 @@ class ColumnTyper:
             except InvalidInput as error:
                 if essential or position in self._numeric:
                     raise
-                self._notices.add(error.code, f"{error.detail} The column was kept as text.")
+                self._notices.add(error.code, f"{error.detail} The column was kept as text.", fixes=error.fixes)
         return self._as_categories(position)
 
     def numbers(self, position: int, remedy: str, words: Mapping[str, float] | None = None) -> Array:
@@ -79,9 +80,19 @@ class ColumnTyper:
             word = self._dictionary.texts[int(text_ids[code])].lower()
             if words is None or word not in words:
                 place = self.cells.locate(position, text_ids[code])
-                raise InvalidInput("not_a_number", f"{place} is no number. {remedy}")
+                other_words = self.other_words(position, words or {})
+                fixes = type_fixes.as_missing(other_words) if len(other_words) < len(text_ids) else []
+                raise InvalidInput("not_a_number", f"{place} is no number. {remedy}", fixes)
             numbers[code] = words[word]
         return np.append(numbers, np.nan)[codes]
+
+    def other_words(self, position: int, known_words: Collection[str]) -> list[str]:
+        """The column's texts that are neither numbers, nor missing, nor among the lowercase `known_words`."""
+        text_ids = self._local[position].text_ids
+        is_word = ~self._dictionary.means_no_number[text_ids]
+        for numbers in self._dictionary.numbers.values():
+            is_word &= np.isnan(numbers[text_ids])
+        return [text for text in self._texts(position).filter(is_word) if text.lower() not in known_words]
 
     def weights(self, position: int | None) -> Array | None:
         """Return each row's weight as int32, or None if there is no column of weights."""
@@ -197,6 +208,7 @@ class ColumnTyper:
                 "ambiguous_number",
                 f"{place} could be {with_point[first]:g} or {with_comma[first]:g}. "
                 "Give decimal=. or decimal=, to say which mark is the decimal one.",
+                type_fixes.decimal_marks(comma_is_likelier=self.cells.source.delimiter == ";"),
             )
 
     def _as_dates(self, position: int) -> Column | None:
@@ -224,6 +236,7 @@ class ColumnTyper:
                 "ambiguous_date",
                 f"{place} could have the day or the month first. "
                 "Give date_order=dmy or date_order=mdy, or name the column in `categorical`.",
+                [*type_fixes.date_orders(dates), type_fixes.as_categories(self._name(position))],
             )
         return ""
 
@@ -264,7 +277,9 @@ class ColumnTyper:
             f"Column {quote(self._name(position))} was read as categories, because "
             f"{self.cells.locate(position, other_text_ids[0])} is no {_noun(parsed)}. {remedy}."
         )
-        self._notices.add(f"nearly_{parsed.type}", detail, n_rows, self._dictionary.texts.gather(other_text_ids))
+        others = self._dictionary.texts.gather(other_text_ids)
+        fixes = type_fixes.nearly_typed(self._name(position), parsed.type, others.to_list())
+        self._notices.add(f"nearly_{parsed.type}", detail, n_rows, others, fixes)
 
 
 def _noun(parsed: _Parsed) -> str:
@@ -310,13 +325,16 @@ def _warn_if_text_looks_typed(name: str, texts: pl.Series, notices: Notices) -> 
             f"Column {quote(name)} holds numbers as text, and was read as categories. To read numbers, name it in "
             f"`numeric`. {keep_remedy}"
         )
-        notices.add("numbers_as_text", detail, len(texts), texts)
+        notices.add(
+            "numbers_as_text", detail, len(texts), texts, [type_fixes.as_numbers(name), type_fixes.as_categories(name)]
+        )
     elif texts.head(1).str.contains(LOOKS_LIKE_DATE).all() and _all_readable(texts, read_dates):
         detail = (
             f"Column {quote(name)} holds dates as text, and was read as categories. To read dates, convert the "
             f"column, or give date_order=dmy or date_order=mdy. {keep_remedy}"
         )
-        notices.add("dates_as_text", detail, len(texts), texts)
+        fixes = [*type_fixes.date_orders(read_dates(texts)), type_fixes.as_categories(name)]
+        notices.add("dates_as_text", detail, len(texts), texts, fixes)
 
 
 def _all_readable(texts: pl.Series, read: Callable[[pl.Series], dict[str, Array]]) -> bool:

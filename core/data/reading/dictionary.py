@@ -1,5 +1,6 @@
 """The distinct texts of a data set. Work on text is done here once for each, and cells are codes into them."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,14 +8,16 @@ import numpy as np
 import polars as pl
 
 from core.data.codes import occurring, recode
-from core.data.notation import NO_NUMBER, read_numbers
+from core.data.notation import NO_NUMBER, SPREADSHEET_ERRORS, read_numbers
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import WHITESPACE, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
 from core.kernels import Array
+from core.model import Notices
 
 # Sorting a column's codes beats a pass over the dictionary when the dictionary is this many times longer.
 _SORT_WHEN_LONGER_BY = 8
+_ERROR_SPELLINGS = [spell(error) for error in SPREADSHEET_ERRORS for spell in (str.upper, str.lower, str.title)]
 _MAY_NEED_CLEANING = "[^!-~]"  # anything but visible ASCII, which is all that most ids have
 
 
@@ -37,6 +40,10 @@ class Dictionary:
         if texts.str.contains(_MAY_NEED_CLEANING).any():
             texts = texts.str.strip_chars(WHITESPACE).str.normalize("NFC")
         is_missing = texts.is_in(missing_markers(options))
+        is_error = texts.is_in(_ERROR_SPELLINGS) & ~is_missing
+        self._error_positions: Array = is_error.arg_true().to_numpy()  # among the raw texts
+        self._error_texts = texts.filter(is_error)
+        is_missing |= is_error
         if is_missing.any():
             texts = texts.set(is_missing, None)
         ranks = texts.rank("dense").fill_null(0).cast(pl.Int32)  # from 1, so that a missing value has 0
@@ -46,6 +53,13 @@ class Dictionary:
         raw_position_of_code = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
         raw_position_of_code[self.codes] = np.arange(len(texts))
         self.texts = texts.gather(raw_position_of_code[:-1])
+
+    def warn_of_errors(self, raw_columns: Iterable[Array], notices: Notices) -> None:
+        """Warn of cells such as #DIV/0!, which are missing. The columns hold positions among the raw texts."""
+        if len(self._error_positions):
+            n_cells = sum(np.isin(raw_codes, self._error_positions).sum() for raw_codes in raw_columns)
+            detail = "Cells that hold a spreadsheet's error were read as missing."
+            notices.add("read_as_missing", detail, n_cells, self._error_texts.unique(maintain_order=True))
 
     @cached_property
     def numbers(self) -> dict[str, Array]:

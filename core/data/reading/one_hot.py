@@ -7,13 +7,14 @@ import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
 from core.data.dataset import Dataset
-from core.data.formats.sheets import SparseColumns, SparseRecords
+from core.data.formats.sheets import SparseColumns, SparseRecords, all_ignored_error
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.cells import Cells, distinct_names, encode_columns
 from core.data.reading.columns import ColumnTyper
 from core.data.table import NameIndex, Table, normalise_text
-from core.errors import InvalidInput, quote
+from core.errors import InvalidInput, quote, quote_list
+from core.fixes import Fix, fix
 from core.model import Notices
 
 _TRUE_WORDS = ["true", "t", "yes", "y", "x"]
@@ -24,19 +25,33 @@ _REMEDY = "A one-hot table holds numbers, or true and false. Name a column of id
 
 def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
     """Read a one-hot table of which every cell is given."""
-    basket_position = cells.find(options.basket_column, "basket_column")
+    basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
     weight_position = cells.find(options.weight_column, "weight_column")
     typer = ColumnTyper(cells, options, notices)
     names = cells.names.names
-    item_positions = _item_positions(names, [basket_position, weight_position])
+    item_positions = _item_positions(names, [*basket_positions, weight_position])
     entries = []
     for position in item_positions:
-        amounts = typer.numbers(position, _REMEDY, _AMOUNT_OF_WORD)
+        try:
+            amounts = typer.numbers(position, _REMEDY, _AMOUNT_OF_WORD)
+        except InvalidInput as error:
+            if error.code == "not_a_number":
+                error.fixes += _ignore_text_columns(typer, item_positions)
+            raise
         rows = np.flatnonzero(np.abs(amounts) > 0)  # neither zero nor NaN
         entries.append((rows, amounts[rows]))
     item_names = [names[position] for position in item_positions]
     lines = _purchases(item_names, SparseColumns.of_entries(entries, cells.n_rows), notices)
-    return _with_ids_and_weights(lines, typer, basket_position, weight_position)
+    return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
+
+
+def _ignore_text_columns(typer: ColumnTyper, item_positions: list[int]) -> list[Fix]:
+    """Offer to leave out all the columns that hold words, if most columns are left."""
+    text_positions = [position for position in item_positions if typer.other_words(position, _AMOUNT_OF_WORD)]
+    if len(text_positions) > len(item_positions) / 2:
+        return []
+    names = [typer.cells.names.names[position] for position in sorted(text_positions)]
+    return [fix(f"Leave out the columns that hold text: {quote_list(names)}.", ignore_columns=names)]
 
 
 def read_sparse_one_hot(records: SparseRecords, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
@@ -47,7 +62,9 @@ def read_sparse_one_hot(records: SparseRecords, options: ReadOptions, limits: Re
     index.find_all(options.categorical, "categorical")
     index.find_all(options.numeric, "numeric")
 
-    item_positions = _item_positions(names, records.other_positions)
+    item_positions = _item_positions(names, [*records.other_positions, *records.ignored_positions])
+    if records.ignored_positions and not item_positions:
+        raise all_ignored_error()
     offsets, rows, amounts, n_rows = records.entries
     entry_ids = Ragged.from_lengths(np.diff(offsets), np.arange(len(rows))).take(np.array(item_positions))
     entries = SparseColumns(entry_ids.offsets, rows[entry_ids.values], amounts[entry_ids.values], n_rows)
@@ -59,14 +76,14 @@ def read_sparse_one_hot(records: SparseRecords, options: ReadOptions, limits: Re
     lines = _purchases(item_names, entries, notices)
 
     others = records.others
-    dictionary, columns = encode_columns(others, options, limits)
+    dictionary, columns = encode_columns(others, options, limits, notices)
     other_names = NameIndex(names[position] for position in records.other_positions)
     row_numbers = np.arange(n_rows) + others.first_row
     cells = Cells(other_names, columns, dictionary, row_numbers, others, list(others.declared))
     typer = ColumnTyper(cells, options.model_copy(update={"categorical": [], "numeric": []}), notices)
-    basket_position = cells.find(options.basket_column, "basket_column")
+    basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
     weight_position = cells.find(options.weight_column, "weight_column")
-    return _with_ids_and_weights(lines, typer, basket_position, weight_position)
+    return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
 
 
 def _item_positions(names: list[str], other_positions: Sequence[int | None]) -> list[int]:
@@ -95,11 +112,11 @@ def _purchases(item_names: list[str], entries: SparseColumns, notices: Notices) 
 
 
 def _with_ids_and_weights(
-    lines: Lines, typer: ColumnTyper, basket_position: int | None, weight_position: int | None
+    lines: Lines, typer: ColumnTyper, basket_positions: list[int], weight_position: int | None
 ) -> Dataset:
     cells = typer.cells
     line_columns = []
-    if basket_position is not None:
+    for basket_position in basket_positions:
         ids = cells.dictionary.nominal(cells.names.names[basket_position], cells.columns[basket_position])
         line_columns.append(ids.take(lines.baskets))
     table = Table(line_columns, len(lines.items))

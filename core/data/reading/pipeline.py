@@ -1,27 +1,22 @@
 """The steps from an opened source to a data set."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.formats.sheets import Grid, Records, SparseRecords
-from core.data.options import Layout, ReadLimits, ReadOptions
+from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import structure
 from core.data.reading.basket_rows import read_baskets
-from core.data.reading.cells import Cells, encode_cells, without_totals
+from core.data.reading.cells import encode_cells, without_ignored, without_totals
 from core.data.reading.checks import check_baskets, check_total_weight
 from core.data.reading.one_hot import read_one_hot, read_sparse_one_hot
 from core.data.reading.order_lines import read_order_lines
+from core.data.reading.records import numbered_header, read_records, title_fixes, unknown_column_fixes
 from core.data.reading.table_rows import read_table
+from core.data.table import NameIndex, name_key
+from core.errors import InvalidInput
 from core.model import Notices
-
-# The layouts that have a header.
-_LAYOUT_READERS: dict[Layout, Callable[[Cells, ReadOptions, Notices], Dataset]] = {
-    "table": read_table,
-    "one_hot": read_one_hot,
-    "order_lines": read_order_lines,
-}
 
 
 def read_source(
@@ -33,6 +28,10 @@ def read_source(
         notices.extend(source.notices)
         dataset = _read_grid(source, options, limits, notices)
     elif isinstance(source, Records):
+        if options.header_rows not in (None, 1):
+            raise InvalidInput(
+                "invalid_parameter", "This format names its own columns, so `header_rows` has no meaning. Leave it out."
+            )
         dataset = _read_records(source, options, limits, notices)
     else:
         dataset = read_sparse_one_hot(source, options, limits, notices)
@@ -48,24 +47,78 @@ def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: No
         return read_baskets(grid, options, limits, notices)  # lists in memory have no titles to look for
     head = structure.read_head(grid, options)
     n_titles = structure.count_titles(head, grid, options)
-    layout = options.implied_layout or grid.layout or structure.choose_layout(head[n_titles:])
+    rows = head[n_titles:]
+    has_row_names = options.implied_layout != "baskets" and structure.has_row_names(rows, grid, options)
+    if has_row_names:
+        rows[0] = structure.Row(rows[0].position, ["", *rows[0].cells])
+    layout = options.implied_layout or grid.layout or structure.choose_layout(rows, options.header_rows)
     if layout == "baskets":
         return read_baskets(grid, options, limits, notices)
-    titles = (", ".join(row.filled) for row in head[:n_titles])
-    notices.add("skipped_titles", "Rows above the header were skipped. skip_rows=0 keeps them.", n_titles, titles)
-    records = structure.read_records(grid, head[n_titles], limits, notices)
-    return _read_records(records, options, limits, notices)
+
+    header = numbered_header(rows) if options.header_rows == 0 else rows[0]
+    titles = head[:n_titles]
+    detail = "Rows above the header were skipped. skip_rows=0 keeps them."
+    notices.add(
+        "skipped_titles", detail, n_titles, (", ".join(row.filled) for row in titles), title_fixes(titles, header)
+    )
+    if has_row_names:
+        options = _ignoring_row_names(options, notices)
+    records = read_records(grid, header, options, limits, notices)
+    try:
+        return _read_records(records, options, limits, notices)
+    except InvalidInput as error:
+        if error.code == "unknown_column":
+            error.fixes += unknown_column_fixes(head, options)
+        raise
+
+
+def _ignoring_row_names(options: ReadOptions, notices: Notices) -> ReadOptions:
+    """The options with the first column ignored, unless they name it already."""
+    if 0 in map(structure.unnamed_position, options.ignore_columns + options.named_columns):
+        return options
+    detail = "The header has no cell above the first column, which was taken for the names of the rows and left out."
+    notices.add("skipped_row_names", detail)
+    return options.model_copy(update={"ignore_columns": [*options.ignore_columns, "column_1"]})
+
+
+def options_for_lines(records: Records, options: ReadOptions) -> ReadOptions:
+    """The options for records that each held a list of items, of which the format has already made order lines."""
+    if not records.lines:
+        return options
+    basket_column, item_column = records.lines
+    if options.item_column and name_key(options.item_column) != name_key(item_column):
+        return options
+    lines_options = {
+        "layout": "order_lines",
+        "basket_column": options.basket_column if options.item_column and options.basket_column else basket_column,
+        "item_column": item_column,
+        "item_separator": None,
+    }
+    return options.model_copy(update=lines_options)
 
 
 def _read_records(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
+    options = options_for_lines(records, options)
     layout = options.implied_layout or "table"
-    if records.lines and layout != "order_lines":
-        # Each record held a list of items, so the format has already made order lines of them.
-        layout = "order_lines"
-        basket_column, item_column = records.lines
-        options = options.model_copy(update={"basket_column": basket_column, "item_column": item_column})
     if layout == "baskets":
-        return read_baskets(records.as_baskets(), options, limits, notices)
-    cells = encode_cells(records, options, limits, notices)
-    cells = without_totals(cells, notices)
-    return _LAYOUT_READERS[layout](cells, options, notices)
+        grid = records.as_baskets(options.ignore_columns)
+        return read_baskets(
+            grid, options.model_copy(update={"ignore_columns": [], "header_rows": None}), limits, notices
+        )
+    all_cells = encode_cells(records, options, limits, notices)
+    all_cells = without_totals(all_cells, notices)  # before the column with the word "Total" is ignored
+    cells = without_ignored(all_cells, options)
+    options = _without_types_of(set(all_cells.names.names) - set(cells.names.names), options)
+    if layout == "order_lines":
+        return read_order_lines(cells, options, limits, notices)
+    if layout == "one_hot":
+        return read_one_hot(cells, options, notices)
+    return read_table(cells, options, notices)
+
+
+def _without_types_of(ignored_names: set[str], options: ReadOptions) -> ReadOptions:
+    """The options without the entries of `categorical` and `numeric` that name an ignored column."""
+    ignored = NameIndex(ignored_names)
+    categorical = [name for name in options.categorical if ignored.get(name) is None]
+    numeric = [name for name in options.numeric if ignored.get(name) is None]
+    return options.model_copy(update={"categorical": categorical, "numeric": numeric})

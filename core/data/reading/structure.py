@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from core.data.formats.sheets import Grid, Records, frame_of
-from core.data.options import Layout, ReadLimits, ReadOptions
-from core.data.table import NameIndex, normalise_text
-from core.errors import InvalidInput, quote, quote_list
-from core.model import Notices
+from core.data.formats.sheets import Grid
+from core.data.options import Layout, ReadOptions
+from core.data.table import NameIndex, name_key, normalise_text
+from core.errors import InvalidInput, quote_list
+from core.fixes import Fix, fix
 
 MAX_TITLES = 30
 _MAX_HEAD_ROWS = 1000
@@ -22,9 +21,19 @@ _MIN_REGULAR_ROWS = 4
 # If more than this share of the first row's values occur again below it, they are items and not names of columns.
 _MAX_RECURRING_SHARE = 0.25
 
+# A first row that comes again in fewer than this share of the rows is a header that was repeated.
+_MAX_REPEATED_HEADER_SHARE = 0.1
+
+_AS_BASKETS = fix("Read each row as a basket of items.", layout="baskets")
+_WITH_HEADER = fix("Read a table whose first row names the columns.", header_rows=1)
+_WITHOUT_HEADER = fix("Read a table that has no header, so that its first row is data.", header_rows=0)
+_WITHOUT_ROW_NAMES = fix("Leave out the first cell of each row, which only names it.", ignore_columns=["column_1"])
+
+_ID_NAME = re.compile(r"(id|no|nr|number|key|index|order|invoice|#)\W*$", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*")
 _NUMBER_OR_PLURAL_SUFFIX = re.compile(r"[\s_#(]*(\d+|s|s\))$")  # of "item 1", "item_2", "items" or "item(s)"
-_BASKET_HEADER_WORDS = {"item", "product", "article", "basket", "transaction", "column"}
+_BASKET_HEADER_WORDS = {"item", "product", "article", "basket", "transaction", "column", "itemlist"}
+_UNNAMED_COLUMN = re.compile(r"column_([1-9][0-9]{0,8})")
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,12 @@ def count_skipped_rows(grid: Grid, options: ReadOptions) -> int:
     return max(options.skip_rows or 0, grid.preamble)
 
 
+def unnamed_position(name: str) -> int | None:
+    """The position that a name such as column_3 stands for, or None for any other name."""
+    match = _UNNAMED_COLUMN.fullmatch(name_key(name))
+    return int(match[1]) - 1 if match else None
+
+
 def read_head(grid: Grid, options: ReadOptions) -> list[Row]:
     """Return the first rows that are not empty."""
     head: list[Row] = []
@@ -77,12 +92,13 @@ def read_head(grid: Grid, options: ReadOptions) -> list[Row]:
 
 def count_titles(head: list[Row], grid: Grid, options: ReadOptions) -> int:
     """Count the head's rows that stand above a table's header, such as "Sales report" and "Printed on 3 May"."""
-    if grid.exact or options.skip_rows is not None:
+    if grid.exact or options.skip_rows is not None or options.header_rows == 0:
         return 0
-    if options.basket_column and options.item_column:
+    if options.item_column:
+        wanted = [*options.basket_columns, options.item_column]
         for n_titles, row in enumerate(head[:MAX_TITLES]):
             names = NameIndex(row.cells)
-            if names.get(options.basket_column) is not None and names.get(options.item_column) is not None:
+            if all(names.get(name) is not None for name in wanted):
                 return n_titles
 
     # The second half of the head is taken to be data, and shows which columns the table uses.
@@ -91,7 +107,7 @@ def count_titles(head: list[Row], grid: Grid, options: ReadOptions) -> int:
     occurrences = Counter(cell for row in head for cell in row.filled)
     for n_titles in range(min(MAX_TITLES, len(head) - 1)):
         row = head[n_titles]
-        has_repeated_word = any(occurrences[cell] > 1 and not _is_number(cell) for cell in row.filled)
+        has_repeated_word = any(occurrences[cell] > 1 and not is_number(cell) for cell in row.filled)
         if has_repeated_word or _spans_table(row, head[n_titles + 1], used_columns):
             return n_titles
     return 0
@@ -110,29 +126,95 @@ def _spans_table(row: Row, next_row: Row, used_columns: set[int]) -> bool:
     return len(row.filled) > len(used_columns) / 2
 
 
-def choose_layout(rows: list[Row]) -> Layout:
+def has_row_names(rows: list[Row], grid: Grid, options: ReadOptions) -> bool:
+    """Whether each row starts with a name for which the header has no cell, as R's write.table gives it.
+
+    An unquoted comma in every row, as in an address or a price, makes rows one cell too long as well. So with commas,
+    the names must be numbers that the header does not account for, unless the user has named their column.
+    """
+    if not _is_one_cell_short(rows) or options.header_rows == 0 or grid.exact:
+        return False
+    if 0 in map(unnamed_position, options.ignore_columns + options.named_columns):
+        return True
+    header = rows[0]
+    body = rows[1:]
+    if not _may_be_damaged_table(header, body, _columns_of_values(header.filled, body)):
+        return False
+    are_numbers = all(row.cells[0].isdecimal() for row in body)
+    return grid.delimiter != "," or (are_numbers and not _ID_NAME.search(header.cells[0]))
+
+
+def _is_one_cell_short(rows: list[Row]) -> bool:
+    """Whether every other row has one cell more than the first, and starts with a value of its own."""
+    width = len(rows[0].cells) + 1
+    body = rows[1:]
+    return (
+        all(len(row.cells) == width for row in body)
+        and any(row.cells[-1] for row in body)
+        and len({row.cells[0] for row in body} - {""}) == len(body)
+    )
+
+
+def choose_layout(rows: list[Row], header_rows: int | None = None) -> Layout:
     """Choose between baskets and a table, from the rows below any titles. Rows that could be either are refused."""
     first = rows[0]
-    body = rows[1:]
+    body = _without_repeats(first, rows[header_rows or 1 :])
     columns_below = _columns_of_values(first.filled, body)
     misfit = next((row for row in body if not row.fits_under(first)), None)
     if misfit is not None:
         if _may_be_damaged_table(first, body, columns_below):
+            if header_rows is not None:
+                return "table"
             raise InvalidInput(
                 "ambiguous_layout",
                 f"Row {first.number} looks like a header of {first.trimmed_length} columns, but row "
                 f"{misfit.number} has {len(misfit.cells)} cells. Mend that row, or give "
                 "layout=table or layout=baskets.",
+                _misfit_fixes(rows),
             )
         return "baskets"
-    if _may_be_data(first, columns_below) or _may_be_padded_baskets(rows):
+    if header_rows is None and (_may_be_data(first, columns_below) or _may_be_padded_baskets(rows)):
         raise InvalidInput(
             "ambiguous_layout",
             f"Row {first.number} ({quote_list(first.filled, 5)}) may not be a table's header: its values recur "
             "below, or the rows look like padded baskets. Give layout=baskets for a basket a row, or layout=table if "
-            "that row does name the columns. A table needs a header.",
+            "that row does name the columns. For a table with no header, give header_rows=0.",
+            _first_row_fixes(rows),
         )
     return "table"
+
+
+def _without_repeats(first: Row, body: list[Row]) -> list[Row]:
+    """The body without the copies of the first row, if those are rare or stand out above a column of numbers."""
+    others = [row for row in body if row.cells != first.cells]
+    if not others or len(others) == len(body) or any(map(is_number, first.filled)):
+        return body
+    are_rare = len(body) - len(others) < _MAX_REPEATED_HEADER_SHARE * len(body)
+    columns = zip(*(row.cells for row in others), strict=False)
+    has_numbers = any(all(re.search(r"\d", cell) for cell in column) for column in columns)
+    return others if are_rare or has_numbers else body
+
+
+def _misfit_fixes(rows: list[Row]) -> list[Fix]:
+    if _is_one_cell_short(rows):
+        return [_WITHOUT_ROW_NAMES, _AS_BASKETS]
+    has_long_row = any(row.trimmed_length > len(rows[0].cells) for row in rows)
+    return [_AS_BASKETS] if has_long_row else [_WITH_HEADER, _AS_BASKETS]
+
+
+def _first_row_fixes(rows: list[Row]) -> list[Fix]:
+    """The readings of rows of one width, the likeliest first. Items turn up in any column, but once in a row."""
+    n_cells = Counter(cell for row in rows for cell in row.filled)
+    n_columns = Counter(cell for cell, _ in {(cell, i) for row in rows for i, cell in enumerate(row.cells) if cell})
+    recurring = [cell for cell, count in n_cells.items() if count > 1]
+    values_move = sum(n_columns[cell] > 1 for cell in recurring) > len(recurring) / 2
+    n_rows_with_repeats = sum(len(set(row.filled)) < len(row.filled) for row in rows)
+    has_fractions = any(is_number(cell) and not cell.isdecimal() for cell in n_cells)
+    if _may_be_padded_baskets(rows) or (values_move and n_rows_with_repeats < len(rows) / 4 and not has_fractions):
+        return [_AS_BASKETS, _WITHOUT_HEADER, _WITH_HEADER]
+    if any(n_cells[cell] > 1 for cell in rows[0].filled) or has_fractions:
+        return [_WITHOUT_HEADER, _WITH_HEADER, _AS_BASKETS]
+    return [_WITH_HEADER, _WITHOUT_HEADER, _AS_BASKETS]
 
 
 def _columns_of_values(values: list[str], rows: list[Row]) -> dict[str, set[int]]:
@@ -148,11 +230,11 @@ def _columns_of_values(values: list[str], rows: list[Row]) -> dict[str, set[int]
 def _may_be_damaged_table(first: Row, body: list[Row], columns_below: dict[str, set[int]]) -> bool:
     """Whether rows of different lengths may still be a table, such as one with an unquoted comma in an address."""
     n_recurring = sum(bool(columns_below[cell]) for cell in first.filled)
-    if n_recurring > _MAX_RECURRING_SHARE * len(first.filled) or any(map(_is_number, first.filled)):
+    if n_recurring > _MAX_RECURRING_SHARE * len(first.filled) or any(map(is_number, first.filled)):
         return False
     commonest_width, n_alike = Counter(len(row.cells) for row in body).most_common(1)[0]
     is_regular = commonest_width > 1 and n_alike >= _REGULAR_SHARE * len(body)
-    has_numbers = any(map(_is_number, body[0].filled))
+    has_numbers = any(map(is_number, body[0].filled))
     return is_regular and (len(body) >= _MIN_REGULAR_ROWS or has_numbers)
 
 
@@ -165,7 +247,7 @@ def _may_be_data(first: Row, columns_below: dict[str, set[int]]) -> bool:
     n_in_other_columns = sum(bool(columns_below[cell] - {i}) for i, cell in enumerate(first.cells) if cell)
     if n_in_other_columns >= len(first.filled) / 2:
         return True
-    return all(columns_below[cell] or _is_number(cell) for cell in first.filled)
+    return all(columns_below[cell] or is_number(cell) for cell in first.filled)
 
 
 def _may_be_padded_baskets(rows: list[Row]) -> bool:
@@ -178,7 +260,7 @@ def _may_be_padded_baskets(rows: list[Row]) -> bool:
     return first.trimmed_length < max(lengths) or (is_basket_header(first.filled) and len(lengths) > 1)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
@@ -190,47 +272,3 @@ def is_basket_header(cells: list[str]) -> bool:
     """
     stems = {_NUMBER_OR_PLURAL_SUFFIX.sub("", cell.casefold()) for cell in cells}
     return len(stems) == 1 and stems <= _BASKET_HEADER_WORDS
-
-
-def read_records(grid: Grid, header: Row, limits: ReadLimits, notices: Notices) -> Records:
-    """Read the rows under a header."""
-    width = len(header.cells)
-    limits.check_columns(width)
-    short_rows: list[int] = []
-    checked_rows = _rows_under(header, grid, short_rows)
-    frame = grid.frame(header.number, width)
-    if frame is None:
-        frame = frame_of(checked_rows, width, limits)
-    elif frame[:, header.trimmed_length - 1].has_nulls():
-        # The fast reader cannot tell an empty last cell from a short row, so the slow one looks for short rows.
-        for _ in checked_rows:
-            pass
-    notices.add(
-        "short_rows",
-        "These rows have fewer cells than the header. The cells that they lack were taken to be the last ones.",
-        len(short_rows),
-        (f"row {number}" for number in short_rows),
-    )
-    return Records(header.cells, frame, first_row=header.number + 1, delimiter=grid.delimiter, decimal=grid.decimal)
-
-
-def _rows_under(header: Row, grid: Grid, short_rows: list[int]) -> Iterator[list[str]]:
-    """Yield each row at the header's width. The numbers of rows that lack cells are appended to `short_rows`."""
-    width = len(header.cells)
-    n_named = header.trimmed_length
-    for number, cells in islice(enumerate(grid.rows(), 1), header.number, None):
-        if len(cells) > width and any(map(normalise_text, cells[width:])):
-            line = (grid.delimiter or ",").join(cells)
-            raise InvalidInput(
-                "ragged_rows",
-                f"Row {number} has {len(cells)} cells, but the header in row {header.number} has {width}: "
-                f"{quote(line)}. Put quotation marks around a cell that holds the "
-                "separator, or give `delimiter` or `skip_rows`; for a basket a row, give layout=baskets.",
-            )
-        if len(cells) < n_named and any(map(normalise_text, cells)):
-            short_rows.append(number)
-        if len(cells) == width:
-            yield cells
-        else:
-            padded = cells + [""] * width
-            yield padded[:width]

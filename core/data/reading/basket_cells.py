@@ -1,0 +1,136 @@
+"""What a file of baskets may hold besides items: a header, columns of ids, padding and quantities."""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from core.data.formats.sheets import Grid
+from core.data.options import ReadOptions
+from core.data.ragged import Ragged
+from core.data.reading.structure import MAX_TITLES, count_skipped_rows, unnamed_position
+from core.data.table import NameIndex, normalise_text
+from core.errors import InvalidInput, quote
+from core.kernels import Array
+from core.model import Notices
+
+_PADDING = ["na", "nan", "<na>", "none", "null"]
+_NUMBERED_NAME = re.compile(r"(|v|x|var|col|field)(\d{1,5})", re.IGNORECASE)  # as pandas, R and others name columns
+_WITH_QUANTITY = r"^(?<name>[^=]*[^=\s])\s*=\s*(?<quantity>\d+(?:\.\d+)?)$"
+
+
+class IgnoredColumns(NamedTuple):
+    positions: set[int]
+    header_row: int | None  # the row that names them, counted from the first that is not skipped
+
+
+def find_ignored_columns(grid: Grid, options: ReadOptions) -> IgnoredColumns:
+    """Find `ignore_columns` in one of the first rows, or else by their numbers, as in column_1."""
+    if not options.ignore_columns:
+        return IgnoredColumns(set(), None)
+    n_skipped = count_skipped_rows(grid, options)
+    head = [list(map(normalise_text, row)) for row in islice(grid.rows(), n_skipped, n_skipped + MAX_TITLES)]
+    names = [name for entry in options.ignore_columns for name in _listed_names(entry, head)]
+    positions = {position for position in map(unnamed_position, names) if position is not None}
+    header_names = [name for name in names if unnamed_position(name) is None]
+    if not header_names:
+        return IgnoredColumns(positions, 0 if not grid.exact and _names_only_items(head, positions) else None)
+
+    may_have_header = options.header_rows != 0 and not grid.encoded
+    for row, cells in enumerate(head if may_have_header else []):
+        index = NameIndex(cells)
+        if all(index.get(name) is not None for name in header_names):
+            return IgnoredColumns(positions | index.find_all(header_names, "ignore_columns"), row)
+    raise InvalidInput(
+        "unknown_column",
+        f"ignore_columns: no header row has {quote(', '.join(header_names))}. "
+        "A column with no name is column_1, column_2 and so on.",
+    )
+
+
+def _listed_names(entry: str, head: list[list[str]]) -> list[str]:
+    """An entry that is no column's name may list several names between commas."""
+    is_one_name = any(NameIndex(cells).get(entry) is not None for cells in head)
+    return [entry] if is_one_name else entry.split(",")
+
+
+def _names_only_items(head: list[list[str]], positions: set[int]) -> bool:
+    """Whether the first row alone is blank in these columns, as is R's header above its row names."""
+    has_value = [any(cell for position, cell in enumerate(row) if position in positions) for row in head if any(row)]
+    return len(has_value) > 1 and any(head[0]) and not has_value[0] and all(has_value[1:])
+
+
+def keep_cells(rows: Ragged, is_kept: Array) -> Ragged:
+    """The rows with only the cells of a mask."""
+    if is_kept.all():
+        return rows
+    lengths = np.bincount(rows.row_ids[is_kept], minlength=rows.size)
+    return Ragged.from_lengths(lengths, rows.values[is_kept])
+
+
+def without_columns(rows: Ragged, positions: set[int]) -> Ragged:
+    if not positions:
+        return rows
+    if max(positions) >= rows.lengths.max(initial=0):
+        raise InvalidInput("unknown_column", f"ignore_columns: no row reaches as far as column_{max(positions) + 1}.")
+    cell_positions = np.arange(len(rows.values)) - rows.offsets[rows.row_ids]
+    return keep_cells(rows, ~np.isin(cell_positions, list(positions)))
+
+
+def is_numbered_header(cells: list[str], texts: pl.Series, is_padded: bool) -> bool:
+    """Whether a row is such as "0,1,2" or "V1,V2", and could not be a basket of the file's `texts`."""
+    matches = [match for match in map(_NUMBERED_NAME.fullmatch, cells) if match]
+    if len(cells) < 2 or len(matches) < len(cells):
+        return False
+    prefix = matches[0][1]
+    first_number = int(matches[0][2])
+    if first_number > 1 or cells != [f"{prefix}{first_number + offset}" for offset in range(len(cells))]:
+        return False
+    has_similar_items = texts.str.contains(rf"^{prefix}\d+$").sum() > len(cells)
+    next_name = f"{prefix}{first_number + len(cells)}"
+    return not has_similar_items or (is_padded and next_name not in texts)
+
+
+def rows_equal_to(rows: Ragged, row: int) -> Array:
+    """The positions of the rows that have the same cells as this one, itself included."""
+    equal_rows = np.flatnonzero(rows.lengths == rows.lengths[row])
+    for position, code in enumerate(rows.at(row)):
+        equal_rows = equal_rows[rows.values[rows.offsets[equal_rows] + position] == code]
+    return equal_rows
+
+
+def without_padding(rows: Ragged, texts: pl.Series, has_header: bool, notices: Notices) -> Ragged:
+    """Leave out a word such as NA, if it only fills rows up to one length.
+
+    One NA at the end of some rows may be a product, unless a header shows that a program has made a table of them.
+    """
+    lengths = rows.lengths
+    if not rows.size or lengths.min() != lengths.max() or lengths[0] < 2:
+        return rows
+    is_padding_text = texts.str.to_lowercase().is_in(_PADDING).to_numpy()
+    is_padding = is_padding_text[rows.values].reshape(rows.size, -1)
+    stands_before_item = (is_padding[:, :-1] & ~is_padding[:, 1:]).any()
+    is_repeated = is_padding[:, -2].any()
+    if stands_before_item or not (is_repeated or has_header):
+        return rows
+    detail = "Cells that only fill the rows up to one length are no items, and were left out."
+    notices.add("padding_left_out", detail, is_padding.sum(), texts.filter(is_padding_text))
+    return keep_cells(rows, ~is_padding.ravel())
+
+
+def without_quantities(texts: pl.Series, notices: Notices) -> pl.Series | None:
+    """Each text without a quantity as Orange writes it, as in tea=2. With a quantity of zero it is blank.
+
+    Returns None unless most such names are also items by themselves, since age=2 is an item of its own.
+    """
+    with_equals_sign = texts.filter(texts.str.contains("=", literal=True))
+    names = with_equals_sign.str.extract(_WITH_QUANTITY).unique()
+    if names.is_empty() or names.has_nulls() or names.is_in(texts.implode()).sum() <= len(names) / 2:
+        return None
+    detail = "A number after an equals sign was taken for a quantity, and is no part of the item's name."
+    notices.add("quantities_left_out", detail, len(with_equals_sign), with_equals_sign)
+    parts = texts.str.extract_groups(_WITH_QUANTITY).struct.unnest().with_columns(text=texts)
+    is_zero = pl.col("quantity").cast(pl.Float64, strict=False) == 0
+    return parts.select(pl.when(is_zero).then(pl.lit("")).otherwise(pl.coalesce("name", "text"))).to_series()
