@@ -20,9 +20,11 @@ from core.mining.association import LatticeRules, RuleThresholds, frequent_latti
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
-from core.weka.measures import TOLERANCE, metrics
+from core.weka.measures import metrics
 from core.weka.options import Options
 from core.weka.ordering import item_order, rule_order
+
+SUPPORT_TOLERANCE = 1e-6  # a support that is less than this below the lower bound still counts as on it
 
 
 class Run(OutputModel):
@@ -84,7 +86,7 @@ def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budge
 
         next_support = _next_support(support, options.delta, lower_bound)
         has_enough_rules = len(cycle.accepted) >= options.n_rules
-        is_past_bound = lower_bound - next_support >= TOLERANCE
+        is_past_bound = lower_bound - next_support >= SUPPORT_TOLERANCE
         is_under_one_row = round(next_support * n_rows) < 1
         if has_enough_rules or is_past_bound or is_under_one_row:
             break
@@ -171,7 +173,7 @@ def _best_rules(cycle: _Cycle, options: Options) -> Rules:
     if len(positions) > options.n_rules:
         # Only the best rules, and those that tie with the last of them, need to be built and sorted.
         last_place_value = np.partition(metric_values, -options.n_rules)[-options.n_rules]
-        may_be_listed = metric_values >= last_place_value - TOLERANCE
+        may_be_listed = metric_values >= last_place_value
         positions = positions[may_be_listed]
         metric_values = metric_values[may_be_listed]
     rules = cycle.lattice_rules.rules(positions).without("redundant")

@@ -4,8 +4,6 @@ from core.kernels import Array
 from core.rules.measures import Counts
 from core.weka.options import Metric
 
-TOLERANCE = 1e-6  # Weka takes two numbers for equal if they differ by less than this
-
 
 def metrics(counts: Counts) -> dict[Metric, Array]:
     """Each metric of each rule, as float64 (n_rules).

@@ -8,7 +8,6 @@ from core.data.conditions import Equals, InInterval
 from core.data.vocabulary import Vocabulary
 from core.kernels import Array
 from core.rules.ruleset import Rules
-from core.weka.measures import TOLERANCE
 from core.weka.options import Options
 
 
@@ -41,9 +40,9 @@ def item_order(vocabulary: Vocabulary) -> Array:
 def rule_order(rules: Rules, metric_values: Array, options: Options) -> Array:
     """The rules' positions, best first: by metric, then by count, then in the order that Weka generates them.
 
-    The items must be numbered in Weka's order.
+    The items must be numbered in Weka's order. Metrics are compared exactly, so a rounding error can break a tie.
     """
-    keys = [-_merge_near_ties(metric_values), -rules.columns["count"], *_generation_keys(rules, options)]
+    keys = [-metric_values, -rules.columns["count"], *_generation_keys(rules, options)]
     return np.lexsort(keys[::-1])  # lexsort takes the most significant key last
 
 
@@ -53,13 +52,13 @@ def _generation_keys(rules: Rules, options: Options) -> list[Array]:
     Weka takes the itemsets from the shortest to the longest, and those of one length by their items. It has three
     procedures that make an itemset's rules. Each key has an entry for each rule.
     """
+    if options.class_rules:
+        return _class_rule_keys(rules)
+
     itemsets = rules.antecedents.union(rules.consequents)
     # These matrices have a row for each rule, padded with -1, so each of their columns is a key.
     itemset_matrix = itemsets.to_matrix()
     consequent_matrix = rules.consequents.to_matrix()
-    if options.class_rules:
-        return [itemsets.lengths, *rules.antecedents.to_matrix().T, *consequent_matrix.T]
-
     itemset_keys = [itemsets.lengths, *itemset_matrix.T]
     if options.metric == "confidence" and options.significance < 0:
         # Consequents grow by an item at a time, as in the Apriori paper.
@@ -74,11 +73,11 @@ def _generation_keys(rules: Rules, options: Options) -> list[Array]:
     return [*itemset_keys, *reversed(counter_bits)]
 
 
-def _merge_near_ties(values: Array) -> Array:
-    """Replace each value by the lowest of its group. Weka's sort groups values within its tolerance of that."""
-    distinct, distinct_positions = np.unique(values, return_inverse=True)
-    merged: list[float] = distinct.tolist()
-    for i in range(1, len(merged)):
-        if merged[i] - merged[i - 1] < TOLERANCE:
-            merged[i] = merged[i - 1]
-    return np.array(merged)[distinct_positions]
+def _class_rule_keys(rules: Rules) -> list[Array]:
+    """Sort keys for class rules: the length, the first item, the class, and then the other items.
+
+    Weka starts by pairing each item with each class, and extends those pairs in their order.
+    """
+    item_keys = list(rules.antecedents.to_matrix().T)
+    classes = rules.consequents.values
+    return [rules.antecedents.lengths, *item_keys[:1], classes, *item_keys[1:]]

@@ -91,10 +91,21 @@ def test_tied_splits_of_an_itemset_are_in_the_order_of_a_binary_counter():
     assert rule_order(rules, np.ones(4), parse_options("-T 1")).tolist() == [3, 2, 1, 0]
 
 
-def test_metrics_within_wekas_tolerance_are_tied():
+@pytest.mark.parametrize("flags", ["-T 0", "-T 1", "-T 2", "-T 3"])
+def test_metrics_are_compared_to_the_last_bit(flags):
     rules = rules_of_one_count([[0], [1], [2]], [[3], [3], [3]])
-    lifts = np.array([2, 2 + 1e-7, 2 + 1e-5])
-    assert rule_order(rules, lifts, parse_options("-T 1")).tolist() == [2, 0, 1]
+    metric_values = np.array([0.5, np.nextafter(0.5, 1), 0.5])
+    assert rule_order(rules, metric_values, parse_options(flags)).tolist() == [1, 0, 2]
+
+
+def test_tied_class_rules_go_by_first_item_then_class_then_the_rest():
+    text = "a,b,class\nx,p,yes\nx,q,no\ny,p,no\ny,q,yes\n"
+    assert mine("-A", text) == [
+        (("a=x", "b=q"), ("class=no",)),
+        (("a=x", "b=p"), ("class=yes",)),
+        (("a=y", "b=p"), ("class=no",)),
+        (("a=y", "b=q"), ("class=yes",)),
+    ]
 
 
 @pytest.mark.parametrize(
