@@ -16,6 +16,7 @@ from core.model import OutputModel
 
 WELL_DESCRIBED = 0.7  # the precision and the coverage that a description must reach to be trusted
 MIN_DIGITS = 3  # the significant digits to which a cut may be rounded
+MAX_FEW_VALUES = 5  # a numeric column with no more distinct values, such as a rating, is described by those values
 
 
 class ClusterRule(OutputModel):
@@ -78,8 +79,11 @@ class _Matches(NamedTuple):
         return f"{inside} of this cluster, and {outside}"
 
 
-def clusters_in_words(training: TrainingSet, model: FittedModel) -> list[Cluster]:
-    """Describe each class of the training set, which is a cluster, by the model's rules for it."""
+def clusters_in_words(training: TrainingSet, model: FittedModel, *, name_few_values: bool) -> list[Cluster]:
+    """Describe each class of the training set, which is a cluster, by the model's rules for it.
+
+    With `name_few_values`, an interval of a column with few values is told by the values in it, and not by its cuts.
+    """
     training = replace(training, itemised=model.encoded)
     rules_by_row = training.matching_rules(model.rules)
     cluster_of_rule = training.labels_of(model.rules)
@@ -96,7 +100,7 @@ def clusters_in_words(training: TrainingSet, model: FittedModel) -> list[Cluster
         phrases = []
         for position in sorted(own_rules, key=lambda position: -counts.both[position]):
             items = [model.encoded.vocabulary.items[item_id] for item_id in model.rules.antecedents.at(position)]
-            phrase = _antecedent_in_words(items, training.dataset.table)
+            phrase = _antecedent_in_words(items, training.dataset.table, name_few_values)
             matches = _Matches(int(counts.both[position]), int(counts.antecedent_only[position]), size)
             rule = ClusterRule(
                 rank=position + 1,
@@ -134,32 +138,58 @@ def _summarise(name: str, rules: list[ClusterRule], phrases: list[str], matches:
     )
 
 
-def _antecedent_in_words(items: list[Item], table: Table) -> str:
+def _antecedent_in_words(items: list[Item], table: Table, name_few_values: bool) -> str:
     """Put an antecedent into words, and name each column once: "age is over 30 and at most 45 and city is Rome"."""
     conditions_by_column: dict[str, list[Condition]] = {}
     for item in items:
         conditions_by_column.setdefault(item.column or "", []).append(item.condition)
     phrases = [
-        f"{name} is {_conditions_in_words(conditions, table.column(name, option=''))}"
+        f"{name} is {_conditions_in_words(conditions, table.column(name, option=''), name_few_values)}"
         for name, conditions in conditions_by_column.items()
     ]
     return " and ".join(phrases)
 
 
-def _conditions_in_words(conditions: list[Condition], column: Column) -> str:
+def _conditions_in_words(conditions: list[Condition], column: Column, name_few_values: bool) -> str:
     """Put the conditions on one column into words. Its intervals are merged into their intersection."""
     phrases = [condition.text for condition in conditions if isinstance(condition, Equals)]
     phrases += [f"not {condition.text}" for condition in conditions if isinstance(condition, NotEquals)]
     phrases += ["missing" for condition in conditions if isinstance(condition, IsMissing)]
 
     intervals = [condition for condition in conditions if isinstance(condition, InInterval)]
-    low = max((interval.low for interval in intervals), default=-math.inf)
-    high = min((interval.high for interval in intervals), default=math.inf)
+    if intervals:
+        low = max(interval.low for interval in intervals)
+        high = min(interval.high for interval in intervals)
+        if name_few_values and np.count_nonzero(column.counts()) <= MAX_FEW_VALUES:
+            phrases += _interval_by_values(low, high, column)
+        else:
+            phrases += _interval_by_cuts(low, high, column)
+    return " and ".join(phrases)
+
+
+def _interval_by_cuts(low: float, high: float, column: Column) -> list[str]:
+    """A phrase for each finite end of an interval, such as "over 2.45"."""
+    phrases = []
     if math.isfinite(low):
         phrases.append(f"over {_format_cut(low, column)}")
     if math.isfinite(high):
         phrases.append(f"at most {_format_cut(high, column)}")
-    return " and ".join(phrases)
+    return phrases
+
+
+def _interval_by_values(low: float, high: float, column: Column) -> list[str]:
+    """Phrases that name the values in an interval: "1" for "over 0.5" of a flag, or "at least 4" of a rating."""
+    assert column.numbers is not None
+    is_inside = (column.numbers > low) & (column.numbers <= high)
+    values = column.values.filter(is_inside & (column.counts() > 0)).to_list()
+    if len(values) == 1:
+        return values
+    phrases = []
+    if math.isfinite(low):
+        phrases.append(f"at least {values[0]}")
+    if math.isfinite(high):
+        phrases.append(f"at most {values[-1]}")
+    return phrases
 
 
 def _format_cut(cut: float, column: Column) -> str:

@@ -61,6 +61,11 @@ class DescribeClustersParams(ItemParams):
         label_columns = [name for name in (self.cluster_column, self.compare_with) if name]
         return [*self.ignore_columns, *label_columns]
 
+    @property
+    def clusters_raw_values(self) -> bool:
+        """Whether numbers are clustered as numbers, however few distinct ones a column has."""
+        return self.discretize is None and self.cluster_column is None
+
 
 class DescribeClustersResult(RulesResult, DerivedResult):
     k: int
@@ -133,7 +138,8 @@ def run(params: DescribeClustersParams, context: Context) -> Outcome:
         notices.add("fewer_clusters", f"The rows gave {n_clusters} clusters, not {params.k}.")
 
     training, model = _fit_rules(dataset, columns, clusters, params, context.budget)
-    descriptions = clusters_in_words(training, model)[:n_clusters]  # without the class of the rows in no cluster
+    descriptions = clusters_in_words(training, model, name_few_values=params.clusters_raw_values)
+    descriptions = descriptions[:n_clusters]  # without the class of the rows in no cluster
     model = replace(model, details={"clusters": [description.model_dump() for description in descriptions]})
     ruleset = assemble(
         training, model, "clusters", None, kind="describe_clusters", params=params.model_dump(mode="json")
@@ -160,11 +166,16 @@ def run(params: DescribeClustersParams, context: Context) -> Outcome:
 
 
 def _feature_columns(dataset: Dataset, params: DescribeClustersParams) -> list[ColumnWithCuts]:
-    """The columns to cluster and describe by: those that have values and are not held out."""
+    """The columns to cluster and describe by: those that have values and are not held out.
+
+    A numeric column that is clustered as it is gets an empty list of cuts, since each cluster has cuts of its own.
+    """
     candidates = cut_columns(dataset, params.discretize or Discretize(), params.held_out)
     columns = [(column, cuts) for column, cuts in candidates if column.counts().any()]
     if not columns:
         raise InvalidInput("no_rows", "No value is left to cluster. Check `where`.")
+    if params.clusters_raw_values:
+        return [(column, None if column.type == "nominal" else []) for column, _ in columns]
     return columns
 
 

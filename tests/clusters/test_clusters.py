@@ -76,7 +76,8 @@ def test_errors_and_likelihoods_are_wekas(shared):
 )
 @pytest.mark.parametrize("name", ["reference/weka/monk1-train.arff", "data/tables/monk1-train.csv"])
 def test_no_clustering_sees_the_class_of_monk1(shared, name, algorithm, k, misassigned):
-    outcome = run("describe_clusters", read(shared / name)[0], algorithm=algorithm, k=k, compare_with="class")
+    monk1, _ = read(shared / name, categorical=["a1", "a2", "a3", "a4", "a5", "a6"])
+    outcome = run("describe_clusters", monk1, algorithm=algorithm, k=k, compare_with="class")
     assert outcome.result.misassigned == misassigned
 
 
@@ -89,6 +90,47 @@ def test_k_is_chosen_and_plain_groups_get_one_condition_each(algorithm):
     for cluster in result.clusters:
         assert cluster.well_described
         assert [len(rule.antecedent) for rule in cluster.rules] == [1]
+
+
+def groups_of(outcome, name="x"):
+    """The sorted values of a column in each cluster."""
+    table = outcome.dataset.table
+    labels = table.column("cluster", option="").codes
+    values = table.column(name, option="").texts()
+    return sorted(sorted(set(values.filter(labels == label))) for label in set(labels))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "k", "n_copies"), [("kmeans", 2, 1), ("em", 2, 1), ("density", 2, 1), ("hdbscan", None, 4)]
+)
+def test_a_column_of_few_numbers_is_clustered_as_numbers(algorithm, k, n_copies):
+    dataset, _ = read("x,y\n" + "1,a\n2,a\n10,a\n11,a\n" * n_copies)
+    outcome = run("describe_clusters", dataset, algorithm=algorithm, k=k)
+    assert groups_of(outcome) == [["1", "2"], ["10", "11"]]
+    phrases = {cluster.description.partition(":")[0] for cluster in outcome.result.clusters}
+    assert phrases == {"x is at most 2", "x is at least 10"}
+    one, three, nine = Predictor(outcome.ruleset).predict_rows([{"x": 1}, {"x": 3}, {"x": 9}])
+    assert one["label"] == three["label"] != nine["label"]
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "params"),
+    [
+        ("@relation r\n@attribute x {1,2,10,11}\n@attribute y {a}\n@data", {}, {}),
+        ("x,y", {"categorical": ["x"]}, {}),
+        ("x,y", {}, {"discretize": {"bins": 4}}),
+    ],
+)
+def test_numbers_stay_categories_where_the_user_says_so(header, options, params):
+    dataset, _ = read(f"{header}\n1,a\n2,a\n10,a\n11,a\n", **options)
+    outcome = run("describe_clusters", dataset, k=2, **params)
+    assert sorted(len(group) for group in groups_of(outcome)) == [1, 3]
+
+
+def test_the_only_number_in_an_interval_is_named():
+    dataset, _ = read("x,y\n" + "0,a\n5,a\n10,a\n" * 4)
+    clusters = run("describe_clusters", dataset, k=3).result.clusters
+    assert {cluster.description.partition(":")[0] for cluster in clusters} == {"x is 0", "x is 5", "x is 10"}
 
 
 def test_a_cluster_of_four_rows_is_described_and_predicted():
