@@ -29,7 +29,7 @@ def kmeans(points: Points, k: int, seed: int) -> KMeansResult:
     for _ in range(MAX_ITERATIONS):
         n_moved, inertia, sums, category_counts = _assign(points, centroids, labels)
         sizes = np.bincount(labels, minlength=centroids.size)
-        centroids = _new_centroids(sizes, sums, category_counts, points.code_offsets)
+        centroids = _new_centroids(sizes, sums, category_counts, points)
         if n_moved == 0:
             break
     _, consecutive_labels = np.unique(labels, return_inverse=True)
@@ -52,13 +52,13 @@ def _initial_centroids(points: Points, k: int, seed: int) -> Points:
     return points.take(np.array(list(row_by_values.values())))
 
 
-def _new_centroids(sizes: Array, sums: Array, category_counts: Array, code_offsets: Array) -> Points:
+def _new_centroids(sizes: Array, sums: Array, category_counts: Array, points: Points) -> Points:
     """The means and modes of the clusters that are not empty, from the totals that `_assign` returns."""
     means = sums / sizes.clip(min=1)[:, None]
-    modes = np.empty((len(sizes), len(code_offsets) - 1), np.int32)
-    for column, (start, stop) in enumerate(pairwise(code_offsets)):
+    modes = np.empty((len(sizes), points.n_nominal), np.int32)
+    for column, (start, stop) in enumerate(pairwise(points.code_offsets)):
         modes[:, column] = start + category_counts[:, start:stop].argmax(axis=1)
-    return Points(means, modes, code_offsets).take(sizes > 0)
+    return Points(means, modes, points.code_offsets, points.unit_lengths).take(sizes > 0)
 
 
 @kernel
@@ -72,8 +72,8 @@ def _assign(points: Points, centroids: Points, labels: Array) -> tuple[int, floa
     - each cluster's sum of each numeric column, float64 (n_clusters, n_numeric);
     - each cluster's count of each category, int32 (n_clusters, n_categories).
     """
-    numbers, codes, code_offsets = points
-    means, modes, _ = centroids
+    numbers, codes, code_offsets, _ = points
+    means, modes, _, _ = centroids
     n_clusters = len(means)
     sums = np.zeros(means.shape)
     category_counts = np.zeros((n_clusters, code_offsets[-1]), np.int32)

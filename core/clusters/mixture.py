@@ -19,10 +19,13 @@ from core.kernels import Array
 
 MAX_ITERATIONS = 100
 MIN_LOG_LIKELIHOOD_GAIN = 1e-6
-MIN_STD = 1e-6
+MIN_STD = 1e-6  # in a column's own units, as in Weka
 N_KMEANS_RUNS = 10
 _N_SKIPPED_DRAWS = 20  # Weka throws ten doubles away, and a double takes two draws
 _MIN_DIVISOR = 1e-300  # keeps an empty cluster from causing a division by zero
+# Bounds on MIN_STD once it is scaled. A smaller deviation is rounding error, and a larger one's square could overflow.
+_LOWEST_SCALED_MIN_STD = 1e-13
+_HIGHEST_SCALED_MIN_STD = 1e100
 
 
 class Mixture(NamedTuple):
@@ -94,9 +97,9 @@ class _EMSteps:
 
     def __init__(self, points: Points) -> None:
         self._numbers = points.numbers
-        self._squared_numbers = points.numbers**2
+        self._min_stds = np.clip(MIN_STD * points.unit_lengths, _LOWEST_SCALED_MIN_STD, _HIGHEST_SCALED_MIN_STD)
         overall_stds = points.numbers.std(axis=0, ddof=1 if points.size > 1 else 0)
-        self._overall_stds = np.maximum(overall_stds, MIN_STD)
+        self._overall_stds = np.maximum(overall_stds, self._min_stds)
 
         # Sparse (n_points, n_categories), with a 1 where the point has the category.
         row_offsets = np.arange(points.size + 1) * points.n_nominal
@@ -117,12 +120,15 @@ class _EMSteps:
         priors = smoothed_sizes / smoothed_sizes.sum()
 
         means = responsibilities.T @ self._numbers / sizes
-        mean_squares = responsibilities.T @ self._squared_numbers / sizes
-        biased_variances = (mean_squares - means**2).clip(min=0)
-        variances = biased_variances * sizes / (sizes - ddof).clip(min=_MIN_DIVISOR)
+        # The mean of the squares less the square of the mean would be quicker, but its error can exceed the floor.
+        sums_of_squares = np.empty_like(means)
+        for cluster, cluster_means in enumerate(means):
+            sums_of_squares[cluster] = responsibilities[:, cluster] @ (self._numbers - cluster_means) ** 2
+        stds = np.sqrt(sums_of_squares / (sizes - ddof).clip(min=_MIN_DIVISOR))
         # A cluster with no spread would have an infinite density, so it takes the spread of the whole column.
-        has_spread = (variances > MIN_STD**2) & (sizes > ddof)
-        stds = np.where(has_spread, np.sqrt(variances), self._overall_stds)
+        stds = np.where(stds > self._min_stds, stds, self._overall_stds)
+        # The sample deviation of a single point is undefined, and Weka puts the floor in its place.
+        stds = np.where(sizes > ddof, stds, self._min_stds)
 
         category_counts = (self._indicators.T @ responsibilities).T
         category_probabilities = (category_counts + 1) / (sizes + self._cardinalities)  # Laplace smoothing

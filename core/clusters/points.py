@@ -23,12 +23,15 @@ class Points(NamedTuple):
     numbers: Array  # float64 (n_points, n_numeric): each column scaled to run from 0 to 1
     codes: Array  # int32 (n_points, n_nominal)
     code_offsets: Array  # int64 (n_nominal + 1): column j has the codes from code_offsets[j] up to code_offsets[j + 1]
+    unit_lengths: Array  # float64 (n_numeric): what a difference of 1 in each column's own units is once scaled
 
     @staticmethod
     def from_columns(numeric: list[Column], nominal: list[Column], n_rows: int) -> "Points":
         numbers = np.empty((n_rows, len(numeric)))
+        unit_lengths = np.empty(len(numeric))
         for position, column in enumerate(numeric):
-            scaled = _min_max_scale(column.floats())
+            scaled, unit_length = _min_max_scale(column.floats())
+            unit_lengths[position] = unit_length
             numbers[:, position] = np.where(np.isnan(scaled), np.nanmean(scaled), scaled)
 
         n_categories = [len(column.values) for column in nominal]
@@ -38,7 +41,7 @@ class Points(NamedTuple):
             mode = column.counts().argmax()
             imputed = np.where(column.codes < 0, mode, column.codes)
             codes[:, position] = imputed + code_offsets[position]
-        return Points(numbers, codes, code_offsets)
+        return Points(numbers, codes, code_offsets, unit_lengths)
 
     @property
     def size(self) -> int:
@@ -60,7 +63,7 @@ class Points(NamedTuple):
 
     def take(self, rows: Array) -> "Points":
         """The points at these positions, or those that a mask selects."""
-        return Points(self.numbers[rows], self.codes[rows], self.code_offsets)
+        return Points(self.numbers[rows], self.codes[rows], self.code_offsets, self.unit_lengths)
 
     def sample(self, max_size: int, seed: int) -> "Points":
         """A random sample without replacement, or all the points if there are no more than `max_size`."""
@@ -88,9 +91,9 @@ class Points(NamedTuple):
         return np.hstack([self.numbers, one_hot])
 
 
-def _min_max_scale(values: Array) -> Array:
-    """Scale values to run from 0 to 1. NaN stays NaN, and equal values all become 0."""
+def _min_max_scale(values: Array) -> tuple[Array, float]:
+    """Return the values scaled to run from 0 to 1, and the factor. NaN stays NaN, and equal values all become 0."""
     halves = values / 2  # the range of the values themselves could overflow
     low = np.nanmin(halves)
-    value_range = np.nanmax(halves) - low
-    return (halves - low) / (value_range or 1)
+    half_range = float(np.nanmax(halves) - low) or 0.5
+    return (halves - low) / half_range, 0.5 / half_range

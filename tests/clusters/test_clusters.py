@@ -74,9 +74,12 @@ def test_errors_and_likelihoods_are_wekas(shared):
         ("density", 3, 66),
     ],
 )
-@pytest.mark.parametrize("name", ["reference/weka/monk1-train.arff", "data/tables/monk1-train.csv"])
-def test_no_clustering_sees_the_class_of_monk1(shared, name, algorithm, k, misassigned):
-    monk1, _ = read(shared / name, categorical=["a1", "a2", "a3", "a4", "a5", "a6"])
+@pytest.mark.parametrize(
+    ("name", "categorical"),
+    [("reference/weka/monk1-train.arff", []), ("data/tables/monk1-train.csv", ["a1,a2,a3,a4,a5,a6"])],
+)
+def test_no_clustering_sees_the_class_of_monk1(shared, name, categorical, algorithm, k, misassigned):
+    monk1, _ = read(shared / name, categorical=categorical)
     outcome = run("describe_clusters", monk1, algorithm=algorithm, k=k, compare_with="class")
     assert outcome.result.misassigned == misassigned
 
@@ -131,6 +134,27 @@ def test_the_only_number_in_an_interval_is_named():
     dataset, _ = read("x,y\n" + "0,a\n5,a\n10,a\n" * 4)
     clusters = run("describe_clusters", dataset, k=3).result.clusters
     assert {cluster.description.partition(":")[0] for cluster in clusters} == {"x is 0", "x is 5", "x is 10"}
+
+
+def two_groups(distance, spread):
+    """Two groups of four points whose centres are this far apart, and whose deviations are `spread`."""
+    values = [centre + offset for centre in (0, distance) for offset in (-spread, spread) * 2]
+    return points_of("x,class\n" + "".join(f"{value:.12f},z\n" for value in values))
+
+
+@pytest.mark.parametrize("algorithm", [em, density])
+def test_a_deviation_over_the_floor_is_kept_however_wide_the_column_is(algorithm):
+    result = algorithm(two_groups(distance=10_000, spread=0.001), k=2, seed=1)
+    scaled_std = 0.001 / 10_000.002
+    # Each point is one deviation from the mean of a cluster whose prior is a half.
+    assert result.log_likelihood == pytest.approx(np.log(0.5 / scaled_std) - 0.5)
+
+
+@pytest.mark.parametrize("algorithm", [em, density])
+def test_a_deviation_under_the_floor_is_replaced_however_narrow_the_column_is(algorithm):
+    too_tight = algorithm(two_groups(distance=0.01, spread=5e-7), k=2, seed=1)
+    no_spread = algorithm(two_groups(distance=0.01, spread=0), k=2, seed=1)
+    assert too_tight.log_likelihood == pytest.approx(no_spread.log_likelihood, abs=0.01)
 
 
 def test_a_cluster_of_four_rows_is_described_and_predicted():
