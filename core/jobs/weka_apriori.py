@@ -19,13 +19,15 @@ from core.jobs.selection import encode_records, select_records
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.model import Notices
+from core.weka.itemsets import as_details, with_class_numbers
 from core.weka.loop import Run, search
 from core.weka.options import Options, parse_options
+from core.weka.ordering import item_order
 
 
 class WekaAprioriParams(ItemParams):
     options: str = Field("", max_length=500)
-    """Weka's flags, such as "-N 19 -M 0.05": -N -T -C -D -U -M -S -A -c -Z -R."""
+    """Weka's flags, such as "-N 19 -M 0.05": -N -T -C -D -U -M -S -A -c -Z -R -I."""
 
     @field_validator("options")
     @classmethod
@@ -67,7 +69,7 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
     _warn_of_binned_columns(data, notices)
 
     allowed = _allowed_items(data, dataset, params, options)
-    rules, weka_run, n_candidates = search(data, allowed, options, context.budget)
+    rules, weka_run, n_candidates, itemsets = search(data, allowed, options, context.budget)
     context.budget.check(len(rules), "rules", "Lower -N")
     details = weka_run.model_dump()
     result = WekaAprioriResult(
@@ -78,6 +80,10 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
         empty_reason=None if len(rules) else "No rule reaches -C at the lowest support. Lower -C or -M.",
         **details,
     )
+    if itemsets is not None:
+        if options.class_rules:
+            itemsets = with_class_numbers(itemsets, _class_numbers(data, dataset, is_class=allowed.consequent))
+        details |= as_details(itemsets)
     ruleset = make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=details)
     return Outcome(result, ruleset)
 
@@ -116,6 +122,21 @@ def _find_class_column(columns: list[_ColumnSummary], params: WekaAprioriParams,
             "Give a column's number from 1, or -1 for the last.",
         )
     return kept[number - 1].name
+
+
+def _class_numbers(data: EncodedDataset, dataset: Dataset, is_class: Array) -> Array:
+    """Weka's number for each item that is a class, int32 (n_items): its position among its column's values, from 0."""
+    class_ids = [item_id for item_id in item_order(data.vocabulary).tolist() if is_class[item_id]]
+    numbers = np.zeros(len(is_class), np.int32)
+    next_number = 0
+    for item_id in class_ids:
+        condition = data.vocabulary.items[item_id].condition
+        if isinstance(condition, Equals):  # a declared value that no row has makes no item, and still has a number
+            values = dataset.table.column(condition.column, option="").values
+            next_number = values.index_of(condition.text) or 0
+        numbers[item_id] = next_number
+        next_number += 1
+    return numbers
 
 
 def _first_value_mask(data: EncodedDataset, dataset: Dataset) -> Array:

@@ -20,6 +20,7 @@ from core.mining.association import LatticeRules, RuleThresholds, frequent_latti
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
+from core.weka.itemsets import check_count, list_itemsets
 from core.weka.measures import metrics
 from core.weka.options import Options
 from core.weka.ordering import item_order, rule_order
@@ -42,6 +43,7 @@ class WekaResult(NamedTuple):
     rules: Rules  # the best first
     run: Run  # how the loop ended
     n_candidates: int  # the rules examined, in all the cycles
+    itemsets: Rules | None  # with -I, those of the last cycle, as `core.weka.itemsets` holds them
 
 
 class _Cycle(NamedTuple):
@@ -61,10 +63,14 @@ def search(data: EncodedDataset, allowed: AllowedItems, options: Options, budget
     baskets = Baskets.of(data.baskets.items.renumber(weka_ids), original_ids.tolist(), data.baskets.weights)
     allowed = AllowedItems(allowed.antecedent[original_ids], allowed.consequent[original_ids])
 
-    rules, run, n_candidates = _run_cycles(baskets, allowed, options, budget)
-    antecedents = rules.antecedents.renumber(original_ids)
-    consequents = rules.consequents.renumber(original_ids)
-    return WekaResult(Rules(antecedents, consequents, rules.columns), run, n_candidates)
+    rules, run, n_candidates, itemsets = _run_cycles(baskets, allowed, options, budget)
+    if itemsets is not None:
+        itemsets = _renumbered(itemsets, original_ids)
+    return WekaResult(_renumbered(rules, original_ids), run, n_candidates, itemsets)
+
+
+def _renumbered(rules: Rules, new_ids: Array) -> Rules:
+    return Rules(rules.antecedents.renumber(new_ids), rules.consequents.renumber(new_ids), rules.columns)
 
 
 def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budget: Budget) -> WekaResult:
@@ -99,7 +105,11 @@ def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budge
         n_cycles=n_cycles,
         itemsets_by_size=_count_itemsets_by_size(cycle.lattice_rules, allowed, options),
     )
-    return WekaResult(_best_rules(cycle, options), run, n_candidates)
+    itemsets = None
+    if options.list_itemsets:
+        check_count(sum(run.itemsets_by_size), budget)
+        itemsets = list_itemsets(cycle.lattice_rules.lattice, allowed, options, budget)
+    return WekaResult(_best_rules(cycle, options), run, n_candidates, itemsets)
 
 
 def _next_support(support: float, delta: float, lower_bound: float) -> float:

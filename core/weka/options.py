@@ -25,6 +25,7 @@ class Options(NamedTuple):
     class_rules: bool = False  # -A: find class association rules, whose consequent is the class
     zero_is_missing: bool = False  # -Z: treat each column's first value as missing
     drop_empty_columns: bool = False  # -R
+    list_itemsets: bool = False  # -I: list the frequent itemsets in the report
 
 
 class _NumericFlag(NamedTuple):
@@ -46,7 +47,7 @@ _NUMERIC_FLAGS = {
     "-S": _NumericFlag("significance", float, low=-1, high=1),
     "-c": _NumericFlag("class_index", int, low=-1, high=MAX_COUNT),
 }
-_SWITCHES = {"-A": "class_rules", "-Z": "zero_is_missing", "-R": "drop_empty_columns"}
+_SWITCHES = {"-A": "class_rules", "-Z": "zero_is_missing", "-R": "drop_empty_columns", "-I": "list_itemsets"}
 
 
 def parse_options(text: str) -> Options:

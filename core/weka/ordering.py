@@ -46,6 +46,11 @@ def rule_order(rules: Rules, metric_values: Array, options: Options) -> Array:
     return np.lexsort(keys[::-1])  # lexsort takes the most significant key last
 
 
+def class_rule_order(rules: Rules) -> Array:
+    """The class rules' positions, in the order that Weka generates them. The items must be numbered in its order."""
+    return np.lexsort(_class_rule_keys(rules)[::-1])
+
+
 def _generation_keys(rules: Rules, options: Options) -> list[Array]:
     """Sort keys, the most significant first, that put rules in the order in which Weka generates them.
 

@@ -9,10 +9,12 @@ import numpy as np
 from core.data.condition_text import parse_interval
 from core.data.conditions import Equals, InInterval
 from core.data.items import Item
+from core.data.ragged import Ragged
 from core.data.table import BINS_NOTATION
 from core.data.vocabulary import Vocabulary
 from core.errors import cannot_export
-from core.rules.ruleset import RuleSet
+from core.rules.ruleset import Rules, RuleSet
+from core.weka.itemsets import CLASS_NUMBER, stored_itemsets
 from core.weka.loop import Run
 from core.weka.measures import metrics
 from core.weka.options import Metric, Options, parse_options
@@ -20,6 +22,20 @@ from core.weka.ordering import item_order
 
 _CUT_DECIMALS = 6
 _MAX_DIGITS = 400  # enough for the largest float, with its decimals
+
+
+class _ItemWriter:
+    """Writes lists of items with Weka's labels, and in Weka's order."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        original_ids = item_order(vocabulary)
+        self._weka_ids = np.argsort(original_ids)
+        self._labels = _item_labels(vocabulary, original_ids.tolist())
+
+    def texts(self, item_lists: Ragged) -> list[str]:
+        """The text of each list, such as "outlook=sunny play=no"."""
+        in_weka_order = item_lists.renumber(self._weka_ids).to_lists()
+        return [" ".join(self._labels[item_id] for item_id in item_ids) for item_ids in in_weka_order]
 
 
 def write(ruleset: RuleSet) -> Iterator[bytes]:
@@ -32,8 +48,18 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
     if len(run.itemsets_by_size) <= 1:
         yield b"\nNo large itemsets and rules found!\n"
         return
+    itemsets = stored_itemsets(ruleset, options) if options.list_itemsets else None
+    item_writer = _ItemWriter(ruleset.vocabulary)
+
     yield _header(run, options, info.n_rows).encode()
-    yield from _rule_lines(ruleset, options)
+    for size, n_itemsets in enumerate(run.itemsets_by_size, start=1):
+        yield f"\nSize of set of large itemsets L({size}): {n_itemsets}\n".encode()
+        if itemsets is not None:
+            yield f"\nLarge Itemsets L({size}):\n".encode()
+            of_this_size = itemsets.take(np.flatnonzero(itemsets.antecedents.lengths == size))
+            yield _itemset_lines(of_this_size, item_writer, options).encode()
+    yield b"\nBest rules found:\n\n"
+    yield from _rule_lines(ruleset, item_writer, options)
 
 
 def _header(run: Run, options: Options, n_rows: int) -> str:
@@ -47,31 +73,33 @@ def _header(run: Run, options: Options, n_rows: int) -> str:
         lines.append(f"Significance level: {_format_number(options.significance)}")
     lines.append(f"Number of cycles performed: {run.n_cycles}\n")
     lines.append("Generated sets of large itemsets:\n")
-    for size, n_itemsets in enumerate(run.itemsets_by_size, start=1):
-        lines.append(f"Size of set of large itemsets L({size}): {n_itemsets}\n")
-    lines.append("Best rules found:\n\n")
     return "\n".join(lines)
 
 
-def _rule_lines(ruleset: RuleSet, options: Options) -> Iterator[bytes]:
+def _itemset_lines(itemsets: Rules, item_writer: _ItemWriter, options: Options) -> str:
+    """A line for each itemset, with its count. With -A, a second line has its class's number and its count in that."""
+    columns = itemsets.columns
+    lines = []
+    for i, text in enumerate(item_writer.texts(itemsets.antecedents)):
+        lines.append(f"{text} {columns['antecedent_count'][i]}\n")
+        if options.class_rules:
+            lines.append(f"{columns[CLASS_NUMBER][i]}  {columns['count'][i]}\n")
+    return "".join(lines)
+
+
+def _rule_lines(ruleset: RuleSet, item_writer: _ItemWriter, options: Options) -> Iterator[bytes]:
     """Yield a line for each rule, a chunk of rules at a time."""
-    # Items are numbered in Weka's order here, so that each side of a rule lists them in that order.
-    original_ids = item_order(ruleset.vocabulary)
-    weka_ids = np.argsort(original_ids)
-    labels = _item_labels(ruleset.vocabulary, original_ids.tolist())
     rank_width = int(math.log(options.n_rules) / math.log(10) + 1)  # Weka's formula, which gives 3 for 1000
 
     for start, rules in ruleset.scan():
         counts = ruleset.counts(rules)
         metric_columns = metrics(counts)
-        antecedents = rules.antecedents.renumber(weka_ids).to_lists()
-        consequents = rules.consequents.renumber(weka_ids).to_lists()
+        antecedents = item_writer.texts(rules.antecedents)
+        consequents = item_writer.texts(rules.consequents)
         lines = []
         for i in range(len(rules)):
             rank = start + i + 1
-            antecedent = " ".join(labels[item_id] for item_id in antecedents[i])
-            consequent = " ".join(labels[item_id] for item_id in consequents[i])
-            rule = f"{antecedent} {counts.antecedent[i]} ==> {consequent} {counts.both[i]}"
+            rule = f"{antecedents[i]} {counts.antecedent[i]} ==> {consequents[i]} {counts.both[i]}"
             metric_values = {metric: float(column[i]) for metric, column in metric_columns.items()}
             lines.append(f"{rank:{rank_width}}. {rule}    {_format_metrics(metric_values, counts.total, options)}\n")
         yield "".join(lines).encode()

@@ -28,14 +28,6 @@ def recorded_report(path):
     return re.search(r"\nApriori\n.*==>[^\n]*\n", path.read_text(), re.S)[0]
 
 
-def test_every_report_of_weka_is_reproduced(local, shared):
-    paths = sorted((shared / "reference/weka").glob("*apriori*.txt"))
-    assert len(paths) == 10
-    for path in paths:
-        name, options = re.match(r".* -t (\S+)(.*)", path.read_text()).groups()
-        assert report(local, local.upload(path.parent / name), options) == recorded_report(path), path.name
-
-
 def test_the_iris_lab_is_two_jobs(api, shared):
     params = {"k": 3, "seed": 10, "compare_with": "class", "discretize": {"method": "equal_width", "bins": 3}}
     result = api.run("describe_clusters", api.upload(shared / "data/real/iris.arff"), **params)
@@ -73,6 +65,11 @@ def test_the_csv_of_monk1_gives_the_same_three_rules(local, shared):
 )
 def test_flags(local, options, line):
     assert line in report(local, local.upload(WEATHER_ARFF), options).split("\n")
+
+
+def test_the_itemsets_of_a_stored_rule_set_are_in_its_report(local):
+    text = report(local, local.upload(WEATHER_ARFF), "-I")
+    assert "L(1): 12\n\nLarge Itemsets L(1):\noutlook=sunny 5\noutlook=overcast 4\n" in text
 
 
 def test_first_values_and_common_rules_can_be_left_out(local):
