@@ -8,15 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from isal import igzip, isal_zlib
-
-from core.data.formats import arff_text, delimited, json_text, parquet, xlsx
+from core.data.formats import archives, arff_text, delimited, json_text, parquet, xlsx
 from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput
-
-_GZIP_SIGNATURE = b"\x1f\x8b"
-_BLOCK_BYTES = 2**20
 
 
 class Format(NamedTuple):
@@ -34,27 +29,10 @@ FORMATS = [
 
 
 def open_file(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records:
-    """Open a file, which may be gzipped. `scratch` is a folder that must last as long as the result is used."""
-    if _is_gzip(path):
-        path = _gunzip(path, scratch / "unzipped", limits)
+    """Open a file, which may be in gzip or zip. The folder `scratch` must last as long as the result is used."""
+    path = archives.unpack(path, scratch, limits)
     readers = (file_format.read for file_format in FORMATS if file_format.recognises(path, options))
     read = next(readers, delimited.read)
     if options.sheet and read is not xlsx.read:
         raise InvalidInput("invalid_parameter", "`sheet` is for xlsx workbooks, and this file is none. Leave it out.")
     return read(path, options, limits)
-
-
-def _is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE
-
-
-def _gunzip(path: Path, target: Path, limits: ReadLimits) -> Path:
-    try:
-        with igzip.open(path) as packed, target.open("wb") as unpacked:  # type: ignore[no-untyped-call]
-            while block := packed.read(_BLOCK_BYTES):
-                limits.check_decompressed(unpacked.tell() + len(block))
-                unpacked.write(block)
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
-        raise InvalidInput("unreadable_file", f"The gzip file is damaged or cut short ({error}).") from error
-    return target
