@@ -2,15 +2,22 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from core.data.formats.delimited import open_text
+from core.data.formats.json_shapes import Columns, find_rows, merge_lines_of_ids, warn_if_arrays_are_rows
+from core.data.formats.line_items import ListField, records_of
 from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput, TooLarge, quote
+from core.fixes import Fix, fix
+from core.model import Notices
 
 _NOT_SPACE = re.compile(r"\S")
 # Numbers stay text, and NaN and Infinity become missing values.
@@ -18,6 +25,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 _SHAPES = 'Send an array of arrays, such as [["tea", "jam"]], or of objects, such as [{"age": 30}].'
 _MAX_DEPTH = 20
 _SAMPLE_CHARACTERS = 4096
+_DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
 
 # A first bracket is not enough, since a CSV file may have a header such as [Order],[Item].
 _JSON_START = re.compile(
@@ -45,14 +53,24 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid | Records
             "json_too_large",
             f"A JSON file may have {limits.max_json_file_bytes:,} bytes (max_json_file_bytes). Send CSV instead.",
         )
+    notices = Notices()
     with open_text(path, options.encoding) as file:
-        rows = _rows(_documents(file.read()))
-    if all(isinstance(row, list) for row in rows):
+        rows = _rows(_documents(file.read()), options, notices)
+    if isinstance(rows, Columns):
+        limits.check_columns(len(rows.names))
+        fields = [
+            field for name, cells in zip(rows.names, rows.cells, strict=True) for field in _fields(name, cells, limits)
+        ]
+    elif all(isinstance(row, list) for row in rows):
         cells = [[_text(cell, number) or "" for cell in row] for number, row in enumerate(rows, 1)]
-        return Grid(lambda: iter(cells), layout="baskets", exact=True, decimal=".")
-    if not all(isinstance(row, dict) for row in rows):
+        if options.implied_layout is None:
+            warn_if_arrays_are_rows(cells, notices)
+        return Grid(lambda: iter(cells), layout="baskets", exact=True, decimal=".", notices=notices)
+    elif all(isinstance(row, dict) for row in rows):
+        fields = [_field(name, cells, limits) for name, cells in _columns(rows, limits)]
+    else:
         raise InvalidInput("unreadable_file", f"The JSON holds neither baskets nor rows. {_SHAPES}")
-    return _records([flatten_object(row) for row in rows], limits)
+    return records_of(fields, options, limits, notices)
 
 
 def _documents(text: str) -> list[Any]:
@@ -68,23 +86,35 @@ def _documents(text: str) -> list[Any]:
             "invalid_json",
             f"The JSON is broken in line {error.lineno}, column {error.colno}: {error.msg}. "
             "If the file is delimited text, give `delimiter`.",
+            _delimiter_fixes(text),
         ) from error
     except RecursionError as error:
         raise InvalidInput("too_deep", f"The JSON is nested too deeply. {_SHAPES}") from error
     return documents
 
 
-def _rows(documents: list[Any]) -> list[Any]:
-    """Find the rows: the lines of JSON Lines, or the elements of an array, which may be inside {"data": [...]}."""
+def _delimiter_fixes(text: str) -> list[Fix]:
+    """Offer a delimiter if the text may be a table whose header starts with a bracket."""
+    lines = text[:_SAMPLE_CHARACTERS].splitlines()
+    if len(lines) < 2 or lines[1].lstrip().startswith(("[", "]", "{", "}", '"')):
+        return []
+    fixes = []
+    for name, delimiter in _DELIMITERS.items():
+        if 0 < lines[0].count(delimiter) == lines[1].count(delimiter):
+            fixes.append(fix(f"Read the file as text with a {name} between its cells.", delimiter=name))
+    return fixes
+
+
+def _rows(documents: list[Any], options: ReadOptions, notices: Notices) -> list[Any] | Columns:
+    """Find the rows: the lines of JSON Lines, the elements of an array, or what `find_rows` finds in an object."""
+    documents = merge_lines_of_ids(documents)
     if len(documents) != 1:
         return documents
     document = documents[0]
     if isinstance(document, list):
         return [row for row in document if row is not None]
     if isinstance(document, dict):
-        arrays = [value for value in document.values() if isinstance(value, list)]
-        if len(arrays) == 1 and all(isinstance(row, list | dict) for row in arrays[0]):
-            return arrays[0]
+        return find_rows(document, options, notices)
     return documents
 
 
@@ -114,18 +144,48 @@ def _text(value: Any, row_number: int) -> str | None:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _records(rows: list[dict[str, Any]], limits: ReadLimits) -> Records:
-    names = list({name: None for row in rows for name in row})  # in order of first appearance
+def _columns(objects: list[dict[str, Any]], limits: ReadLimits) -> Iterator[tuple[str, list[Any]]]:
+    """Yield the name and the cells of each field that any object has, in order of first appearance."""
+    rows = [flatten_object(row) for row in objects]
+    names = {name: None for row in rows for name in row}
     limits.check_columns(len(names))
-    columns = {str(position): _column([row.get(name) for row in rows]) for position, name in enumerate(names)}
-    return Records.of_values(names, pl.DataFrame(columns))
+    limits.check_cells(len(rows), len(names))
+    for name in names:
+        yield name, [row.get(name) for row in rows]
 
 
-def _column(cells: list[Any]) -> pl.Series:
-    """Return a column of texts, or of lists of texts."""
-    holds_lists = all(isinstance(cell, list | None) for cell in cells) and any(cells)
-    if holds_lists:
-        lists = [[_text(item, number) for item in cell or []] for number, cell in enumerate(cells, 1)]
-        return pl.Series(values=lists, dtype=pl.List(pl.String))
+def _fields(name: str, cells: list[Any], limits: ReadLimits) -> list[pl.Series | ListField]:
+    """Read a column, which gives several fields if it holds objects."""
+    objects = [{name: cell} for cell in cells]
+    return [_field(inner_name, inner_cells, limits) for inner_name, inner_cells in _columns(objects, limits)]
+
+
+def _field(name: str, cells: list[Any], limits: ReadLimits) -> pl.Series | ListField:
+    """Read cells that are all single values, or all lists."""
+    if set(map(type, cells)) - {NoneType} != {list}:
+        return _texts(name, cells)
+    lists = [cell or [None] for cell in cells]
+    entry_types = {type(entry) for entries in lists for entry in entries} - {NoneType}
+    if entry_types == {dict}:
+        return _list_of_objects(name, lists, limits)
+    lengths = np.array([len(entries) for entries in lists], np.int64)
+    if entry_types & {list, dict}:
+        return ListField(name, lengths, columns=[])
+    return ListField(name, lengths, [_texts(name, [entry for entries in lists for entry in entries])])
+
+
+def _list_of_objects(name: str, lists: list[list[Any]], limits: ReadLimits) -> ListField:
+    objects = [{name: entry or {}} for entries in lists for entry in entries]
+    columns = []
+    nested_names = []
+    for inner_name, cells in _columns(objects, limits):
+        if list not in map(type, cells):
+            columns.append(_texts(inner_name, cells))
+        elif any(cells):
+            nested_names.append(inner_name)
+    return ListField(name, np.array([len(entries) for entries in lists], np.int64), columns, nested_names)
+
+
+def _texts(name: str, cells: list[Any]) -> pl.Series:
     texts = [_text(cell, number) for number, cell in enumerate(cells, 1)]
-    return pl.Series(values=texts, dtype=pl.String)
+    return pl.Series(name, texts, dtype=pl.String)

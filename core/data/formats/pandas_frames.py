@@ -42,7 +42,10 @@ def encode_pandas_series(series: Any) -> EncodedColumn | ListColumn:
         return encode_objects(series.tolist())
 
     # What is left are dates and pandas' extension types, whose missing values only pandas knows.
-    codes, distinct = series.array.factorize()
+    try:
+        codes, distinct = series.array.factorize()
+    except NotImplementedError:  # Arrow cannot factorize some of its types, such as UUIDs and structs
+        return encode_objects(series.tolist())
     codes = codes.astype(np.int32)
     if dtype.kind == "M":
         texts = sys.modules["pandas"].Series(distinct).astype(str).tolist()

@@ -4,8 +4,11 @@ Only a column's distinct values are turned into text. They are spelled as a CSV 
 """
 
 import datetime
+import json
 import numbers
+import re
 import sys
+import uuid
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +34,8 @@ _RUN_SAMPLE_ROWS = 1000
 _MIN_MEAN_RUN_LENGTH = 2  # for it to pay to encode each run of equal texts once
 _MAX_SLOTS_PER_ROW = 4  # of a lookup table for integers
 _FRACTION_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+_UUID_BYTES = 16
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _LIST_TYPES = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -53,8 +58,49 @@ def encode_series(series: pl.Series) -> EncodedColumn | ListColumn:
     return _encode_flat_series(series)
 
 
-def _encode_flat_series(series: pl.Series) -> EncodedColumn:
+def to_basic_type(series: pl.Series) -> pl.Series:
+    """Convert the types that a cast to text would round or refuse, where another type holds the same values."""
     dtype = series.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        storage = series.ext.storage()
+        if dtype.ext_name() == "arrow.bool8":
+            return storage != 0
+        # JSON and UUIDs are stored as they are meant. A number may be a code for something else, such as a month.
+        return storage if storage.dtype in (pl.String, pl.Binary) else series
+    if dtype == pl.Float16:
+        return _widen_half_floats(series)
+    if dtype == pl.Duration:
+        return series.dt.total_seconds(fractional=True)
+    if dtype == pl.Time:
+        return series.dt.to_string("%H:%M:%S%.f")
+    return series
+
+
+def _widen_half_floats(series: pl.Series) -> pl.Series:
+    """Convert to Float64 by the shortest spelling, so that 0.1 does not become 0.099975586. Whole numbers are exact."""
+    exact = series.cast(pl.Float64).to_numpy()
+    distinct, codes = np.unique(exact, return_inverse=True)
+    shortest = distinct.astype(np.float16).astype(str).astype(np.float64)
+    values = np.where(distinct == np.floor(distinct), distinct, shortest)
+    return pl.Series(series.name, values[codes])
+
+
+def spell_bytes(value: bytes) -> str:
+    """Decode UTF-8. Sixteen bytes that are no text are a UUID, which polars gives as plain bytes."""
+    if len(value) != _UUID_BYTES:
+        return value.decode()
+    if not _CONTROL_BYTES.search(value):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    return str(uuid.UUID(bytes=value))
+
+
+def _encode_flat_series(series: pl.Series) -> EncodedColumn:
+    series = to_basic_type(series)
+    dtype = series.dtype
+    if isinstance(dtype, pl.BaseExtension) or dtype == pl.Map:
+        spellings = [None if value is None else _json_text(value) for value in series.to_list()]
+        return _encode_texts(pl.Series(spellings, dtype=pl.String), NOMINAL)
     if dtype.is_nested():
         raise InvalidInput("too_deep", f"Column {quote(series.name)} is nested. A list may hold only plain items.")
     if dtype == pl.String:
@@ -63,8 +109,6 @@ def _encode_flat_series(series: pl.Series) -> EncodedColumn:
         return _encode_texts(series.cast(pl.String), NOMINAL)
     if dtype == pl.Binary:
         return _encode_scalars(series.to_list())
-    if dtype == pl.Duration:
-        return _encode_flat_series(series.dt.total_microseconds() / 1e6)
     if dtype.is_float():
         codes, distinct = _factorize(series.fill_nan(None))
         return float_column(codes, distinct.cast(pl.String))
@@ -160,6 +204,8 @@ def encode_array(array: Array) -> EncodedColumn | ListColumn:
         return EncodedColumn(array.astype(np.int32), pl.Series(["False", "True"]), NOMINAL)
     if kind == "m":
         return encode_array(array / np.timedelta64(1, "s"))
+    if array.dtype == np.float16:
+        return encode_series(pl.Series(array.astype(np.float32)).cast(pl.Float16))
     if kind not in "fM":
         return encode_objects(array.tolist())
 
@@ -179,7 +225,16 @@ def encode_objects(values: Sequence[Any]) -> EncodedColumn | ListColumn:
     first = next((value for value in values if not is_missing(value)), None)
     if isinstance(first, _LIST_TYPES) and all(isinstance(row, _LIST_TYPES) or is_missing(row) for row in values):
         return encode_lists([[None] if is_missing(row) else row for row in values])
+    if dict in map(type, values):
+        values = [_json_text(value) if isinstance(value, dict) else value for value in values]
     return _encode_scalars(values)
+
+
+def _json_text(value: Any) -> str:
+    """Spell a value that has parts, such as a cell of a database's JSON column."""
+    if isinstance(value, dict):
+        value = {str(key): inner for key, inner in value.items()}
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
 
 
 def encode_lists(lists: Sequence[Collection[Any]]) -> ListColumn:
@@ -234,7 +289,7 @@ def _spell(value: Any) -> str | None:
     if is_missing(value):
         return None
     if isinstance(value, bytes):
-        return value.decode()
+        return spell_bytes(value)
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     return str(value)
