@@ -7,14 +7,17 @@ The query has this shape:
     FROM "input" AS t
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from core.data.conditions import Condition, HasProduct
+from core.data.conditions import ColumnCondition, HasProduct
 from core.errors import cannot_export
 from core.exports.selection import Selection
-from core.exports.sql_values import EVALUATE_ONCE, InputColumn, identifier, literal
+from core.exports.sql_syntax import EVALUATE_ONCE, identifier, literal
+from core.exports.sql_values import TABLE_ALIAS, InputColumn, row_values, select_list
 from core.kernels import Array
 from core.rules.decision import GRID
 from core.rules.predict import Predictor
@@ -43,8 +46,19 @@ def _sum(terms: Sequence[str]) -> str:
     return "\n      + ".join([f"CAST({terms[0]} AS BIGINT)", *terms[1:]])
 
 
-def _select_list(entries: Sequence[str]) -> str:
-    return ",\n    ".join(entries)
+def _conditions_by_rule(predictor: Predictor) -> list[list[ColumnCondition]]:
+    """Return the conditions in each rule's antecedent."""
+    items = predictor.ruleset.vocabulary.items
+    rules = []
+    for item_ids in predictor.rules.antecedents.to_lists():
+        conditions = []
+        for item_id in item_ids:
+            condition = items[item_id].condition
+            if isinstance(condition, HasProduct):
+                raise ValueError("a product is not a column of a table")
+            conditions.append(condition)
+        rules.append(conditions)
+    return rules
 
 
 class _Query:
@@ -56,23 +70,23 @@ class _Query:
         self.class_literals = [literal(name) for name in predictor.classes]
         self.default_literal = literal(self.classifier.default_class)
 
+        rules = _conditions_by_rule(predictor)
+        conditions_by_column = defaultdict(list)
+        for condition in chain.from_iterable(rules):
+            conditions_by_column[condition.column].append(condition)
+
         vocabulary = predictor.ruleset.vocabulary
-        needed_names = set(predictor.ruleset.info.columns)
-        features = [feature for feature in vocabulary.features if feature.name in needed_names]
+        features = [feature for feature in vocabulary.features if feature.name in conditions_by_column]
         self.columns = {
-            feature.name: InputColumn(feature, number, vocabulary.fold_case) for number, feature in enumerate(features)
+            feature.name: InputColumn(feature, place, conditions_by_column[feature.name], vocabulary.fold_case)
+            for place, feature in enumerate(features)
         }
 
         # For each rule, the expression that is true where it fires.
         self.antecedents = []
-        for item_ids in predictor.rules.antecedents.to_lists():
-            predicates = [self._predicate(vocabulary.items[item_id].condition) for item_id in item_ids]
+        for conditions in rules:
+            predicates = [self.columns[condition.column].predicate(condition) for condition in conditions]
             self.antecedents.append(" AND ".join(predicates) or _ALWAYS)
-
-    def _predicate(self, condition: Condition) -> str:
-        if isinstance(condition, HasProduct):
-            raise ValueError("a product is not a column of a table")
-        return self.columns[condition.column].predicate(condition)
 
     def text(self, table: str) -> str:
         """The whole query. The table's name may have a schema's in front, with a dot between."""
@@ -81,23 +95,15 @@ class _Query:
             outputs["predicted_score"] = self._probability(self.classifier.positive_class)
         outputs["predicted_label"] = self._first_match() if self.classifier.procedure == "first_match" else self._vote()
 
-        row_values = self._row_values()
-        added_columns = [f"(SELECT {value}\n  FROM {row_values}\n) AS {name}" for name, value in outputs.items()]
-        select = ",\n".join(["SELECT t.*", *added_columns])
+        readings = row_values(list(self.columns.values()))
+        added_columns = [f"(SELECT {value}\n  FROM {readings}\n) AS {name}" for name, value in outputs.items()]
+        select = ",\n".join([f"SELECT {TABLE_ALIAS}.*", *added_columns])
         table_name = ".".join(map(identifier, table.split(".")))
         return (
             "-- The rows of the table in the last line, each with its prediction. For Postgres and SQLite.\n"
             f"{select}\n"
-            f"FROM {table_name} AS t\n"
+            f"FROM {table_name} AS {TABLE_ALIAS}\n"
         )
-
-    def _row_values(self) -> str:
-        """A subquery of one row, with the text and the value of each column that the rules need."""
-        texts = [column.select_text(table_alias="t") for column in self.columns.values()]
-        values = [column.select_value() for column in self.columns.values()]
-        inner = _select_list(texts or ["1 AS nothing_read"])
-        outer = _select_list(["*", *values])
-        return f"(SELECT {outer}\n  FROM (SELECT\n    {inner}\n  {EVALUATE_ONCE}) AS texts {EVALUATE_ONCE}) AS readings"
 
     def _first_match(self) -> str:
         """The class of the first rule that fires."""
@@ -123,9 +129,13 @@ class _Query:
             f"{self._total_weight(intercepts[label], weights[:, label], rules)} AS s{label}"
             for label in self.predictor.preference.tolist()
         ]
-        firing_cases = "".join(f"\n      WHEN {self.antecedents[rule]} THEN 1" for rule in rules)
-        inner = _select_list([*sums, f"CASE{firing_cases} END AS fired"])
+        inner = select_list([*sums, f"{self._any_fires(rules)} AS fired"])
         return f"(SELECT {self._best_class()} FROM (SELECT\n    {inner}\n  {EVALUATE_ONCE}) AS sums WHERE fired = 1)"
+
+    def _any_fires(self, rules: Sequence[int]) -> str:
+        """1 if any of these rules fires, and otherwise NULL."""
+        cases = "".join(f"\n      WHEN {self.antecedents[rule]} THEN 1" for rule in rules)
+        return f"CASE{cases} END"
 
     def _best_class(self) -> str:
         """The first class, by preference, whose sum (s0, s1 and so on) no later class exceeds."""
@@ -152,6 +162,9 @@ class _Query:
         """The positive class's probability. With two classes, softmax is the logistic function of the difference."""
         positive = self.predictor.classes.index(positive_class)
         negative = 1 - positive
+        default_score = f"CAST({self.classifier.default_scores[positive]!r} AS DOUBLE PRECISION)"
+        if not self.antecedents:
+            return default_score
         intercepts = self.classifier.intercepts or [0.0, 0.0]
         weights = self.predictor.rules.columns["weights"]
         log_odds_against = self._total_weight(
@@ -159,4 +172,6 @@ class _Query:
             weights=weights[:, negative] - weights[:, positive],
             rules=range(len(weights)),
         )
-        return f"1 / (1 + exp(CAST({log_odds_against} AS DOUBLE PRECISION) / {GRID}))"
+        probability = f"1 / (1 + exp(CAST({log_odds_against} AS DOUBLE PRECISION) / {GRID}))"
+        any_fires = self._any_fires(range(len(weights)))
+        return f"CASE WHEN {any_fires} = 1\n    THEN {probability}\n    ELSE {default_score} END"
