@@ -32,7 +32,7 @@ _UNDERFLOW_DIGITS = "2470328229206232721"
 _SPACES = "".join(filter(str.isspace, WHITESPACE))  # which `float` allows around a number
 
 
-def is_plain(text: str, decimal_mark: str) -> str:
+def _is_plain(text: str, decimal_mark: str) -> str:
     """Return a quick test for the usual text, such as -12.5, which can be cast as it is."""
     conditions = [
         f"trim(substr({text}, 2), '{DIGITS}') IN ('', '.')",
@@ -45,7 +45,23 @@ def is_plain(text: str, decimal_mark: str) -> str:
     return " AND ".join(conditions)
 
 
-def as_stored(column: str) -> str:
+def _is_plain_with_comma(text: str) -> str:
+    """Return a quick test for the usual text with a decimal comma, such as 12,5."""
+    is_short = f"length({text}) BETWEEN 2 AND {_MAX_WHOLE_DIGITS}"
+    return f"trim({text}, '{DIGITS}') = ',' AND {text} NOT LIKE '0_%,%' AND {is_short}"
+
+
+def read_plain_number(text: str, column: str, decimal_mark: str) -> str:
+    """Return an expression for a plain cell's number, given its text. It is NULL for any other cell."""
+    if_plain = f"CASE WHEN {_is_plain(text, decimal_mark)} THEN {column} END"
+    number = f"CAST({_as_stored(if_plain)} AS DOUBLE PRECISION)"
+    if decimal_mark != ",":
+        return number
+    with_point = f"CAST(replace({text}, ',', '.') AS DOUBLE PRECISION)"
+    return f"CASE WHEN {_is_plain_with_comma(text)} THEN {with_point}\n      ELSE {number} END"
+
+
+def _as_stored(column: str) -> str:
     """Return an expression for a cell of any type that can be cast to a float without loss.
 
     SQLite's text of a float has only 15 digits. NAME is a type of text to Postgres, and one of numbers to SQLite.
@@ -61,7 +77,7 @@ def read_numbers(columns: dict[int, str], decimal_mark: str) -> Steps:
     rows = []
     for place, column in columns.items():
         is_native = _is_native_fraction(column) if decimal_mark == "," else "FALSE"
-        rows.append(f"{place}, CAST({column} AS TEXT), {as_stored(column)}, {is_native}")
+        rows.append(f"{place}, CAST({column} AS TEXT), {_as_stored(column)}, {is_native}")
     prefix = "comma_number" if decimal_mark == "," else "number"
     steps = Steps(prefix, "place, cell, as_stored, is_native", rows)
     _undecorate(steps, decimal_mark)
@@ -78,9 +94,12 @@ def _is_native_fraction(column: str) -> str:
 
 def _undecorate(steps: Steps, decimal_mark: str) -> None:
     """Add `bare`: the text with a plain minus sign in front, and without its currency or percent sign."""
+    is_not_plain = [f"NOT ({_is_plain('cell', decimal_mark)})"]
+    if decimal_mark == ",":
+        is_not_plain.append(f"NOT ({_is_plain_with_comma('cell')})")
     steps.add(
         "trimmed",
-        where=[f"NOT ({is_plain('cell', decimal_mark)})", "cell NOT LIKE '%−%−%'"],
+        where=[*is_not_plain, "cell NOT LIKE '%−%−%'"],
         written=f"replace(lower({trimmed('cell')}), '−', '-')",
     )
     steps.add(

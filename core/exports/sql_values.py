@@ -15,7 +15,7 @@ from core.data.items import Feature
 from core.data.notation import format_number
 from core.exports.sql_categories import CategoryReader
 from core.exports.sql_dates import read_dates
-from core.exports.sql_numbers import as_stored, is_plain, read_numbers
+from core.exports.sql_numbers import read_numbers, read_plain_number
 from core.exports.sql_syntax import CONSTANTS, EVALUATE_ONCE, identifier, literal, literals, trimmed
 
 TABLE_ALIAS = "t"
@@ -50,8 +50,7 @@ class InputColumn:
             return [f"{self._categories.key(self._text, self.source)} AS {self._value}"]
         value = f"r{self.place}"
         if self.feature.type == "numeric":
-            if_plain = f"CASE WHEN {is_plain(self._text, self.feature.notation)} THEN {self.source} END"
-            value = f"COALESCE({value}, CAST({as_stored(if_plain)} AS DOUBLE PRECISION))"
+            value = f"COALESCE({value}, {read_plain_number(self._text, self.source, self.feature.notation)})"
         entries = [f"{value} AS {self._value}"]
         if self._needs_missing:
             markers = literals(sorted(MISSING_NUMBERS))

@@ -331,6 +331,16 @@ def test_a_missing_number_is_not_an_unreadable_one(database):
     assert len(check_labels(database, ruleset, [{"x": cell} for cell in ODD_CELLS])) == 3
 
 
+def test_columns_may_have_the_names_that_the_query_uses(database):
+    names = ["cell", "value", "place", "t0", "v0", "r0", "typeof", "answer", "own", "texts", "constants", "y", "name"]
+    kinds = [("numeric", ",", "1.200"), ("date", "dmy", "1/2/2024")]
+    for column_type, notation, cell in kinds:
+        features = [Feature(name, column_type, notation) for name in names]
+        ruleset = first_match(features, [InInterval(name, 1000, math.inf) for name in names])
+        rows = [dict.fromkeys(names) | {name: cell} for name in names]
+        assert len(check_labels(database, ruleset, rows)) == len(names)
+
+
 def test_rules_may_read_a_thousand_columns(database):
     names = [f"x{i}" for i in range(1000)]
     ruleset = first_match([Feature(name, "numeric") for name in names], [InInterval(name, 5, 9) for name in names])
