@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import chain, islice
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from core.data.items import Feature
 from core.data.notation import NO_NUMBER
 from core.data.ragged import Ragged
 from core.errors import cannot_export, quote
+from core.exports.pmml_xml import element, start_tag
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet
@@ -45,30 +45,12 @@ def _check_characters(ruleset: RuleSet) -> None:
 def _document(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">'
-    yield _element("Header", [_element("Application", name="rulemine", version=version("rulemine"))])
+    yield element("Header", [element("Application", name="rulemine", version=version("rulemine"))])
     if ruleset.info.classifier:
         yield from _rule_set_model(Predictor.of(ruleset), selection)
     else:
         yield from _association_model(ruleset, selection)
     yield "</PMML>"
-
-
-def _start_tag(tag: str, /, **attributes: object) -> str:
-    """Return an opening tag, without the attributes that are None."""
-    pairs = "".join(f" {name}={quoteattr(str(value))}" for name, value in attributes.items() if value is not None)
-    return f"<{tag}{pairs}>"
-
-
-def _element(tag: str, children: Sequence[str] = (), /, **attributes: object) -> str:
-    """Return a whole element.
-
-    >>> _element("A", [_element("B", name="x < y")])
-    '<A><B name="x &lt; y"/></A>'
-    """
-    start_tag = _start_tag(tag, **attributes)
-    if not children:
-        return start_tag.removesuffix(">") + "/>"
-    return f"{start_tag}{''.join(children)}</{tag}>"
 
 
 def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
@@ -83,8 +65,8 @@ def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
     confidences = ruleset.values(rules, "confidence").tolist()
     lifts = ruleset.values(rules, "lift").tolist()
 
-    yield _element("DataDictionary", [_categorical_field("transaction"), _categorical_field("item")])
-    yield _start_tag(
+    yield element("DataDictionary", [_categorical_field("transaction"), _categorical_field("item")])
+    yield start_tag(
         "AssociationModel",
         functionName="associationRules",
         algorithmName=ruleset.info.kind,
@@ -96,13 +78,13 @@ def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
         numberOfRules=len(rules),
     )
     mining_fields = [
-        _element("MiningField", name="transaction", usageType="group"),
-        _element("MiningField", name="item", usageType="active"),
+        element("MiningField", name="transaction", usageType="group"),
+        element("MiningField", name="item", usageType="active"),
     ]
-    yield _element("MiningSchema", mining_fields)
+    yield element("MiningSchema", mining_fields)
     for item_id in used_items:
         item = ruleset.vocabulary.items[item_id]
-        yield _element("Item", id=item_id + 1, value=item.name, mappedValue=item.label)
+        yield element("Item", id=item_id + 1, value=item.name, mappedValue=item.label)
 
     # These lines hold only numbers, which need no escaping, and there may be millions.
     for items, itemset_id in itemset_ids.items():
@@ -122,7 +104,7 @@ def _number_itemsets(itemsets: Ragged, ids: dict[tuple[int, ...], int]) -> list[
 
 
 def _categorical_field(name: str | None, values: Sequence[str] = ()) -> str:
-    return _element("DataField", values, name=name, optype="categorical", dataType="string")
+    return element("DataField", values, name=name, optype="categorical", dataType="string")
 
 
 def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]:
@@ -135,21 +117,21 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
 
     yield "<DataDictionary>"
     yield from map(_feature_field, features)
-    yield _categorical_field(info.target, [_element("Value", value=name) for name in predictor.classes])
+    yield _categorical_field(info.target, [element("Value", value=name) for name in predictor.classes])
     yield "</DataDictionary>"
 
-    yield _start_tag("RuleSetModel", functionName="classification", algorithmName=classifier.method)
-    mining_fields = [_element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features]
-    mining_fields.append(_element("MiningField", name=info.target, usageType="target"))
-    yield _element("MiningSchema", mining_fields)
+    yield start_tag("RuleSetModel", functionName="classification", algorithmName=classifier.method)
+    mining_fields = [element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features]
+    mining_fields.append(element("MiningField", name=info.target, usageType="target"))
+    yield element("MiningSchema", mining_fields)
     default_label = predictor.classes.index(classifier.default_class)
-    yield _start_tag(
+    yield start_tag(
         "RuleSet",
         recordCount=info.n_rows,
         defaultScore=classifier.default_class,
         defaultConfidence=classifier.default_scores[default_label],
     )
-    yield _element("RuleSelectionMethod", criterion="firstHit")
+    yield element("RuleSelectionMethod", criterion="firstHit")
     yield from _simple_rules(predictor)
     yield "</RuleSet></RuleSetModel>"
 
@@ -168,9 +150,9 @@ def _check_expressible(predictor: Predictor, features: Sequence[Feature]) -> Non
 def _feature_field(feature: Feature) -> str:
     """Return a column's DataField, which lists the texts that stand for a missing value."""
     if feature.type == "nominal":
-        return _categorical_field(feature.name, [_element("Value", value="", property="missing")])
-    missing_values = [_element("Value", value=text, property="missing") for text in ("", *NO_NUMBER)]
-    return _element("DataField", missing_values, name=feature.name, optype="continuous", dataType="double")
+        return _categorical_field(feature.name, [element("Value", value="", property="missing")])
+    missing_values = [element("Value", value=text, property="missing") for text in ("", *NO_NUMBER)]
+    return element("DataField", missing_values, name=feature.name, optype="continuous", dataType="double")
 
 
 def _simple_rules(predictor: Predictor) -> Iterator[str]:
@@ -178,7 +160,7 @@ def _simple_rules(predictor: Predictor) -> Iterator[str]:
     columns = predictor.rules.columns
     for rule, antecedent in enumerate(predictor.rules.antecedents.to_lists()):
         label = predictor.rule_classes[rule]
-        yield _element(
+        yield element(
             "SimpleRule",
             [_conjunction([items[item_id].condition for item_id in antecedent])],
             id=rule + 1,
@@ -192,7 +174,7 @@ def _simple_rules(predictor: Predictor) -> Iterator[str]:
 def _conjunction(conditions: Sequence[Condition]) -> str:
     """Return the predicate that holds where all the conditions do."""
     predicates = [
-        _element("SimplePredicate", field=condition.column, operator=operator, value=operand)
+        element("SimplePredicate", field=condition.column, operator=operator, value=operand)
         for condition in conditions
         for operator, operand in _comparisons(condition)
     ]
@@ -200,7 +182,7 @@ def _conjunction(conditions: Sequence[Condition]) -> str:
         return "<True/>"
     if len(predicates) == 1:
         return predicates[0]
-    return _element("CompoundPredicate", predicates, booleanOperator="and")
+    return element("CompoundPredicate", predicates, booleanOperator="and")
 
 
 def _comparisons(condition: Condition) -> list[tuple[str, str | float | None]]:
