@@ -13,7 +13,7 @@ from core.data.storage import check_version, to_parquet
 from core.data.vocabulary import Vocabulary
 from core.rules.ruleset import FORMAT_VERSION, Cache, Rules, RuleSet, RuleSetInfo
 
-_ITEM_SCHEMA = pl.Schema(
+ITEM_SCHEMA = pl.Schema(
     {
         "name": pl.String(),
         "operator": pl.String(),
@@ -26,7 +26,7 @@ _ITEM_SCHEMA = pl.Schema(
         "n_rows": pl.Int64(),
     }
 )
-_FEATURE_SCHEMA = pl.Schema(
+FEATURE_SCHEMA = pl.Schema(
     {
         "name": pl.String(),
         "type": pl.String(),
@@ -71,8 +71,8 @@ def _item_row(item: Item) -> dict[str, Any]:
 
 def vocabulary_sections(vocabulary: Vocabulary) -> dict[str, bytes]:
     """Return the single chunk of each of the sections `items` and `features`."""
-    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], _ITEM_SCHEMA)
-    features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], _FEATURE_SCHEMA)
+    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], ITEM_SCHEMA)
+    features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], FEATURE_SCHEMA)
     return {"items": to_parquet(items), "features": to_parquet(features)}
 
 
@@ -82,7 +82,7 @@ def _read_items(chunk: bytes) -> list[Item]:
 
 
 def _read_features(chunk: bytes) -> list[Feature]:
-    rows = pl.read_parquet(chunk).select(_FEATURE_SCHEMA.names()).iter_rows(named=True)
+    rows = pl.read_parquet(chunk).select(FEATURE_SCHEMA.names()).iter_rows(named=True)
     return [Feature(**row) for row in rows]
 
 
