@@ -3,43 +3,53 @@
 The document is written a line at a time, because it can hold a million rules.
 """
 
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
-from core.data.conditions import Condition, Equals, HasProduct, InInterval, IsMissing, NotEquals
+from core.data.conditions import Condition, Equals, HasProduct, NotEquals
 from core.data.items import Feature
-from core.data.notation import NO_NUMBER
 from core.data.ragged import Ragged
 from core.errors import cannot_export, quote
+from core.exports.pmml_fields import InputField, make_field
 from core.exports.pmml_xml import element, start_tag
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet
 
 MAX_RULES = 1_000_000
+_N_RECOMMENDATIONS = 5  # as /recommend gives by default
 _LINES_PER_BLOCK = 10_000
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
     """Yield the document in blocks."""
-    _check_characters(ruleset)
+    _check_characters(_texts_of(ruleset))
     lines = _document(ruleset, selection)
     while block := list(islice(lines, _LINES_PER_BLOCK)):
         yield ("\n".join(block) + "\n").encode()
 
 
-def _check_characters(ruleset: RuleSet) -> None:
-    labels = (item.label or "" for item in ruleset.vocabulary.items)
-    for text in chain(ruleset.vocabulary.names, labels):
+def _check_characters(texts: Iterable[str]) -> None:
+    for text in texts:
         if _NOT_IN_XML.search(text):
             why = f"is XML, which cannot hold the control character in {quote(text)}"
             raise cannot_export("pmml", why, instead="jsonl")
+
+
+def _texts_of(ruleset: RuleSet) -> Iterator[str]:
+    """Yield the user's texts that the document may hold."""
+    for item in ruleset.vocabulary.items:
+        yield item.name
+        yield item.label or ""
+        if isinstance(item.condition, Equals | NotEquals):
+            yield item.condition.text
+    yield from ruleset.info.columns
+    yield ruleset.info.target or ""
 
 
 def _document(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
@@ -58,12 +68,14 @@ def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
     selection.check_at_most(ruleset, MAX_RULES, "pmml")
     rules = Rules.concat([chunk.take(selection.wanted.rows(ruleset, chunk)) for _, chunk in ruleset.scan()])
     used_items = np.union1d(rules.antecedents.values, rules.consequents.values).tolist()
+    _check_needs_no_case_folding(ruleset, used_items)
     itemset_ids: dict[tuple[int, ...], int] = {}
     antecedent_ids = _number_itemsets(rules.antecedents, itemset_ids)
     consequent_ids = _number_itemsets(rules.consequents, itemset_ids)
     supports = ruleset.values(rules, "support").tolist()
-    confidences = ruleset.values(rules, "confidence").tolist()
-    lifts = ruleset.values(rules, "lift").tolist()
+    # PMML has no undefined measure, which a rule has if one of its sides never occurs.
+    confidences = np.nan_to_num(ruleset.values(rules, "confidence")).tolist()
+    lifts = np.nan_to_num(ruleset.values(rules, "lift")).tolist()
 
     yield element("DataDictionary", [_categorical_field("transaction"), _categorical_field("item")])
     yield start_tag(
@@ -82,6 +94,7 @@ def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
         element("MiningField", name="item", usageType="active"),
     ]
     yield element("MiningSchema", mining_fields)
+    yield element("Output", list(_output_fields()))
     for item_id in used_items:
         item = ruleset.vocabulary.items[item_id]
         yield element("Item", id=item_id + 1, value=item.name, mappedValue=item.label)
@@ -96,6 +109,46 @@ def _association_model(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
             f'support="{supports[i]}" confidence="{confidences[i]}" lift="{lifts[i]}"/>'
         )
     yield "</AssociationModel>"
+
+
+def _check_needs_no_case_folding(ruleset: RuleSet, item_ids: Iterable[int]) -> None:
+    """A scorer compares a basket's items letter for letter, and PMML's functions do not apply to a basket."""
+    if not ruleset.info.fold_case:
+        return
+    names = (ruleset.vocabulary.names[item_id] for item_id in item_ids)
+    if any(name.lower() != name.upper() for name in names):
+        why = "matches a basket's items letter for letter, and these rules are from data that was read with fold_case"
+        raise cannot_export("pmml", why, instead="rulemine")
+
+
+def _output_fields() -> Iterator[str]:
+    """Yield the OutputFields of the most confident rules that add to a basket, and one that lists all such rules.
+
+    PMML ranks rules and not items, so an item comes again for each further rule that leads to it.
+    """
+    for rank in range(1, _N_RECOMMENDATIONS + 1):
+        yield _output_field(f"recommendation_{rank}", "consequent", rank)
+        yield _output_field(f"confidence_{rank}", "confidence", rank)
+        yield _output_field(f"rule_{rank}", "ruleId", rank)
+    yield _output_field("recommendations", "consequent", rank=None)
+
+
+def _output_field(name: str, rule_feature: str, rank: int | None) -> str:
+    """Return the OutputField of something about the rule of this rank or, with no rank, about every rule."""
+    is_number = rule_feature == "confidence"
+    return element(
+        "OutputField",
+        name=name,
+        optype="continuous" if is_number else "categorical",
+        dataType="double" if is_number else "string",
+        feature="ruleValue",
+        ruleFeature=rule_feature,
+        algorithm="exclusiveRecommendation",
+        rankBasis="confidence",
+        rankOrder="descending",
+        rank=rank or 0,
+        isMultiValued=int(rank is None),
+    )
 
 
 def _number_itemsets(itemsets: Ragged, ids: dict[tuple[int, ...], int]) -> list[int]:
@@ -115,8 +168,11 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
     _check_expressible(predictor, features)
     selection.check_unfiltered("pmml")
 
+    column_names = {feature.name for feature in predictor.ruleset.vocabulary.features}
+    fields = {feature.name: make_field(feature, column_names, info.fold_case) for feature in features}
+
     yield "<DataDictionary>"
-    yield from map(_feature_field, features)
+    yield from map(_categorical_field, fields)
     yield _categorical_field(info.target, [element("Value", value=name) for name in predictor.classes])
     yield "</DataDictionary>"
 
@@ -124,6 +180,10 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
     mining_fields = [element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features]
     mining_fields.append(element("MiningField", name=info.target, usageType="target"))
     yield element("MiningSchema", mining_fields)
+    yield "<LocalTransformations>"
+    for field in fields.values():
+        yield from field.derived_fields()
+    yield "</LocalTransformations>"
     default_label = predictor.classes.index(classifier.default_class)
     yield start_tag(
         "RuleSet",
@@ -132,7 +192,7 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
         defaultConfidence=classifier.default_scores[default_label],
     )
     yield element("RuleSelectionMethod", criterion="firstHit")
-    yield from _simple_rules(predictor)
+    yield from _simple_rules(predictor, fields)
     yield "</RuleSet></RuleSetModel>"
 
 
@@ -147,22 +207,14 @@ def _check_expressible(predictor: Predictor, features: Sequence[Feature]) -> Non
         raise cannot_export("pmml", "classifies by numbers and categories, not by baskets or dates", instead)
 
 
-def _feature_field(feature: Feature) -> str:
-    """Return a column's DataField, which lists the texts that stand for a missing value."""
-    if feature.type == "nominal":
-        return _categorical_field(feature.name, [element("Value", value="", property="missing")])
-    missing_values = [element("Value", value=text, property="missing") for text in ("", *NO_NUMBER)]
-    return element("DataField", missing_values, name=feature.name, optype="continuous", dataType="double")
-
-
-def _simple_rules(predictor: Predictor) -> Iterator[str]:
+def _simple_rules(predictor: Predictor, fields: dict[str, InputField]) -> Iterator[str]:
     items = predictor.ruleset.vocabulary.items
     columns = predictor.rules.columns
     for rule, antecedent in enumerate(predictor.rules.antecedents.to_lists()):
         label = predictor.rule_classes[rule]
         yield element(
             "SimpleRule",
-            [_conjunction([items[item_id].condition for item_id in antecedent])],
+            [_conjunction([items[item_id].condition for item_id in antecedent], fields)],
             id=rule + 1,
             score=predictor.classes[label],
             recordCount=columns["antecedent_count"][rule],
@@ -171,31 +223,15 @@ def _simple_rules(predictor: Predictor) -> Iterator[str]:
         )
 
 
-def _conjunction(conditions: Sequence[Condition]) -> str:
+def _conjunction(conditions: Sequence[Condition], fields: dict[str, InputField]) -> str:
     """Return the predicate that holds where all the conditions do."""
-    predicates = [
-        element("SimplePredicate", field=condition.column, operator=operator, value=operand)
-        for condition in conditions
-        for operator, operand in _comparisons(condition)
-    ]
+    predicates = []
+    for condition in conditions:
+        if isinstance(condition, HasProduct):
+            raise ValueError("a product is not a column of a table")
+        predicates += fields[condition.column].predicates(condition)
     if not predicates:
         return "<True/>"
     if len(predicates) == 1:
         return predicates[0]
     return element("CompoundPredicate", predicates, booleanOperator="and")
-
-
-def _comparisons(condition: Condition) -> list[tuple[str, str | float | None]]:
-    """Return the PMML operators, each with its operand, that together say the same as the condition."""
-    match condition:
-        case IsMissing():
-            return [("isMissing", None)]
-        case InInterval():
-            ends = [("greaterThan", condition.low), ("lessOrEqual", condition.high)]
-            return [(operator, end) for operator, end in ends if math.isfinite(end)]
-        case Equals() | NotEquals():
-            operator = "equal" if isinstance(condition, Equals) else "notEqual"
-            operand = condition.text if condition.number is None else condition.number
-            return [(operator, operand)]
-        case HasProduct():
-            raise ValueError("a product is not a column of a table")
