@@ -59,7 +59,7 @@ def expanded_size(file: bytes) -> int:
 
 
 def _size_of_pages(reader: "_ThriftReader", column: _Struct) -> int:
-    start = column.get(_COLUMN_DICTIONARY_OFFSET, column[_COLUMN_DATA_OFFSET])
+    start = column[_COLUMN_DICTIONARY_OFFSET if _COLUMN_DICTIONARY_OFFSET in column else _COLUMN_DATA_OFFSET]
     end = start + column[_COLUMN_COMPRESSED_SIZE]
     reader.seek(start)
     size = 0

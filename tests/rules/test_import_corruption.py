@@ -148,7 +148,10 @@ def corrupt_column(frame, name, rng):
 
 def corruptions(parts, rng):
     """Yield the name of each field, with the parts after it has been corrupted."""
+    has_report = parts["info.json"]["kind"] == "weka_apriori"
     for path in paths_in(parts["info.json"]):
+        if path[0] in ("params", "details") and len(path) > 1 and not has_report:
+            continue  # Nothing else looks inside these.
         yield path, parts | {"info.json": corrupt_json(parts["info.json"], path, rng)}
     for entry, frame in parts.items():
         if entry != "info.json" and len(frame):
