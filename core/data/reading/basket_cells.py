@@ -26,7 +26,7 @@ class IgnoredColumns(NamedTuple):
     header_row: int | None  # the row that names them, counted from the first that is not skipped
 
 
-def find_ignored_columns(grid: Grid, options: ReadOptions) -> IgnoredColumns:
+def find_ignored_columns(grid: Grid, options: ReadOptions, notices: Notices) -> IgnoredColumns:
     """Find `ignore_columns` in one of the first rows, or else by their numbers, as in column_1."""
     if not options.ignore_columns:
         return IgnoredColumns(set(), None)
@@ -42,7 +42,14 @@ def find_ignored_columns(grid: Grid, options: ReadOptions) -> IgnoredColumns:
     for row, cells in enumerate(head if may_have_header else []):
         index = NameIndex(cells)
         if all(index.get(name) is not None for name in header_names):
-            return IgnoredColumns(positions | index.find_all(header_names, "ignore_columns"), row)
+            header_positions = index.find_all(header_names, "ignore_columns")
+            spelled_names = {cells[position] for position in header_positions}
+            are_items = any(other != cells and not spelled_names.isdisjoint(other) for other in head)
+            if are_items:
+                break
+            titles = [", ".join(filter(None, title)) for title in head[:row] if any(title)]
+            notices.add("skipped_titles", "Rows above the header were skipped.", len(titles), titles)
+            return IgnoredColumns(positions | header_positions, row)
     raise InvalidInput(
         "unknown_column",
         f"ignore_columns: no header row has {quote(', '.join(header_names))}. "

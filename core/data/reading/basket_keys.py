@@ -12,13 +12,13 @@ from core.model import Notices
 
 # A column with few values describes whole orders if chance would put all of them on first lines less often than this.
 _MAX_CHANCE = 0.01
+_MIN_SHARE_NAMED_ONCE = 0.9
 
 
-def basket_keys(cells: Cells, key_positions: Sequence[int]) -> Array:
+def basket_keys(key_columns: Sequence[Array]) -> Array:
     """For each line, an int32 code that the lines of one basket share, or -1 if any of its key columns is blank."""
-    keys = cells.columns[key_positions[0]]
-    for position in key_positions[1:]:
-        codes = cells.columns[position]
+    keys = key_columns[0]
+    for codes in key_columns[1:]:
         pairs = (keys.astype(np.int64) << 32) | codes
         _, pair_codes = np.unique(pairs, return_inverse=True)
         keys = np.where((keys < 0) | (codes < 0), -1, pair_codes).astype(np.int32)
@@ -36,7 +36,7 @@ def number_baskets(keys: Array) -> tuple[Array, Array]:
 def are_on_first_lines_only(keys: Array) -> bool:
     """Whether the first line names a basket, and hardly any basket is named twice."""
     given = keys[keys >= 0]
-    return bool(keys[0] >= 0 and len(np.unique(given)) > 0.9 * len(given))
+    return bool(keys[0] >= 0 and len(np.unique(given)) > _MIN_SHARE_NAMED_ONCE * len(given))
 
 
 def fill_keys_down(cells: Cells, key_positions: Sequence[int]) -> Cells:

@@ -49,7 +49,7 @@ class _PossibleTitle(NamedTuple):
 
 def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     n_skipped = count_skipped_rows(grid, options)
-    ignored = find_ignored_columns(grid, options)
+    ignored = find_ignored_columns(grid, options, notices)
     n_cells, cells = grid.encoded or _encode_rows(islice(grid.rows(), n_skipped, None))
     padded_rows = without_columns(Ragged.from_lengths(n_cells, cells.codes), ignored.positions)
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)

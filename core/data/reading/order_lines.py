@@ -68,7 +68,9 @@ def read_order_lines(cells: Cells, options: ReadOptions, limits: ReadLimits, not
             columns[position] = merge_same_values(column, notices)
 
     items = columns[item_position]
-    baskets, first_lines = number_baskets(basket_keys(cells, key_positions))
+    # Typing has merged the spellings of an id. It may also have made a date such as "n/a" missing, hence the shift.
+    keys = basket_keys([columns[position].codes + 1 for position in key_positions])
+    baskets, first_lines = number_baskets(keys)
     lines = Lines(
         baskets=baskets,
         items=items.codes,
@@ -121,7 +123,8 @@ def _fill_down(cells: Cells, key_positions: list[int], options: ReadOptions, not
     line_names = [options.item_column, options.label_column, options.quantity_column]
     line_columns = [position for position in map(cells.names.get, filter(None, line_names)) if position is not None]
     weight_position = cells.find(options.weight_column, "weight_column")
-    return fill_order_fields(cells, basket_keys(cells, key_positions), line_columns, weight_position, notices)
+    keys = basket_keys([cells.columns[position] for position in key_positions])
+    return fill_order_fields(cells, keys, line_columns, weight_position, notices)
 
 
 def _with_a_line_for_each_item(cells: Cells, item_position: int, options: ReadOptions, limits: ReadLimits) -> Cells:
@@ -178,9 +181,10 @@ def _drop_blank_items(cells: Cells, item_position: int, options: ReadOptions, no
 
 
 def _drop_blank_baskets(cells: Cells, key_positions: list[int], options: ReadOptions, notices: Notices) -> Cells:
-    is_blank = np.any([cells.columns[position] < 0 for position in key_positions], axis=0)
+    key_columns = [cells.columns[position] for position in key_positions]
+    is_blank = np.any([codes < 0 for codes in key_columns], axis=0)
     fixes = []
-    if is_blank.any() and not options.fill_down and are_on_first_lines_only(basket_keys(cells, key_positions)):
+    if is_blank.any() and not options.fill_down and are_on_first_lines_only(basket_keys(key_columns)):
         fixes.append(fix("Count a line that names no order as part of the order above it.", fill_down=True))
     return _drop_lines(cells, is_blank, notices, "blank_baskets", fixes)
 
