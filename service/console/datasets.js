@@ -7,7 +7,7 @@ import { jobForm } from "./job-form.js";
 import { jobListing } from "./jobs.js";
 
 const files = new Map(); // by data set, to read one again: the server does not keep the bytes
-const MAIN_OPTIONS = ["basket_column", "item_column", "label_column", "quantity_column", "layout"];
+const MAIN_OPTIONS = ["basket_column", "item_column", "item_separator", "label_column", "quantity_column", "layout"];
 const MAX_COLUMNS = 100;
 
 async function waitUntilRead(dataset) {
@@ -15,12 +15,26 @@ async function waitUntilRead(dataset) {
   return dataset;
 }
 
+// A fix's options are added to those that were sent, so a list is joined to the values that the option has.
+function withFix(sent, added) {
+  const join = (name, value) => (Array.isArray(value) ? [...new Set([sent[name] ?? [], value].flat())] : value);
+  return { ...sent, ...Object.fromEntries(Object.entries(added).map(([name, value]) => [name, join(name, value)])) };
+}
+
+function fixButtons(file, sent, fixes, outcome) {
+  if (!file || !fixes?.length) return null;
+  const button = ({ label, options }) =>
+    h("div", h("button", { onclick: attempt(outcome, () => upload(file, withFix(sent, options), outcome)) }, label));
+  return h("div.stack", fixes.map(button));
+}
+
+// Goes to the new data set, or returns the refusal with its fixes.
 async function upload(file, options, outcome) {
   fill(outcome, card(`Reading ${file.name}`, h("progress")));
   const dataset = await waitUntilRead(await post("datasets", file, { name: file.name, ...options }));
   if (dataset.error) {
     await send(`datasets/${dataset.id}`, { method: "DELETE" });
-    throw new Error(dataset.error.detail);
+    return [failure(dataset.error.detail), fixButtons(file, options, dataset.error.fixes, outcome)];
   }
   files.set(dataset.id, file);
   location.hash = `#/datasets/${dataset.id}`;
@@ -32,6 +46,11 @@ async function optionsForm(file, dataset, outcome) {
   const properties = Object.fromEntries(parameters.map((each) => [each.name, each.schema]));
   const columns = dataset?.columns.length ? dataset.columns.map((column) => column.name) : undefined;
   const choices = Object.fromEntries(Object.keys(properties).filter((name) => name.endsWith("_column")).map((name) => [name, columns]));
+  if (Array.isArray(dataset?.options.basket_column)) {
+    // A menu could show only one of the columns.
+    properties.basket_column = { type: "array", description: properties.basket_column.description };
+    delete choices.basket_column;
+  }
   const { nodes, read } = fields(spec, { properties }, dataset?.options, choices);
   const onsubmit = attempt(outcome, () => upload(file, read(), outcome));
   return h("form.stack", { onsubmit }, arrange(nodes, MAIN_OPTIONS), h("div", h("button", "Read it again")));
@@ -122,5 +141,6 @@ export async function datasetView(id) {
     columns: dataset.columns.length || null,
   };
   const [again, form, jobs] = await Promise.all([readAgain(dataset), jobForm(dataset), jobListing({ dataset_id: id })]);
-  return [top, card(null, stats(figures)), warnings(dataset.warnings), again, preview(dataset), form, profile(dataset), card("Its jobs", jobs)];
+  const withFixes = (warning) => [warnings([warning]), fixButtons(files.get(id), dataset.options, warning.fixes, outcome)];
+  return [top, card(null, stats(figures)), dataset.warnings.map(withFixes), again, preview(dataset), form, profile(dataset), card("Its jobs", jobs)];
 }
