@@ -28,8 +28,10 @@ Answer = Callable[[Ragged], dict[str, Any]]
 
 
 class PredictParams(ApplyParams):
-    id_column: str | list[str] | None = None
-    """A column to copy into the output as `id`, or several. For order lines the default is the basket's."""
+    id_column: str | None = None
+    """A column to copy into the output as `id`. For order lines the default is the basket's."""
+    id_columns: list[str] = []
+    """Several columns to copy as the fields of `id`. The default is the basket's, if several name it."""
     threshold: float | None = Field(None, ge=0, le=1)
     """For a classifier of two classes: answer the positive class from this score on."""
     limit: int = Field(5, ge=1, le=100)
@@ -37,11 +39,15 @@ class PredictParams(ApplyParams):
     by: str = "confidence"
     """For other rule sets: the measure that ranks their rules."""
 
+    @property
+    def id_names(self) -> list[str]:
+        return self.id_columns if self.id_column is None else [self.id_column]
+
 
 def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
-    params = params.with_defaults(id_column=_default_id_column(metadata))
+    params = _with_default_ids(params, metadata)
     params, info = check_applies(params, metadata, needs_target=False)
-    for name in _as_list(params.id_column):
+    for name in params.id_names:
         if not metadata.profile.column(name, "id_column").per_record:
             raise varies_within_baskets(name, "id_column")
     if params.threshold is not None and not (info.classifier and info.classifier.positive_class):
@@ -51,15 +57,18 @@ def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
     return params
 
 
-def _default_id_column(metadata: DatasetMetadata) -> str | list[str] | None:
-    options = metadata.options
-    if options.item_column and not options.basket_column:
-        return metadata.profile.columns[0].name  # each row listed a basket, and the reader has numbered them
-    return options.basket_column
-
-
-def _as_list(id_column: str | list[str] | None) -> list[str]:
-    return [id_column] if isinstance(id_column, str) else id_column or []
+def _with_default_ids(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
+    """Unless the user has chosen, the output is identified by the columns that name the baskets."""
+    if params.id_column is not None and params.id_columns:
+        raise InvalidInput("invalid_parameter", "Give either id_column or id_columns.")
+    if params.id_columns or "id_column" in params.model_fields_set:
+        return params
+    names = metadata.options.basket_columns
+    if metadata.options.item_column and not names:
+        names = [metadata.profile.columns[0].name]  # each row listed a basket, and the reader has numbered them
+    if len(names) > 1:
+        return params.with_defaults(id_columns=names)
+    return params.with_defaults(id_column=names[0] if names else None)
 
 
 def run(params: PredictParams, context: Context) -> Outcome:
@@ -71,7 +80,7 @@ def run(params: PredictParams, context: Context) -> Outcome:
         answer = partial(_classify, Predictor(ruleset), params)
     else:
         answer = partial(_recommend, ruleset, params)
-    frames = _frames(dataset, ruleset, _as_list(params.id_column), answer, context.budget)
+    frames = _frames(dataset, ruleset, params.id_names, answer, context.budget)
     return Outcome(Result(n_rows=dataset.n_records, warnings=notices), output=frames)
 
 
