@@ -54,7 +54,7 @@ class Row:
     @property
     def trimmed_length(self) -> int:
         """The number of cells, without the empty ones at the end."""
-        return max((number for number, cell in enumerate(self.cells, 1) if cell), default=0)
+        return next((length for length in range(len(self.cells), 0, -1) if self.cells[length - 1]), 0)
 
     def fits_under(self, header: "Row") -> bool:
         """Whether the row has a cell for each name in the header, and no value beyond the header's end."""
