@@ -70,7 +70,7 @@ def test_a_date_that_cannot_be_read_is_refused_with_a_fix(pattern, value):
 
 
 def test_whole_weights_count_rows():
-    dataset, _ = read(HEADER + "x,1,{2}\ny,2\n{0 y} {3.0}\n{}, {4}", weight_column="weight")
+    dataset, _ = read(HEADER + "x,1,{2}\ny,2\n{0 y} {3.0}\n{}, {4}")
     assert dataset.weights.tolist() == [2, 1, 3, 4]
     assert [column.name for column in dataset.table.columns] == ["a", "n"]
 

@@ -2,16 +2,11 @@
 
 import datetime
 import io
-import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import openpyxl
 import polars as pl
 import pytest
 
-from core.data.formats import open_file
-from core.data.options import ReadLimits, ReadOptions
 from core.data.profile import profile_of
 from core.errors import InvalidInput, TooLarge
 from tests.support import read
@@ -46,16 +41,6 @@ def parquet(frame):
     file = io.BytesIO()
     frame.write_parquet(file)
     return file.getvalue()
-
-
-def format_notices(data, **options):
-    """The warnings by code that the file's format gives, before its rows are read."""
-    data = json.dumps(data) if isinstance(data, list) else data
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "file")
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
-        source = open_file(path, Path(folder), ReadOptions(**options), ReadLimits())
-    return {notice.code: notice for notice in source.notices}
 
 
 def seen(data, **options):

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.data.test_binary_formats import format_notices, seen
+from tests.data.test_binary_formats import seen
 from tests.data.test_in_memory import read_data
 from tests.support import read
 
@@ -85,7 +85,7 @@ def test_times_of_day_keep_their_fractions():
 def test_a_column_that_has_no_spelling_is_left_out_with_a_warning(name):
     data = parquet(table_with(LEFT_OUT[name]))
     assert seen(data).preview == [["x"], ["y"]]
-    assert format_notices(data)["unreadable_columns"].examples == ["value"]
+    assert read(data)[1]["unreadable_columns"].examples == ["value"]
 
 
 def test_a_wide_decimal_is_left_out_without_arrows_schema_too():

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from core.errors import InvalidInput
-from tests.data.test_binary_formats import format_notices, parquet, seen
+from tests.data.test_binary_formats import parquet, seen
 from tests.support import read
 
 BASKETS = [["jam", "tea"], ["bun"], ["bun", "oat", "tea"]]
@@ -45,8 +45,7 @@ def baskets_of(data, **options):
 )
 def test_orders_with_line_items_keep_their_own_fields(data):
     assert baskets_of(data) == BASKETS
-    dataset, _ = read(data)
-    notices = format_notices(data)
+    dataset, notices = read(data)
     names = [column.name for column in dataset.table.columns]
     assert names == ["row", "id", "customer.city", "line_items.title", "line_items.quantity"]
     assert notices["other_lists"].examples == ["tags", "tax_lines", "line_items.taxes"]
@@ -56,15 +55,15 @@ def test_orders_with_line_items_keep_their_own_fields(data):
 def test_other_fields_that_may_name_the_item_are_offered():
     orders = [{"items": [{"id": 1, "sku": "T1", "name": "tea"}, {"id": 2, "sku": "J1", "name": "jam"}]}]
     assert baskets_of(orders) == [["jam", "tea"]]
-    (offered,) = format_notices(orders)["item_field_guessed"].fixes
+    (offered,) = read(orders)[1]["item_field_guessed"].fixes
     assert baskets_of(orders, **offered["options"]) == [["J1", "T1"]]
-    assert "item_field_guessed" not in format_notices(orders, **offered["options"])
+    assert "item_field_guessed" not in read(orders, **offered["options"])[1]
 
 
 def test_another_list_is_offered_if_no_name_settles_it():
     rows = [{"seen": ["a", "b", "c"], "bought": ["a", "b"]}]
     assert baskets_of(rows) == [["a", "b", "c"]]
-    (offered,) = format_notices(rows)["other_lists"].fixes
+    (offered,) = read(rows)[1]["other_lists"].fixes
     assert baskets_of(rows, **offered["options"]) == [["a", "b"]]
 
 
@@ -92,9 +91,9 @@ def test_lists_of_one_length_may_be_baskets_or_columns():
     assert seen(json.dumps(FRAME.to_dict("list"))) == seen(FRAME.to_csv(index=False))
     text = '{"ann": ["tea", "jam"], "bob": ["bun", "tea"]}'
     assert baskets_of(text) == [["jam", "tea"], ["bun", "tea"]]
-    assert seen(text, **format_notices(text)["lists_as_baskets"].fixes[0]["options"]).layout == "table"
+    assert seen(text, **read(text)[1]["lists_as_baskets"].fixes[0]["options"]).layout == "table"
     text = '{"ann": ["tea", "jam"], "bob": ["bun", "oat"]}'
-    assert baskets_of(text, **format_notices(text)["lists_as_columns"].fixes[0]["options"]) == [
+    assert baskets_of(text, **read(text)[1]["lists_as_columns"].fixes[0]["options"]) == [
         ["jam", "tea"],
         ["bun", "oat"],
     ]

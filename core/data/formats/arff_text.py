@@ -64,24 +64,18 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
             raise InvalidInput("unreadable_file", detail, fixes) from error
     names = [attribute.name for attribute in attributes]
     records = Records(names, frame, decimal=".", declared=[attribute.declared for attribute in attributes])
-    return _with_weights(records, frame, reader.weight_of_row, options) if reader.weight_of_row else records
+    return _with_weights(records, frame, reader.weight_of_row) if reader.weight_of_row else records
 
 
-def _with_weights(
-    records: Records, frame: pl.DataFrame, weight_of_row: dict[int, int], options: ReadOptions
-) -> Records:
+def _with_weights(records: Records, frame: pl.DataFrame, weight_of_row: dict[int, int]) -> Records:
     """Add the rows' weights as a last column."""
     name = "weight"
     while NameIndex(records.names).get(name) is not None:
         name = f"row_{name}"
     weights = pl.Series(name, [str(weight_of_row.get(row, 1)) for row in range(len(frame))])
     declared = [*records.declared, Declared("numeric")]
-    weighted = Records([*records.names, name], frame.with_columns(weights), decimal=".", declared=declared)
-    if options.weight_column is None:
-        detail = f"The rows have weights, which were read as the column {quote(name)}."
-        fixes = [fix("Count each row as often as its weight says.", weight_column=name)]
-        weighted.notices.add("row_weights", detail, len(weight_of_row), fixes=fixes)
-    return weighted
+    names = [*records.names, name]
+    return Records(names, frame.with_columns(weights), decimal=".", declared=declared, weight_column=name)
 
 
 class _Reader:

@@ -96,6 +96,7 @@ class Records:
     lines: tuple[str, str] | None = None
     notices: Notices = field(default_factory=Notices)
     declared: Sequence[Declared] = ()  # for each column, or empty if the format declares nothing
+    weight_column: str | None = None  # the column in which the format hands on the rows' own weights
 
     def as_baskets(self, ignore_columns: Sequence[str] = ()) -> Grid:
         """The rows as baskets, in which each cell is an item. The names of the columns are no items."""
@@ -120,25 +121,6 @@ class Records:
     @staticmethod
     def of_encoded(names: list[str], columns: Sequence[EncodedColumn], first_row: int) -> "Records":
         return Records(names, columns, first_row, declared=[column.declared for column in columns])
-
-    @staticmethod
-    def of_values(names: list[str], frame: pl.DataFrame) -> "Records":
-        """Records from a format that has types of its own, and in which one column may hold lists of items."""
-        nested_positions = [position for position, dtype in enumerate(frame.dtypes) if dtype.is_nested()]
-        lines = None
-        if len(nested_positions) == 1 and frame.dtypes[nested_positions[0]] == pl.List:
-            list_position = nested_positions[0]
-            basket_name = row_number_name(names)
-            lines = (basket_name, names[list_position])
-            # An empty list becomes a line with a blank item, so that its record is reported when that is left out.
-            frame = frame.with_row_index(basket_name, offset=1).explode(
-                frame.columns[list_position], empty_as_null=True
-            )
-            names = [basket_name, *names]
-        still_nested = [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.is_nested()]
-        if still_nested:
-            raise nested_columns_error(still_nested)
-        return Records(names, frame.cast(pl.String), decimal=".", lines=lines)
 
 
 def row_number_name(names: Sequence[str]) -> str:

@@ -32,7 +32,8 @@ def read_source(
             raise InvalidInput(
                 "invalid_parameter", "This format names its own columns, so `header_rows` has no meaning. Leave it out."
             )
-        dataset = _read_records(source, options, limits, notices)
+        notices.extend(source.notices)
+        dataset = _read_records(source, _with_format_weights(source, options), limits, notices)
     else:
         dataset = read_sparse_one_hot(source, options, limits, notices)
     dataset = replace(dataset, fold_case=options.fold_case)
@@ -40,6 +41,15 @@ def read_source(
     if isinstance(dataset, BasketDataset):
         check_baskets(dataset, limits, notices)
     return dataset, notices
+
+
+def _with_format_weights(records: Records, options: ReadOptions) -> ReadOptions:
+    """The options with the rows' own weights, unless the user names a column of weights."""
+    if records.weight_column is None or options.weight_column is not None:
+        return options
+    if options.implied_layout == "baskets":
+        raise InvalidInput("invalid_parameter", "The rows have weights, which the layout baskets cannot keep.")
+    return options.model_copy(update={"weight_column": records.weight_column})
 
 
 def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
