@@ -19,7 +19,7 @@ from core.jobs.selection import encode_records, select_records
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.model import Notices
-from core.weka.itemsets import as_details, with_class_numbers
+from core.weka.itemsets import with_class_numbers, with_itemsets
 from core.weka.loop import Run, search
 from core.weka.options import Options, parse_options
 from core.weka.ordering import item_order
@@ -80,11 +80,11 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
         empty_reason=None if len(rules) else "No rule reaches -C at the lowest support. Lower -C or -M.",
         **details,
     )
+    ruleset = make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=details)
     if itemsets is not None:
         if options.class_rules:
             itemsets = with_class_numbers(itemsets, _class_numbers(data, dataset, is_class=allowed.consequent))
-        details |= as_details(itemsets)
-    ruleset = make_ruleset("weka_apriori", params, data, rules, measures=["weka_conviction"], details=details)
+        ruleset = with_itemsets(ruleset, itemsets)
     return Outcome(result, ruleset)
 
 

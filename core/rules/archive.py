@@ -17,8 +17,8 @@ from core.rules.import_check import check_ruleset
 from core.rules.import_chunks import check_features_chunk, check_items_chunk, check_rules_chunk
 from core.rules.import_info import read_info, require
 from core.rules.parquet_size import expanded_size
-from core.rules.ruleset import CHUNK_RULES, FORMAT_VERSION, Cache, RuleSet, RuleSetInfo
-from core.rules.storage import open_ruleset, rules_chunk, vocabulary_sections
+from core.rules.ruleset import CHUNK_RULES, FORMAT_VERSION, HAS_ITEMSETS, Cache, RuleSet, RuleSetInfo
+from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
 
 # How far a file from elsewhere may expand: by a number of bytes in any case, and beyond that by a ratio to its size.
 _FREE_UNZIPPED_BYTES = 16 * 2**20
@@ -55,7 +55,7 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
     # A ZipInfo has a fixed date, so the same rule set always gives the same bytes.
     with zipfile.ZipFile(pipe, "w") as archive:
         archive.writestr(zipfile.ZipInfo("info.json"), ruleset.info.model_dump_json())
-        for section, data in vocabulary_sections(ruleset.vocabulary).items():
+        for section, data in single_chunk_sections(ruleset).items():
             archive.writestr(zipfile.ZipInfo(_chunk_name(section, 0)), data)
         for number, (_, rules) in enumerate(ruleset.scan()):
             archive.writestr(zipfile.ZipInfo(_chunk_name("rules", number)), rules_chunk(rules))
@@ -122,6 +122,8 @@ def _check_chunks(archive: zipfile.ZipFile, info: RuleSetInfo, file_size: int) -
     """Check the size of every chunk, before any is expanded, and then the types of their columns."""
     rule_chunks = [("rules", number) for number in range(max(1, math.ceil(info.n_rules / CHUNK_RULES)))]
     chunks = [("items", 0), ("features", 0), *rule_chunks]
+    if info.details.get(HAS_ITEMSETS):
+        chunks.append(("itemsets", 0))  # Weka's report checks its content
     names = set(archive.namelist())
     bytes_left = _FREE_EXPANDED_BYTES + _MAX_PARQUET_RATIO * file_size
     for section, number in chunks:

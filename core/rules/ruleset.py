@@ -20,6 +20,7 @@ from core.rules.measures import LOG10_MEASURES, MEASURES, Counts, measure
 
 FORMAT_VERSION = 1
 CHUNK_RULES = 1 << 17
+HAS_ITEMSETS = "has_itemsets"  # the key in `details` that is true if there is a section `itemsets`
 
 # The columns that `Rules` itself computes with. `core.rules.columns` declares these and all the others.
 COUNTS = ("count", "antecedent_count", "consequent_count")
@@ -214,6 +215,7 @@ class RuleSet:
     load_chunk: Callable[[int], Rules]
     cache: Cache = field(default_factory=Cache)
     id: str = ""
+    load_itemsets: Callable[[], bytes] | None = None  # the section `itemsets`, which Weka's -I adds
 
     @staticmethod
     def of(info: RuleSetInfo, vocabulary: Vocabulary, rules: Rules) -> "RuleSet":

@@ -1,6 +1,7 @@
 """A rule set's stored format: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.storage import check_version, to_parquet
 from core.data.vocabulary import Vocabulary
-from core.rules.ruleset import FORMAT_VERSION, Cache, Rules, RuleSet, RuleSetInfo
+from core.rules.ruleset import FORMAT_VERSION, HAS_ITEMSETS, Cache, Rules, RuleSet, RuleSetInfo
 
 ITEM_SCHEMA = pl.Schema(
     {
@@ -76,6 +77,14 @@ def vocabulary_sections(vocabulary: Vocabulary) -> dict[str, bytes]:
     return {"items": to_parquet(items), "features": to_parquet(features)}
 
 
+def single_chunk_sections(ruleset: RuleSet) -> dict[str, bytes]:
+    """Return the chunk of each section but `rules`."""
+    sections = vocabulary_sections(ruleset.vocabulary)
+    if ruleset.load_itemsets:
+        sections["itemsets"] = ruleset.load_itemsets()
+    return sections
+
+
 def _read_items(chunk: bytes) -> list[Item]:
     rows = pl.read_parquet(chunk).iter_rows(named=True)
     return [Item(row["name"], _read_condition(row), row["label"], row["n_rows"]) for row in rows]
@@ -106,4 +115,5 @@ def open_ruleset(info: RuleSetInfo, read: Callable[[str, int], bytes], cache: Ca
     items = _read_items(read("items", 0))
     features = _read_features(read("features", 0))
     vocabulary = Vocabulary(items, features, info.fold_case)
-    return RuleSet(info, vocabulary, lambda number: read_rules(read("rules", number)), cache, ruleset_id)
+    load_itemsets = partial(read, "itemsets", 0) if info.details.get(HAS_ITEMSETS) else None
+    return RuleSet(info, vocabulary, lambda number: read_rules(read("rules", number)), cache, ruleset_id, load_itemsets)

@@ -12,7 +12,7 @@ from core.budget import Budget
 from core.errors import Conflict, quote_list
 from core.model import OutputModel
 from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
-from core.rules.storage import open_ruleset, rules_chunk, vocabulary_sections
+from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
 from core.store import blobs, plain_rules
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
@@ -46,7 +46,7 @@ class RuleSetDraft:
                 return None
             return plain_rules.rows_of(ruleset, chunk, number, max_sql_rules, draft.db.is_postgres)
 
-        for section, data in vocabulary_sections(ruleset.vocabulary).items():
+        for section, data in single_chunk_sections(ruleset).items():
             draft.write_chunk(section, 0, data)
         rows = budget.map(write_chunk, range(ruleset.n_chunks), "storing rules")
         return RuleSetDraft(draft, ruleset.info, [frame for frame in rows if frame is not None])

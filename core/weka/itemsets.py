@@ -4,26 +4,25 @@ They are held as `Rules`, in the report's order. An itemset is an antecedent wit
 itemsets each have a class, which is the consequent, and the column CLASS_NUMBER has the number that Weka prints for it.
 """
 
-import base64
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from core.budget import Budget
 from core.data.ragged import Ragged
-from core.errors import LimitExceeded, cannot_export
+from core.errors import cannot_export
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.mining.association import RuleThresholds, generate_rules
 from core.mining.lattice import Lattice
-from core.rules.ruleset import Rules, RuleSet
+from core.rules.ruleset import HAS_ITEMSETS, Rules, RuleSet
 from core.rules.storage import read_rules, rules_chunk
 from core.weka.options import Options
 from core.weka.ordering import class_rule_order
 
 CLASS_NUMBER = "class_number"
 FEWER_ITEMSETS = "Leave -I out, raise -M or lower -N"
-MAX_ITEMSETS = 10_000  # they are kept in `details`, which every listing of rule sets shows
 
 
 def list_itemsets(lattice: Lattice, allowed: AllowedItems, options: Options, budget: Budget) -> Rules:
@@ -39,29 +38,25 @@ def list_itemsets(lattice: Lattice, allowed: AllowedItems, options: Options, bud
     return Rules(lattice.itemsets.take(nodes), no_items, {"antecedent_count": lattice.counts[nodes]})
 
 
-def check_count(n_itemsets: int, budget: Budget) -> None:
-    """Fail if there are too many itemsets to keep."""
-    budget.check(n_itemsets, "itemsets", FEWER_ITEMSETS)
-    if n_itemsets > MAX_ITEMSETS:
-        raise LimitExceeded(f"-I lists at most {MAX_ITEMSETS:,} itemsets, not {n_itemsets:,}. {FEWER_ITEMSETS}.")
-
-
 def with_class_numbers(itemsets: Rules, class_numbers: Array) -> Rules:
     """Add the column CLASS_NUMBER. `class_numbers`, int32 (n_items), has the number of each item that is a class."""
     return itemsets.with_columns(**{CLASS_NUMBER: class_numbers[itemsets.consequents.values]})
 
 
-def as_details(itemsets: Rules) -> dict[str, str]:
-    """The entry of a rule set's `details` that keeps the itemsets: a Parquet file, in Base64."""
-    return {"itemsets": base64.b64encode(rules_chunk(itemsets)).decode()}
+def with_itemsets(ruleset: RuleSet, itemsets: Rules) -> RuleSet:
+    """The rule set with the section `itemsets`."""
+    info = ruleset.info.model_copy(update={"details": ruleset.info.details | {HAS_ITEMSETS: True}})
+    return replace(ruleset, info=info, load_itemsets=lambda: rules_chunk(itemsets))
 
 
 def stored_itemsets(ruleset: RuleSet, options: Options) -> Rules:
     """The itemsets that a rule set keeps. It may have been imported, so they are checked."""
     damaged = cannot_export("weka", "lists the itemsets of -I, and those of this rule set are damaged", "csv")
+    if ruleset.load_itemsets is None:
+        raise damaged
     try:
-        itemsets = read_rules(base64.b64decode(ruleset.info.details["itemsets"]))
-    except (KeyError, TypeError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        itemsets = read_rules(ruleset.load_itemsets())
+    except (TypeError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise damaged from error
 
     needed_columns = {"antecedent_count", "count", CLASS_NUMBER} if options.class_rules else {"antecedent_count"}

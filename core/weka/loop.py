@@ -20,7 +20,7 @@ from core.mining.association import LatticeRules, RuleThresholds, frequent_latti
 from core.model import MAX_COUNT, OutputModel
 from core.rules.measures import measure
 from core.rules.ruleset import Rules
-from core.weka.itemsets import check_count, list_itemsets
+from core.weka.itemsets import FEWER_ITEMSETS, list_itemsets
 from core.weka.measures import metrics
 from core.weka.options import Options
 from core.weka.ordering import item_order, rule_order
@@ -107,7 +107,7 @@ def _run_cycles(baskets: Baskets, allowed: AllowedItems, options: Options, budge
     )
     itemsets = None
     if options.list_itemsets:
-        check_count(sum(run.itemsets_by_size), budget)
+        budget.check(sum(run.itemsets_by_size), "itemsets", FEWER_ITEMSETS)
         itemsets = list_itemsets(cycle.lattice_rules.lattice, allowed, options, budget)
     return WekaResult(_best_rules(cycle, options), run, n_candidates, itemsets)
 

@@ -13,7 +13,7 @@ from core.data.ragged import Ragged
 from core.data.table import BINS_NOTATION
 from core.data.vocabulary import Vocabulary
 from core.errors import cannot_export
-from core.rules.ruleset import Rules, RuleSet
+from core.rules.ruleset import CHUNK_RULES, Rules, RuleSet
 from core.weka.itemsets import CLASS_NUMBER, stored_itemsets
 from core.weka.loop import Run
 from core.weka.measures import metrics
@@ -56,8 +56,10 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
         yield f"\nSize of set of large itemsets L({size}): {n_itemsets}\n".encode()
         if itemsets is not None:
             yield f"\nLarge Itemsets L({size}):\n".encode()
-            of_this_size = itemsets.take(np.flatnonzero(itemsets.antecedents.lengths == size))
-            yield _itemset_lines(of_this_size, item_writer, options).encode()
+            positions = np.flatnonzero(itemsets.antecedents.lengths == size)
+            for start in range(0, len(positions), CHUNK_RULES):
+                chunk = itemsets.take(positions[start : start + CHUNK_RULES])
+                yield _itemset_lines(chunk, item_writer, options).encode()
     yield b"\nBest rules found:\n\n"
     yield from _rule_lines(ruleset, item_writer, options)
 

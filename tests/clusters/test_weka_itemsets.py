@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -72,15 +73,13 @@ def test_itemsets_count_towards_max_results():
         run_in_memory(KINDS["weka_apriori"], dataset, params, Budget(max_results=6))
 
 
-def test_too_many_itemsets_for_the_details_are_refused():
-    text = ",".join("abcdefghijklmn") + "\n" + (",".join("x" * 14) + "\n") * 2
-    with pytest.raises(LimitExceeded, match="at most 10,000 itemsets"):
-        mine("-I -A -c 1", text.replace("\n", ",z\n"))
+def test_many_itemsets_leave_the_info_small():
+    ruleset = mine("-I -A", ",".join("abcdefghijklmno") + "\n" + (",".join("x" * 15) + "\n") * 2)
+    assert sum(len(lines) for lines in listed(ruleset)[:9]) > 20_000
+    assert len(ruleset.info.model_dump_json()) < 2000
 
 
-@pytest.mark.parametrize("stored", [None, 5, "", "bm90IFBhcnF1ZXQ="])
-def test_damaged_itemsets_are_refused(stored):
-    ruleset = mine("-I")
-    ruleset.info.details["itemsets"] = stored
+@pytest.mark.parametrize("load_itemsets", [None, lambda: b"", lambda: b"not Parquet"])
+def test_damaged_itemsets_are_refused(load_itemsets):
     with pytest.raises(InvalidInput, match="damaged"):
-        report_of(ruleset)
+        report_of(replace(mine("-I"), load_itemsets=load_itemsets))
