@@ -91,3 +91,7 @@ def test_whole_weights_count_rows():
 def test_a_bad_row_is_refused_with_its_line_and_cause(row, cause):
     with pytest.raises(InvalidInput, match=f"line 5 .*{cause}"):
         read(HEADER + row)
+
+
+def test_a_row_of_missing_values_counts_as_in_weka():
+    assert seen(HEADER + "x,1\n?,?\n\ny,2").n_rows == 3

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -63,7 +64,8 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
             detail = f"In the ARFF file, line {reader.line_number} {error}."
             raise InvalidInput("unreadable_file", detail, fixes) from error
     names = [attribute.name for attribute in attributes]
-    records = Records(names, frame, decimal=".", declared=[attribute.declared for attribute in attributes])
+    declared = [attribute.declared for attribute in attributes]
+    records = Records(names, frame, decimal=".", declared=declared, keeps_empty_rows=True)  # as Weka counts them
     return _with_weights(records, frame, reader.weight_of_row) if reader.weight_of_row else records
 
 
@@ -75,7 +77,7 @@ def _with_weights(records: Records, frame: pl.DataFrame, weight_of_row: dict[int
     weights = pl.Series(name, [str(weight_of_row.get(row, 1)) for row in range(len(frame))])
     declared = [*records.declared, Declared("numeric")]
     names = [*records.names, name]
-    return Records(names, frame.with_columns(weights), decimal=".", declared=declared, weight_column=name)
+    return replace(records, names=names, columns=frame.with_columns(weights), declared=declared, weight_column=name)
 
 
 class _Reader:

@@ -97,6 +97,7 @@ class Records:
     notices: Notices = field(default_factory=Notices)
     declared: Sequence[Declared] = ()  # for each column, or empty if the format declares nothing
     weight_column: str | None = None  # the column in which the format hands on the rows' own weights
+    keeps_empty_rows: bool = False  # whether a row in which every value is missing is a record all the same
 
     def as_baskets(self, ignore_columns: Sequence[str] = ()) -> Grid:
         """The rows as baskets, in which each cell is an item. The names of the columns are no items."""

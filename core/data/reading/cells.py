@@ -67,7 +67,7 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
     declared = [records.declared[position] if records.declared else Declared() for position in positions]
 
     n_rows = len(columns[0]) if columns else 0
-    is_filled = np.zeros(n_rows, bool)
+    is_filled = np.full(n_rows, records.keeps_empty_rows)
     for codes in columns:
         is_filled |= codes >= 0
         if is_filled.all():
