@@ -119,7 +119,9 @@ _DAY_SHAPES = [
     r"\pL{3,9} \d{1,2},? \d{4}",  # March 1, 2024
 ]
 LOOKS_LIKE_DATE = f"^({'|'.join(_DAY_SHAPES)})($|[ T,])"
-_MAY_BE_DATE = re.compile(r"\d[-/. ]\w+[-/. ]\d|\d, \d")  # a looser test, for Python's own regular expressions
+_MAY_BE_DATE = re.compile(r"\d[-/. ]\w+[-/. ]\d|\d,? \d")  # a looser test, for Python's own regular expressions
+_ONE_DIGIT_YEAR = r"^\d{1,2}\D.*\D\d$"  # 1.2.3 is the number of a version or a section
+_DAY_THEN_SIGN = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}[+-]")  # Python would take an offset for the time of day
 
 _UNAMBIGUOUS_DAY_FORMATS = [
     "%Y-%m-%d",
@@ -139,7 +141,7 @@ _TIME_FORMATS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
 
 _DAY = r"(?<day>.*?\d)"
 _TIME = r"(?<time>\d{1,2}:[\d:.]+(?: [AaPp][Mm])?)"
-_ZONE = r"(?<zone>Z|UTC|[+-]\d\d:?\d\d)"
+_ZONE = r"(?<zone>Z|UTC|[+-](?:[01]\d|2[0-3]):?\d\d)"
 _DATE_PARTS = f"^{_DAY}(?:(?:T|,? +){_TIME} ?{_ZONE}?)?$"
 
 _MIN_YEAR = 1000  # %Y also takes one or two digits, which nobody means as a year
@@ -180,7 +182,8 @@ def _parse_days(days: pl.Series, formats: list[str]) -> pl.Series:
     for day_format in formats:
         date = pl.first().str.to_date(day_format, strict=False)
         attempts.append(pl.when(date.dt.year() >= _MIN_YEAR).then(date))
-    dates = days.to_frame().select(pl.coalesce(attempts)).to_series()
+    has_year = ~pl.first().str.contains(_ONE_DIGIT_YEAR)
+    dates = days.to_frame().select(pl.when(has_year).then(pl.coalesce(attempts))).to_series()
     return dates.cast(pl.Float64) * _SECONDS_PER_DAY
 
 
@@ -190,6 +193,8 @@ def read_date(text: str, order: str) -> float | None:
 
     `order` is "dmy" or "mdy". If it is "", a date that could be read both ways, such as 01/02/2024, gives None.
     """
+    if _DAY_THEN_SIGN.match(text):
+        return None
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -101,7 +101,7 @@ def _check_shapes(steps: Steps) -> None:
     """Keep the texts that are in ISO form or in one of the other forms. Add the digits of their parts."""
     steps.add(
         "shapes",
-        where=["spaced_zone NOT LIKE '  %'"],
+        where=["spaced_zone NOT LIKE '  %'", "substr(ltrim(spaced_zone, ' +-'), 1, 2) NOT BETWEEN '24' AND '99'"],
         day_shape=shape("day_text"),
         clock_shape=shape("clock"),
         zone_shape=shape("replace(ltrim(spaced_zone), '-', '+')"),
@@ -109,7 +109,6 @@ def _check_shapes(steps: Steps) -> None:
     is_iso_time = (
         f"length(gap) = 1 AND clock_shape IN {literals(_ISO_CLOCKS)} AND half = ''"
         f" AND zone_shape IN {literals(_ISO_ZONES)} AND (fraction = '' OR spaced_zone NOT LIKE ' %')"
-        " AND substr(ltrim(spaced_zone, ' +-'), 1, 2) NOT BETWEEN '24' AND '99'"
     )
     is_other_time = (
         f"(gap = 'T' OR gap LIKE '% ' AND rtrim(gap) IN ('', ',')) AND clock_shape IN {literals(_OTHER_CLOCKS)}"

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rulemine
-from core.data.values import value_key, value_keys
+from core.data.values import as_number, value_key, value_keys
 from tests.client import table
 from tests.support import read
 
@@ -118,3 +118,17 @@ def test_two_exports_that_were_joined_have_one_value_for_each_pair_of_spellings(
     dataset, warnings = read(table("flag,code", "True,501", 2, "TRUE,501.0", 1, "false,A7", 1))
     assert [column.values.to_list() for column in dataset.table.columns] == [["True", "false"], ["501", "A7"]]
     assert set(warnings) == {"spellings_merged"}
+
+
+@pytest.mark.parametrize("text", ["1.2.3", "1/2/3", "2024-03-01+05:30", "2024-03-01-05:00", "1/2/2024 10:00+99:99"])
+def test_texts_that_only_look_like_dates_are_unreadable(text):
+    assert as_number(text, "date", "dmy") is None
+
+
+def test_a_request_may_spell_a_date_as_a_file_does():
+    assert as_number("Mar 01 2024", "date") == as_number("2024-03-01", "date") == 1_709_251_200
+
+
+def test_version_numbers_are_no_dates():
+    dataset, _ = read("version,n\n1.2.3,1\n2.1.4,2\n13.2.1,3\n")
+    assert dataset.table.columns[0].type == "nominal"
