@@ -10,18 +10,18 @@ from core.lazy import lazy_exports
 if TYPE_CHECKING:
     from core.data.baskets import Baskets
     from core.errors import RulemineError
+    from core.exports.loaded import LoadedRuleSet, load_ruleset
     from core.mining.itemsets import Itemsets, frequent_itemsets
-    from core.rules.loaded import LoadedRuleSet, load_ruleset
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "Baskets": "core.data.baskets",
             "Itemsets": "core.mining.itemsets",
-            "LoadedRuleSet": "core.rules.loaded",
+            "LoadedRuleSet": "core.exports.loaded",
             "RulemineError": "core.errors",
             "frequent_itemsets": "core.mining.itemsets",
-            "load_ruleset": "core.rules.loaded",
+            "load_ruleset": "core.exports.loaded",
         },
     )
 

@@ -6,13 +6,13 @@ from typing import Any, Literal, overload
 from core.budget import Budget
 from core.data.options import ReadOptions
 from core.errors import InvalidInput, quote
+from core.exports.loaded import LoadedRuleSet
 from core.jobs import KINDS
 from core.jobs.in_memory import InMemoryDataset, run_with_shards
 from core.jobs.kind import Context, Outcome
 from core.jobs.requests import check_request, parse_request
 from core.plain_values import plain_parameter
 from core.rules import ruleset as engine
-from core.rules.loaded import LoadedRuleSet
 from core.settings import Settings
 from core.validation import validated
 from rulemine._dataset import Dataset, issue_warnings, read_without_warning

@@ -11,11 +11,11 @@ import polars as pl
 
 from core.errors import InvalidInput, quote, quote_list
 from core.exports import EXPORTS
+from core.exports.loaded import LoadedRuleSet, load_ruleset
 from core.exports.selection import Selection
 from core.exports.tables import flatten
 from core.rules import archive
 from core.rules import ruleset as engine
-from core.rules.loaded import LoadedRuleSet, load_ruleset
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset

@@ -24,8 +24,8 @@ def ruleset_file(rules: Any) -> IO[bytes]:
     if isinstance(rules, str | os.PathLike):
         return _open_seekable(Path(rules))
 
+    from core.exports.loaded import LoadedRuleSet
     from core.rules import archive
-    from core.rules.loaded import LoadedRuleSet
 
     ruleset = getattr(rules, "rules_", rules)
     if not isinstance(ruleset, LoadedRuleSet):

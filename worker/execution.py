@@ -12,9 +12,9 @@ from core.data.options import ReadOptions
 from core.data.profile import profile_of
 from core.data.reading import read_file
 from core.data.storage import to_parquet
+from core.exports.importing import import_ruleset
 from core.jobs import KINDS
 from core.jobs.kind import Context, DerivedResult, Outcome, RulesResult, ShardResult
-from core.rules import archive
 from core.rules.ruleset import Cache, RuleSet
 from core.settings import Settings
 from core.store import blobs, datasets, leases, rulesets, shards
@@ -64,7 +64,7 @@ class Executor:
 
     def _import_ruleset(self, job: Job, budget: Budget) -> None:
         with self._uploaded_file(job) as path, path.open("rb") as file:
-            ruleset_draft = self._write_ruleset(job, archive.read_untrusted(file), budget)
+            ruleset_draft = self._write_ruleset(job, import_ruleset(file), budget)
         with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": ruleset_draft.draft.id}) as connection:
             ruleset_draft.publish(connection, job_id=None, dataset_id=None)
 

@@ -23,9 +23,9 @@ import core
 from core.errors import InvalidInput, RulemineError
 from core.exports import EXPORTS
 from core.exports.importing import import_ruleset
+from core.exports.loaded import LoadedRuleSet
 from core.exports.sql_values import identifier
 from core.jobs.examples import orders_csv
-from core.rules.loaded import LoadedRuleSet
 from core.rules.parquet_size import expanded_size
 from core.rules.views import as_objects, measures_to_show
 from core.store import plain_rules
@@ -250,7 +250,7 @@ def test_a_fault_in_an_item_is_named(change, fault):
 def test_what_wekas_report_reads_is_checked(change):
     parts = parts_of("weka")
     with pytest.raises(InvalidInput) as raised:
-        import_ruleset(io.BytesIO(zipped(parts | {"info.json": parts["info.json"] | change})))
+        core.load_ruleset(zipped(parts | {"info.json": parts["info.json"] | change}))
     assert raised.value.code == "invalid_ruleset"
 
 

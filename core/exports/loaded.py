@@ -9,8 +9,8 @@ from typing import Any, Literal
 import orjson
 
 from core.errors import InvalidInput
+from core.exports.importing import import_ruleset
 from core.plain_values import plain_basket, plain_baskets, plain_rows
-from core.rules import archive
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import RuleSet
@@ -55,7 +55,7 @@ class LoadedRuleSet:
 def load_ruleset(file: str | os.PathLike[str] | bytes) -> LoadedRuleSet:
     """Open what `export?format=rulemine` gave: its path, or its bytes."""
     content = file if isinstance(file, bytes) else Path(file).read_bytes()
-    return LoadedRuleSet(archive.read_untrusted(io.BytesIO(content)))
+    return LoadedRuleSet(import_ruleset(io.BytesIO(content)))
 
 
 def _deep_copy(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
