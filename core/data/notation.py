@@ -34,10 +34,10 @@ CURRENCIES = "$€£¥"
 THOUSANDS = "'’ \u00a0\u202f"  # what may separate thousands, besides a comma or a point
 
 _UNITS = f"^[{CURRENCIES}][ \u00a0]?|[ \u00a0\u202f]?[{CURRENCIES}%]$"
-_GROUP_MARKS = {".": f"[,{THOUSANDS}]", ",": f"[.{THOUSANDS}]"}  # what separates thousands, for each decimal mark
+GROUP_MARKS = {".": f"[,{THOUSANDS}]", ",": f"[.{THOUSANDS}]"}  # what separates thousands, for each decimal mark
 
 # The replacements, in order, that take the decoration off a number.
-_UNDECORATE = [
+UNDECORATE = [
     ("−", "-"),  # a typographic minus sign
     (r"^\((.+)\)$", r"-\1"),  # (12) is an accountant's -12
     (r"^(.*[0-9])-$", r"-\1"),  # and so is 12-
@@ -55,7 +55,7 @@ def _number_pattern(decimal: str) -> str:
     It allows no leading zeros, and no more than the 15 whole digits that a float keeps. Both are signs of a code, such
     as 007 or a card's number.
     """
-    group_mark = _GROUP_MARKS[decimal]
+    group_mark = GROUP_MARKS[decimal]
     ungrouped = "0|[1-9][0-9]{0,14}"
     # An inner group may have two digits, as in India's 12,34,567.
     grouped = f"[1-9][0-9]{{0,2}}({group_mark}[0-9]{{2,3}}){{0,3}}{group_mark}[0-9]{{3}}"
@@ -65,7 +65,7 @@ def _number_pattern(decimal: str) -> str:
     return f"^[+-]?({with_whole_part}|{fraction_only})({exponent})?$"
 
 
-_NUMBER_PATTERNS = {decimal: _number_pattern(decimal) for decimal in _GROUP_MARKS}
+NUMBER_PATTERNS = {decimal: _number_pattern(decimal) for decimal in GROUP_MARKS}
 
 
 def read_numbers(texts: pl.Series) -> dict[str, Array]:
@@ -77,13 +77,13 @@ def read_numbers(texts: pl.Series) -> dict[str, Array]:
     candidates = texts.str.contains(_MAY_BE_NUMBER).arg_true()
     undecorated = texts.gather(candidates)
     if undecorated.str.contains(_IS_DECORATED).any():
-        for pattern, replacement in _UNDECORATE:
+        for pattern, replacement in UNDECORATE:
             polars_replacement = replacement.replace(r"\1", "${1}")
             undecorated = undecorated.str.replace(pattern, polars_replacement)
 
     numbers_by_mark = {}
-    for decimal, group_marks in _GROUP_MARKS.items():
-        is_number = undecorated.str.contains(_NUMBER_PATTERNS[decimal])
+    for decimal, group_marks in GROUP_MARKS.items():
+        is_number = undecorated.str.contains(NUMBER_PATTERNS[decimal])
         ungrouped = undecorated.filter(is_number).str.replace_all(group_marks, "")
         values = ungrouped.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
         values = values + 0.0  # turns -0.0 into 0.0
@@ -100,10 +100,10 @@ def read_number(text: str, decimal: str = ".") -> float | None:
     (1234.5, 2.5, None)
     """
     if not text.isdigit():
-        for pattern, replacement in _UNDECORATE:
+        for pattern, replacement in UNDECORATE:
             text = re.sub(pattern, replacement, text, count=1)
-        if re.match(_NUMBER_PATTERNS[decimal], text):
-            text = re.sub(_GROUP_MARKS[decimal], "", text).replace(",", ".")
+        if re.match(NUMBER_PATTERNS[decimal], text):
+            text = re.sub(GROUP_MARKS[decimal], "", text).replace(",", ".")
     if "_" in text:  # Python would read 1_000
         return None
     try:

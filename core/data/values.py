@@ -18,8 +18,8 @@ Value = StrictBool | StrictInt | float | str
 
 BOOLEANS = ("true", "false")
 # pandas writes the whole numbers of a column that has gaps as 501.0. Zeros in front mark a code, as in 0042.
-_WHOLE_NUMBER_AS_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
-_match_whole_number = re.compile(_WHOLE_NUMBER_AS_FLOAT).match
+WHOLE_NUMBER_AS_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
+_match_whole_number = re.compile(WHOLE_NUMBER_AS_FLOAT).match
 
 
 def as_text(value: Value) -> str:
@@ -57,7 +57,7 @@ def value_key(value: Value, fold_case: bool = False) -> str:
 
 def value_keys(texts: pl.Series, fold_case: bool = False) -> pl.Series:
     """`value_key` of many texts that are normalised already, such as a column's values."""
-    texts = texts.str.replace(_WHOLE_NUMBER_AS_FLOAT, "${1}")
+    texts = texts.str.replace(WHOLE_NUMBER_AS_FLOAT, "${1}")
     lowercase = texts.str.to_lowercase()
     return lowercase if fold_case else lowercase.zip_with(lowercase.is_in(BOOLEANS), texts)
 

@@ -12,9 +12,9 @@ from core.data.column_encoder import MISSING_NUMBERS
 from core.data.condition_text import MISSING_TEXT
 from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
 from core.data.items import Feature
-from core.data.notation import _GROUP_MARKS, _NUMBER_PATTERNS, _UNDECORATE
+from core.data.notation import GROUP_MARKS, NUMBER_PATTERNS, UNDECORATE
 from core.data.table import WHITESPACE
-from core.data.values import _WHOLE_NUMBER_AS_FLOAT, BOOLEANS, value_key
+from core.data.values import BOOLEANS, WHOLE_NUMBER_AS_FLOAT, value_key
 from core.exports.pmml_xml import element
 
 _PLAIN_NUMBER = r"^ *[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *\z"
@@ -161,7 +161,7 @@ class CategoryField(InputField):
         """Return the expression for `value_key`."""
         lowercase = _apply("lowercase", text)
         folded = lowercase if self._fold_case else _if(_is_in(lowercase, BOOLEANS), lowercase, text)
-        return _replace(folded, _WHOLE_NUMBER_AS_FLOAT, "$1")
+        return _replace(folded, WHOLE_NUMBER_AS_FLOAT, "$1")
 
     def _operand(self, condition: Equals | NotEquals) -> str:
         if condition.text in self._exact_spellings:
@@ -197,15 +197,15 @@ class NumberField(InputField):
         """Return the expression for the text without units, with its sign in front, and with booleans as digits."""
         text = _replace(text, r"(?i)^true\z", "1")
         text = _replace(text, r"(?i)^false\z", "0")
-        for pattern, replacement in _UNDECORATE:
+        for pattern, replacement in UNDECORATE:
             text = _replace_first(text, pattern, replacement)
         return text
 
     def _plain(self, text: str) -> str:
         """Return the expression that turns a number in the column's notation, such as 1.200,5, into 1200.5."""
         decimal_mark = self.feature.notation or "."
-        ungrouped = _remove(text, _GROUP_MARKS[decimal_mark])
-        return _if(_matches(text, _NUMBER_PATTERNS[decimal_mark]), _replace(ungrouped, ",", "."), text)
+        ungrouped = _remove(text, GROUP_MARKS[decimal_mark])
+        return _if(_matches(text, NUMBER_PATTERNS[decimal_mark]), _replace(ungrouped, ",", "."), text)
 
     def _operand(self, condition: Equals | NotEquals) -> float | None:
         return condition.number
