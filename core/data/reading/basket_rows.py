@@ -64,14 +64,7 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
         n_leading = _count_and_report_titles(rows, dictionary.texts, is_padded, n_skipped, notices)
     n_leading = min(n_leading or 0, rows.size)
     if n_leading or not grid.exact:
-        is_basket = np.arange(rows.size) >= n_leading
-        if n_leading:
-            is_basket[_repeats_of_header(rows, n_leading - 1, n_skipped, notices)] = False
-        if not grid.exact:
-            empty_rows = np.flatnonzero(is_basket & (rows.lengths == 0))
-            places = (f"row {row + n_skipped + 1}" for row in empty_rows)
-            notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), places)
-            is_basket[empty_rows] = False
+        is_basket = _basket_rows(rows, n_leading, n_skipped, keeps_empty=grid.exact, notices=notices)
         rows = rows.take(np.flatnonzero(is_basket))
         n_blank_cells = n_blank_cells[is_basket]
     notices.add("blank_cells", "Blank cells are no items, and were left out.", n_blank_cells.sum())
@@ -88,6 +81,19 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
         _warn_of_other_delimiters(items, rows, grid.delimiter, notices)
     lines = Lines(baskets=rows.row_ids, items=items.codes, names=items.values, n_baskets=rows.size)
     return BasketDataset(Table([], len(items.codes)), lines, layout="baskets")
+
+
+def _basket_rows(rows: Ragged, n_leading: int, n_skipped: int, keeps_empty: bool, notices: Notices) -> Array:
+    """A mask of the rows that are baskets: not the leading titles and header, its repeats, or empty rows."""
+    is_basket = np.arange(rows.size) >= n_leading
+    if n_leading:
+        is_basket[_repeats_of_header(rows, n_leading - 1, n_skipped, notices)] = False
+    if not keeps_empty:
+        empty_rows = np.flatnonzero(is_basket & (rows.lengths == 0))
+        places = (f"row {row + n_skipped + 1}" for row in empty_rows)
+        notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), places)
+        is_basket[empty_rows] = False
+    return is_basket
 
 
 def _count_declared_rows(header_row: int | None, options: ReadOptions) -> int | None:

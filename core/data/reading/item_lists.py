@@ -14,6 +14,7 @@ import polars as pl
 from core.data.notation import PRINTED_LIST
 from core.data.ragged import Ragged
 from core.errors import InvalidInput, quote
+from core.kernels import Array
 
 _JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 _CONSTRUCTOR = re.compile(r"^(?:frozenset|set)\((.*)\)$|^c(\(.*\))$", re.DOTALL)  # of Python's sets and R's vectors
@@ -31,7 +32,7 @@ class ItemLists(NamedTuple):
     texts: pl.Series  # the distinct items, not yet trimmed
 
 
-def split_cells(codes: np.ndarray, texts: pl.Series, separator: str) -> ItemLists:
+def split_cells(codes: Array, texts: pl.Series, separator: str) -> ItemLists:
     """Split the cells with these codes into `texts`. Each distinct text is split once."""
     used_codes, cell_positions = np.unique(codes, return_inverse=True)
     used_texts = texts.extend_constant("", 1).gather(used_codes)  # the code -1 takes the last
