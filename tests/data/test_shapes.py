@@ -37,6 +37,7 @@ BASKET_FILES = [
     ("['fig', 'rye']\n['fig', 'ham', 'rye']\n['ham']\n['egg', 'fig']\n", {"item_separator": "comma"}),
     ("fig rye\nfig  ham rye\nham\negg fig\n", {"item_separator": "space"}),
     ("items\nfig,rye\nfig,ham,rye\nham\negg,fig\n", LISTS),
+    ("fig,rye\nfig,ham,rye\nham\negg,fig\n", LISTS | {"header_rows": 0, "item_column": "column_1"}),
     ("n,items\n1,fig + rye\n2,fig + ham + rye\n3,ham +\n4,egg + fig\n", LISTS | {"item_separator": "+"}),
     ("order,item\n1,fig/rye\n2,fig/ham\n3,ham\n2,rye\n4,egg/fig\n", ORDERS | {"item_separator": "/"}),
     ("order,item\n1,fig\n,rye\n2,fig\n,ham\n,rye\n3,ham\n4,\n,egg\n,fig\n", ORDERS | {"fill_down": True}),

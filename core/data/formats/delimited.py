@@ -208,6 +208,9 @@ def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
     candidates = sorted(_DELIMITERS, key=lambda delimiter: delimiter == options.item_separator)
     scores = {delimiter: _score_delimiter(_Dialect(delimiter, has_quoting), lines) for delimiter in candidates}
     best = max(scores, key=lambda delimiter: scores[delimiter])
+    if best == options.item_separator and options.header_rows == 0 and options.item_column:
+        # With no header to show the columns, rows of different lengths are the lists themselves.
+        return best if scores[best].makes_table else _NO_DELIMITER
     return best if scores[best].n_rows_split else ","
 
 
