@@ -182,3 +182,9 @@ def test_a_target_is_the_only_consequent_and_changes_the_defaults(api):
     assert (job["result"]["n_rows"], warnings(job["result"])["unlabelled_rows"]["count"]) == (3, 1)
     assert {rule["consequent"][0] for rule in api.rules(job["result"])} == {"sold=yes", "sold=no"}
     assert ok(api.get(f"/v1/rulesets/{job['result']['ruleset_id']}"))["classes"] == ["no", "yes"]
+
+
+def test_a_parameter_that_takes_one_value_refuses_two(api):
+    assert "delimiter" in problem(api.send_file("a;b\n1;2\n", delimiter=[";", ","]), 422, "invalid_parameter")
+    assert api.upload("a;b\nx;y\n", delimiter=[";", ";"])["n_rows"] == 1
+    problem(api.get("/v1/datasets", params={"limit": [1, 2]}), 422, "invalid_parameter")

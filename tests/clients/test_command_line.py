@@ -87,3 +87,10 @@ def test_stopping_the_command_cancels_its_job(embedded, folder):
 
 def test_the_manuals_commands(embedded, folder):
     run_page("docs/terminal-and-console.md", folder, RULEMINE_URL=embedded.url)
+
+
+def test_the_flags_that_a_refusal_shows_get_the_file_read(rulemine, folder):
+    (folder / "padded.csv").write_text("a,b,\nb,a,c\nc,,\n")
+    flags = rulemine("mine padded.csv --min-count 2", 1).split("Add: ")[1].splitlines()[0]
+    assert flags == "--layout baskets"
+    assert json.loads(rulemine(f"mine padded.csv --min-count 2 --json {flags}"))["result"]["n_rules"] == 2

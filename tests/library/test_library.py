@@ -207,3 +207,12 @@ def test_an_apps_own_core_is_named_as_the_cause(tmp_path, theirs):
     error = run_python("import rulemine", tmp_path).stderr.splitlines()[-1]
     assert error.startswith("ImportError: rulemine needs its own top-level package `core`")
     assert str(tmp_path / theirs) in error
+
+
+def test_an_error_shows_its_fixes_as_keywords(tmp_path):
+    path = tmp_path / "padded.csv"
+    path.write_text("a,b,\nb,a,c\nc,,\n")
+    with pytest.raises(rulemine.RulemineError, match="Add: layout='baskets'") as raised:
+        rulemine.read(path)
+    with pytest.warns(rulemine.DataWarning):
+        assert rulemine.read(path, **raised.value.fixes[0]["options"]).n_rows == 3
