@@ -21,12 +21,20 @@ from service.transfers import FILE_BODY, Upload, store_upload
 router = make_router("/v1/datasets", "datasets")
 MAX_CURSOR_DIGITS = 11
 
+# These were added after the first release, whose digests of uploads may still be stored.
+_LATER_OPTIONS = {"item_separator", "ignore_columns", "header_rows", "fill_down", "quoting"}
+
 
 class UploadQuery(ReadOptions):
     name: Name | None = None
     """For your own use."""
     wait: float = Field(0, ge=0, le=60)
     """Answer once the file has been read, or after this many seconds."""
+
+    def for_digest(self) -> dict[str, Any]:
+        """What must be equal in a repeat. A later option counts only if it is used, so a retry survives an upgrade."""
+        used = self.model_dump(exclude={"wait"}, exclude_defaults=True)
+        return self.model_dump(exclude={"wait", *_LATER_OPTIONS}) | used
 
 
 class DatasetSummary(OutputModel):
@@ -85,7 +93,7 @@ async def create_dataset(
     """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
     upload = Upload(request, service)
     draft = await store_upload(upload, service)
-    content = [query.model_dump(exclude={"wait"}), upload.digest.hexdigest()]
+    content = [query.for_digest(), upload.digest.hexdigest()]
     idempotency = idempotency_record(request, idempotency_key, content)
     options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
     name = query.name or upload.filename
