@@ -278,7 +278,8 @@ class ColumnTyper:
             f"{self.cells.locate(position, other_text_ids[0])} is no {_noun(parsed)}. {remedy}."
         )
         others = self._dictionary.texts.gather(other_text_ids)
-        fixes = type_fixes.nearly_typed(self._name(position), parsed.type, others.to_list())
+        n_numbers = int(np.isfinite(parsed.numbers).sum())
+        fixes = type_fixes.nearly_typed(self._name(position), parsed.type, others.to_list(), n_numbers)
         self._notices.add(f"nearly_{parsed.type}", detail, n_rows, others, fixes)
 
 

@@ -7,6 +7,7 @@ from core.errors import quote, quote_list
 from core.fixes import Fix, fix
 from core.kernels import Array
 
+_MAX_GRADES = 6
 _MAX_STRAY_WORDS = 5  # more different ones are the column's values, and no marks for a missing one
 
 
@@ -26,10 +27,15 @@ def as_missing(words: list[str]) -> list[Fix]:
     return [fix(f"Read {quote_list(words)} as missing, in every column.", missing=words)]
 
 
-def nearly_typed(name: str, column_type: str, other_values: list[str]) -> list[Fix]:
-    """For a column of numbers or dates with some other values. Many of those, such as 85123A, are a sign of codes."""
+def nearly_typed(name: str, column_type: str, other_values: list[str], n_numbers: int) -> list[Fix]:
+    """For a column of numbers or dates with some other values. Many of those, such as 85123A, are a sign of codes.
+
+    `n_numbers` counts its distinct numbers. A few beside a word are likely to be grades, such as 1, 2, 3 and U.
+    """
     if len(other_values) > _MAX_STRAY_WORDS:
         return [as_categories(name)]
+    if column_type == "numeric" and n_numbers <= _MAX_GRADES:
+        return [as_categories(name), as_numbers(name)]
     if column_type == "numeric":
         return [as_numbers(name), as_categories(name)]
     return [*as_missing(other_values), as_categories(name)]
