@@ -4,6 +4,7 @@ import csv
 import io
 import random
 from collections import Counter
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -104,6 +105,14 @@ def receipts_numbered_in_each_shop(baskets):
     return rows
 
 
+def shop_till_and_day(baskets):
+    rows = [["shop", "till", "day", "item"]]
+    for number, basket in enumerate(baskets):
+        day = date(2024, 1, 1) + timedelta(days=number // 6)
+        rows += [[1 + number % 2, 1 + number // 2 % 3, day, item] for item in basket]
+    return rows
+
+
 def id_on_first_line(baskets):
     lines = [[order if item == basket[0] else "", item] for order, basket in numbered(baskets) for item in basket]
     return [["Beleg", "Ware"], *lines]
@@ -138,6 +147,13 @@ def id_then_padded_items(baskets):
     width = max(map(len, baskets))
     header = ["Bill", *(f"Product {place}" for place in range(1, width + 1))]
     return [header, *([f"B{order}", *padded(basket, width)] for order, basket in numbered(baskets))]
+
+
+def numbered_columns_among_others(baskets):
+    width = max(map(len, baskets))
+    header = ["", "kauppa", *(f"tuote_{place}" for place in range(width)), "yht"]
+    rows = ([order, "NS"[order % 2], *padded(basket, width), 2.5 * len(basket)] for order, basket in numbered(baskets))
+    return [header, *rows]
 
 
 def id_then_items(baskets):
@@ -193,6 +209,7 @@ SHAPES = [
     printed_lists,
     counted_lists,
     id_then_padded_items,
+    numbered_columns_among_others,
     id_then_items,
     id_and_count_then_items,
     row_names_then_items,

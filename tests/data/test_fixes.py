@@ -25,6 +25,25 @@ def test_the_fixes_lead_to_the_baskets(shape, n_baskets, delimiter, line_end):
     assert baskets_of(dataset) == count_baskets(baskets)
 
 
+def test_a_key_of_three_columns_is_found():
+    baskets = make_baskets(300, seed=1)
+    _, options = follow_fixes(as_text(exports.shop_till_and_day(baskets)))
+    assert options == {"basket_column": ["shop", "till", "day"], "item_column": "item"}
+
+
+@pytest.mark.parametrize("shape", [exports.lists_between_pipes, exports.counted_lists, exports.padded_with_marks])
+def test_baskets_from_a_large_catalogue_are_found(shape):
+    rng = random.Random(0)
+    baskets = [[f"SKU-{code}" for code in sorted(rng.sample(range(3000), rng.randint(1, 7)))] for _ in range(800)]
+    dataset, _ = follow_fixes(as_text(shape(baskets)))
+    assert baskets_of(dataset) == count_baskets(baskets)
+
+
+def test_an_id_and_items_between_spaces_are_found():
+    dataset, _ = follow_fixes(as_text(exports.id_then_items(SIX), delimiter=" "))
+    assert baskets_of(dataset) == count_baskets(SIX)
+
+
 def test_codes_are_the_items_and_descriptions_their_labels():
     baskets = make_baskets(200, seed=1)
     code_of = {product: f"{number}B" for number, product in enumerate(exports.products_of(baskets), 100)}

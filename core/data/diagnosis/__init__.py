@@ -11,7 +11,15 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from core.data.dataset import Dataset
-from core.data.diagnosis import cell_values, header_rows, leading_ids, list_cells, one_hot, order_lines
+from core.data.diagnosis import (
+    cell_values,
+    header_rows,
+    leading_ids,
+    list_cells,
+    numbered_columns,
+    one_hot,
+    order_lines,
+)
 from core.data.diagnosis.trials import Reading, Trials
 from core.data.diagnosis.vetting import applicable_fixes, with_fix
 from core.data.options import ReadOptions
@@ -29,6 +37,7 @@ _SHAPE_CHECKS: list[_Check] = [
     leading_ids.check_ids_before_spaces,
     list_cells.check_lists_in_table,
     leading_ids.check_cells_before_items,
+    numbered_columns.check_numbered_columns,
     list_cells.check_lists_in_baskets,
     one_hot.check_one_hot_table,
     one_hot.check_ids_among_products,

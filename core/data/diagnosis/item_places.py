@@ -2,8 +2,34 @@
 
 from collections import Counter, defaultdict
 
+from core.data.diagnosis.column_traits import digit_pattern
+
+MIN_SHARE_OF_MOVING_ITEMS = 0.3
+_MAX_SHARE_OF_REPEATS = 0.1
+_MIN_LENGTHS_OF_NUMBERS = 3
 _MIN_RECURRING_ITEMS = 10
 _MIN_SHARE_OF_WANDERING_ITEMS = 0.4
+
+
+def are_items_in_any_place(baskets: list[list[str]], are_named_as_items: bool) -> bool:
+    """Whether the cells are packed to the left, turn up in several columns, and are seldom repeated in a row.
+
+    Answers on one scale also turn up in several columns, but a row repeats them.
+    """
+    if any("" in basket for basket in baskets):
+        return False
+    counts = Counter(item for basket in baskets for item in basket)
+    n_repeats = sum(len(basket) - len(set(basket)) for basket in baskets)
+    if n_repeats > _MAX_SHARE_OF_REPEATS * counts.total():
+        return False
+    n_lengths = len(set(map(len, baskets)))
+    if are_named_as_items and n_lengths > 1:
+        return True
+    # Measurements share values by chance, and a last column may have gaps. So numbers need more proof than words.
+    are_numbers = all(digit_pattern(item).strip("-0.,") == "" for item in counts)
+    if are_numbers and (n_lengths < _MIN_LENGTHS_OF_NUMBERS or not all(map(str.isdecimal, counts))):
+        return False
+    return share_first_and_later(baskets) >= MIN_SHARE_OF_MOVING_ITEMS or recurring_values_wander(baskets)
 
 
 def share_first_and_later(rows: list[list[str]]) -> float:

@@ -6,7 +6,7 @@ import polars as pl
 
 from core.data.diagnosis.column_traits import digit_pattern, is_code, is_date, name_without_header
 from core.data.diagnosis.hints import role_of
-from core.data.diagnosis.item_places import recurring_values_wander, share_first_and_later
+from core.data.diagnosis.item_places import MIN_SHARE_OF_MOVING_ITEMS, are_items_in_any_place, share_first_and_later
 from core.data.diagnosis.trials import Reading, Row
 from core.data.formats.sheets import Records
 from core.data.notation import NO_NUMBER
@@ -20,13 +20,10 @@ _MANY_ROWS = 30
 _REGULAR_SHARE = 0.7
 _MAX_VALUES_TO_SCAN = 500
 _MAX_ID_DIGITS = 18
-_MIN_LENGTHS_OF_NUMBERS = 3
 _MAX_EXAMPLES = 5
 _MAX_EXAMPLE_LENGTH = 200
 _MAX_SHARE_OF_IDS_AMONG_ITEMS = 0.2
 _MIN_SHARE_OF_RECURRING_ITEMS = 0.6
-_MIN_SHARE_OF_MOVING_ITEMS = 0.3
-_MAX_SHARE_OF_REPEATS = 0.1
 _MAX_SHARE_OF_CODES = 0.5
 
 
@@ -53,7 +50,7 @@ def check_cells_before_items(reading: Reading) -> Notice | None:
     # Rows that are nearly all of one length may be a table's, even if they were read as baskets.
     _, n_alike = Counter(map(len, baskets)).most_common(1)[0]
     may_be_table = is_table or n_alike >= _REGULAR_SHARE * len(baskets)
-    if may_be_table and not _are_items_in_any_place(baskets, _has_numbered_items(reading)):
+    if may_be_table and not are_items_in_any_place(baskets, _has_numbered_items(reading)):
         return None
 
     n_above = _count_rows_above(head[:n_doubtful], body, n_leading)
@@ -81,7 +78,7 @@ def check_ids_before_spaces(reading: Reading) -> Notice | None:
     rows = [line.split() for line in lines]
     if not all(len(words) > 1 and is_code(words[0]) for words in rows):
         return None
-    if share_first_and_later(rows) >= _MIN_SHARE_OF_MOVING_ITEMS:
+    if share_first_and_later(rows) >= MIN_SHARE_OF_MOVING_ITEMS:
         return None  # the first words are items that have digits
     return Notice(
         code="spaces_in_rows",
@@ -161,27 +158,6 @@ def _counts_up(column: list[str]) -> bool:
         return False
     start = int(column[0])
     return column == [str(number) for number in range(start, start + len(column))]
-
-
-def _are_items_in_any_place(baskets: list[list[str]], are_named_as_items: bool) -> bool:
-    """Whether the cells are packed to the left, turn up in several columns, and are seldom repeated in a row.
-
-    Answers on one scale also turn up in several columns, but a row repeats them.
-    """
-    if any("" in basket for basket in baskets):
-        return False
-    counts = Counter(item for basket in baskets for item in basket)
-    n_repeats = sum(len(basket) - len(set(basket)) for basket in baskets)
-    if n_repeats > _MAX_SHARE_OF_REPEATS * counts.total():
-        return False
-    n_lengths = len(set(map(len, baskets)))
-    if are_named_as_items and n_lengths > 1:
-        return True
-    # Measurements share values by chance, and a last column may have gaps. So numbers need more proof than words.
-    are_numbers = all(digit_pattern(item).strip("-0.,") == "" for item in counts)
-    if are_numbers and (n_lengths < _MIN_LENGTHS_OF_NUMBERS or not all(map(str.isdecimal, counts))):
-        return False
-    return share_first_and_later(baskets) >= _MIN_SHARE_OF_MOVING_ITEMS or recurring_values_wander(baskets)
 
 
 def _count_rows_above(doubtful: list[Row], body: list[list[str]], n_leading: int) -> int:

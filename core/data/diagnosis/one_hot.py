@@ -133,8 +133,9 @@ def _find_roles(columns: Sequence[Column]) -> _Roles | None:
     if len(amounts) < _MIN_PRODUCTS:
         return None
 
+    complete_names = {column.name for column in columns if role_of(column.name) == "count" and column.codes.min() >= 0}
     for name in list(amounts):
-        if role_of(name) == "count" and amounts[name].min() > 0 and not _is_total(name, amounts):
+        if name in complete_names and amounts[name].min() > 0 and not _is_total(name, amounts):
             roles.counts.append(name)
             del amounts[name]
     largest = max(amounts, key=lambda name: amounts[name].sum(), default=None)
