@@ -147,9 +147,7 @@ def _holds_no_items(column: list[str], baskets: list[list[str]], item_counts: Co
     patterns = set(map(digit_pattern, column))
     if len(patterns) == 1 and patterns.isdisjoint(map(digit_pattern, item_counts)):
         return True
-    n_recurring = sum(count for count in item_counts.values() if count > 1)
-    items_recur = n_recurring >= _MIN_SHARE_OF_RECURRING_ITEMS * item_counts.total()
-    return items_recur and (len(column) >= _MANY_ROWS or item_counts.keys().isdisjoint(column))
+    return _mostly_recur(item_counts) and (len(column) >= _MANY_ROWS or item_counts.keys().isdisjoint(column))
 
 
 def _counts_up(column: list[str]) -> bool:
@@ -161,21 +159,35 @@ def _counts_up(column: list[str]) -> bool:
 
 
 def _count_rows_above(doubtful: list[Row], body: list[list[str]], n_leading: int) -> int:
-    """Count the first rows that are titles or a header: those down to the last that is unlike the baskets."""
-    id_patterns = {digit_pattern(cells[0]) for cells in body}
-    ids_are_codes = n_leading > 0 and all(is_code(cells[0]) or is_date(cells[0]) for cells in body)
-    items = {item for cells in body for item in cells[n_leading:]}
-    n_above = 0
+    """Count the first rows that are titles or a header."""
+    if n_leading and all(is_code(cells[0]) or is_date(cells[0]) for cells in body):
+        has_id = [is_code(row.cells[0]) or is_date(row.cells[0]) for row in doubtful]
+        return has_id.index(True) if any(has_id) else len(doubtful)
+
+    item_counts = Counter(item for cells in body for item in cells[n_leading:])
+    item_patterns = set(map(digit_pattern, item_counts))
     for number, row in enumerate(doubtful, 1):
-        first_cell = row.cells[0]
-        if ids_are_codes:
-            is_basket = digit_pattern(first_cell) in id_patterns or is_code(first_cell)
-        else:
-            is_basket = not items.isdisjoint(row.cells[n_leading:])
-        if is_basket:
+        if not item_counts.keys().isdisjoint(row.cells[n_leading:]):
             break
-        n_above = number
-    return n_above
+        if _is_header(row.cells, item_patterns):
+            return number
+    # Unknown values mark a header only if the catalogue is small. Otherwise they may be a basket of rare items.
+    starts_with_unknown = bool(doubtful) and item_counts.keys().isdisjoint(doubtful[0].cells[n_leading:])
+    return int(starts_with_unknown and _mostly_recur(item_counts))
+
+
+def _is_header(cells: list[str], item_patterns: set[str]) -> bool:
+    """Whether the row ends in numbered names that are unlike the items, or has a name such as "items"."""
+    last_pattern = digit_pattern(cells[-1])
+    if last_pattern in item_patterns:
+        return False
+    is_numbered = len(cells) > 1 and digit_pattern(cells[-2]) == last_pattern
+    return is_numbered or role_of(cells[-1]) in ("item", "order")
+
+
+def _mostly_recur(item_counts: Counter[str]) -> bool:
+    n_recurring = sum(count for count in item_counts.values() if count > 1)
+    return n_recurring >= _MIN_SHARE_OF_RECURRING_ITEMS * item_counts.total()
 
 
 def _fix(reading: Reading, n_leading: int, first_position: int) -> Fix:
