@@ -94,4 +94,4 @@ def test_a_bad_row_is_refused_with_its_line_and_cause(row, cause):
 
 
 def test_a_row_of_missing_values_counts_as_in_weka():
-    assert seen(HEADER + "x,1\n?,?\n\ny,2").n_rows == 3
+    assert seen(HEADER + "x,1\n?,?\n\ny,2\n?,?").n_rows == 4

@@ -178,7 +178,7 @@ def without_totals(cells: Cells, notices: Notices) -> Cells:
     Below "Shell,2" and "BP,3", the row "Total,5" is left out. "Total,4" is kept, since Total is also a firm.
     """
     last_row = [int(codes[-1]) for codes in cells.columns]
-    first_text = next(cells.dictionary.texts[code] for code in last_row if code >= 0)
+    first_text = next((cells.dictionary.texts[code] for code in last_row if code >= 0), "")
     if cells.n_rows < _MIN_ROWS_WITH_TOTALS or not _TOTALS_LABEL.fullmatch(first_text):
         return cells
     for numbers in cells.dictionary.numbers.values():
