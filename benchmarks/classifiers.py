@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import as_matrix, best_time, print_table, read_table, run_job
 from core.budget import available_threads
 from core.classifiers import METHODS
-from core.classifiers.evaluation import Evaluation, evaluate
+from core.classifiers.evaluation import evaluate
+from core.rules.evaluation import Evaluation
 
 # fmt: off
 ORDINARY = [

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from core.budget import Budget
-from core.classifiers.evaluation import Evaluation, evaluate
+from core.classifiers.evaluation import evaluate
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.data.table import Column
@@ -18,6 +18,7 @@ from core.jobs.target import check_expandable, labelled_only
 from core.kernels import Array
 from core.mining.counting import count_rules
 from core.model import Notices
+from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
 from core.rules.predict import Predictor
 from core.rules.ruleset import NEGATIONS, RuleSet

@@ -16,7 +16,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
-from core.classifiers.evaluation import Evaluation, evaluate
+from core.classifiers.evaluation import evaluate
 from core.classifiers.training import TrainingSet
 from core.data.storage import to_parquet
 from core.data.values import Value, ValueIndex, as_text
@@ -31,6 +31,7 @@ from core.kernels import Array
 from core.model import Notices
 from core.rules import archive
 from core.rules.decision import Objective
+from core.rules.evaluation import Evaluation
 from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet
 
