@@ -12,13 +12,7 @@ from core.rules.decision import Classifier
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
-def assemble(
-    training: TrainingSet,
-    model: FittedModel,
-    method: str,
-    positive_class: str | None,
-    **origin: Any,
-) -> RuleSet:
+def assemble(training: TrainingSet, model: FittedModel, method: str, **origin: Any) -> RuleSet:
     """Return the model as a rule set. `origin` holds the `kind` and `params` of the job that trained it."""
     vocabulary, rules = _without_unused_conditions(model)
     info = RuleSetInfo.of(
@@ -26,7 +20,7 @@ def assemble(
         model.encoded.target,
         n_rows=training.n_rows,
         n_rules=len(rules),
-        classifier=_describe_classifier(training, model, method, positive_class),
+        classifier=_describe_classifier(training, model, method),
         **origin,
     )
     # The classes must be in the order of the labels, which need not be that of the vocabulary.
@@ -34,17 +28,12 @@ def assemble(
     return RuleSet.of(info, vocabulary, rules)
 
 
-def _describe_classifier(
-    training: TrainingSet, model: FittedModel, method: str, positive_class: str | None
-) -> Classifier:
+def _describe_classifier(training: TrainingSet, model: FittedModel, method: str) -> Classifier:
     has_probabilities = model.intercepts is not None
+    positive_class = training.positive_class
     threshold = None
-    if training.n_classes == 2:
-        if positive_class is None or positive_class not in training.classes:
-            rarer_label = int(training.labels_by_size[-1])
-            positive_class = training.classes[rarer_label]
-        if has_probabilities:
-            threshold = _decision_threshold(training, positive_class)
+    if positive_class is not None and has_probabilities:
+        threshold = _decision_threshold(training, positive_class)
     return Classifier(
         method=method,
         procedure=model.procedure,
@@ -58,6 +47,7 @@ def _describe_classifier(
         default_class=training.classes[model.default.label],
         default_scores=model.default.scores.tolist(),
         default_basis=model.default.basis,
+        if_unknown=model.if_unknown,
         margin=model.margin,
         stopped_early=model.stopped_early,
     )

@@ -50,6 +50,7 @@ class TrainingSet:
     ignore_columns: list[str] = field(default_factory=list)
     missing_as_value: bool = False
     objective: Objective = "accuracy"
+    named_positive_class: str | None = None  # as the user asked for it
     seed: int = 0
     itemised: EncodedDataset | None = None  # set by `with_conditions`, and then used as `data`
 
@@ -98,6 +99,15 @@ class TrainingSet:
     def labels_by_size(self) -> Array:
         """The labels from the largest class to the smallest. A tie between classes goes to the earlier one."""
         return np.argsort(-self.priors, kind="stable")
+
+    @property
+    def positive_class(self) -> str | None:
+        """Of two classes, the one that the user named, or else the rarer."""
+        if self.n_classes != 2:
+            return None
+        if self.named_positive_class in self.classes:
+            return self.named_positive_class
+        return self.classes[int(self.labels_by_size[-1])]
 
     @cached_property
     def offsets(self) -> Array:
@@ -209,6 +219,7 @@ class FittedModel:
     n_candidates: int  # how many rules or nodes the search tried
     n_mined: int  # how many rules the kept ones were chosen from
     intercepts: Array | None = None  # (n_classes,); only a model that gives probabilities has them
+    if_unknown: list[dict[str, float]] | None = None  # as in `Classifier`
     stopped_early: str | None = None  # tells the user which budget cut the search short
     margin: float | None = None  # of the procedure `mean`
     details: dict[str, Any] = field(default_factory=dict)  # stored as the rule set's `details`

@@ -141,9 +141,7 @@ def run(params: DescribeClustersParams, context: Context) -> Outcome:
     descriptions = clusters_in_words(training, model, name_few_values=params.clusters_raw_values)
     descriptions = descriptions[:n_clusters]  # without the class of the rows in no cluster
     model = replace(model, details={"clusters": [description.model_dump() for description in descriptions]})
-    ruleset = assemble(
-        training, model, "clusters", None, kind="describe_clusters", params=params.model_dump(mode="json")
-    )
+    ruleset = assemble(training, model, "clusters", kind="describe_clusters", params=params.model_dump(mode="json"))
 
     result = DescribeClustersResult(
         n_rows=dataset.n_rows,

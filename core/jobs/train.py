@@ -133,6 +133,7 @@ def _training_set(params: TrainParams, context: Context, notices: Notices) -> Tr
         discretize=params.discretize,
         ignore_columns=params.ignore_columns,
         missing_as_value=params.missing_as_value,
+        named_positive_class=None if params.positive_class is None else as_text(params.positive_class),
         seed=params.seed,
     )
     if len(training.classes) < 2:
@@ -154,8 +155,7 @@ class _Trained(NamedTuple):
 
 def _train(training: TrainingSet, params: TrainParams) -> _Trained:
     model = METHODS[params.method].train(training, params.options)
-    positive = None if params.positive_class is None else as_text(params.positive_class)
-    ruleset = assemble(training, model, params.method, positive, kind="train", params=params.model_dump(mode="json"))
+    ruleset = assemble(training, model, params.method, kind="train", params=params.model_dump(mode="json"))
     return _Trained(ruleset, int(model.n_candidates), int(model.n_mined))
 
 

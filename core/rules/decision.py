@@ -43,6 +43,11 @@ class Classifier(OutputModel):
     intercepts: list[float] | None = None
     offsets: list[float] | None = None
     """Added to the summed weights to choose the label, but not to make the probabilities."""
+    if_unknown: list[dict[str, float]] | None = None
+    """For each rule, by column: the share of its weights that counts when that column's value is unknown.
+
+    If this is null, an unknown value meets no condition.
+    """
     margin: float | None = None
     default_class: str
     default_scores: list[float]

@@ -16,9 +16,11 @@ from core.kernels import Array
 from core.model import OutputModel
 from core.rules.columns import declaration_of, derived_columns
 from core.rules.decision import Classifier
+from core.rules.distributions import ColumnDistribution
+from core.rules.evaluation import Evaluation
 from core.rules.measures import LOG10_MEASURES, MEASURES, Counts, measure
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest that can be read. It adds only to classifiers, so other rule sets are written as 1.
 CHUNK_RULES = 1 << 17
 HAS_ITEMSETS = "has_itemsets"  # the key in `details` that is true if there is a section `itemsets`
 
@@ -139,7 +141,7 @@ LENGTHS: dict[str, Callable[[Rules], Array]] = {
 class RuleSetInfo(OutputModel):
     """What is known of a rule set without reading its rules."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     kind: str
     params: dict[str, Any]
     n_rows: int
@@ -156,6 +158,10 @@ class RuleSetInfo(OutputModel):
     """Of significant rules' p-values, for `n_hypotheses` tests."""
     n_hypotheses: int | None = None
     classifier: Classifier | None = None
+    evaluation: Evaluation | None = None
+    """How well a classifier predicted when it was trained."""
+    distributions: list[ColumnDistribution] = []
+    """Of the columns in a classifier's training rows."""
     measures: list[str] = []
     """Those that are shown besides the usual ones."""
     details: dict[str, Any] = {}
@@ -169,6 +175,7 @@ class RuleSetInfo(OutputModel):
         if target:
             classes = [item.class_name for item in vocabulary.items if item.column == target]
         return RuleSetInfo(
+            format_version=FORMAT_VERSION if fields.get("classifier") else 1,
             n_items=len(vocabulary.items),
             target=target,
             classes=classes,
