@@ -1,16 +1,19 @@
 """Conditions as text: written for display, and parsed where a user types one."""
 
+import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import ColumnCondition, Equals, InInterval, InSet, IsMissing, NotEquals
 from core.data.notation import format_number, read_date
 
 MISSING_TEXT = "(missing)"
 
 _OPERATOR = re.compile("!=|<=|>|=")
 _INTERVAL = re.compile(r"\(([^,]+), ([^,]+)[\])]")
+_START_OF_SET = re.compile(r"\sin\s*\{", re.IGNORECASE)
+_NEEDS_QUOTES = re.compile(r'[,{}"\r\n]')
 
 
 def format_condition(condition: ColumnCondition, is_date: bool = False) -> str:
@@ -22,10 +25,27 @@ def format_condition(condition: ColumnCondition, is_date: bool = False) -> str:
     match condition:
         case Equals() | NotEquals():
             return f"{condition.column}{condition.operator}{condition.text}"
+        case InSet():
+            return f"{condition.column} in {format_set(condition.texts)}"
         case InInterval():
             return f"{condition.column}={format_interval(condition.low, condition.high, is_date)}"
         case IsMissing():
             return f"{condition.column}={MISSING_TEXT}"
+
+
+def format_set(categories: Iterable[str]) -> str:
+    """Categories between braces. One that holds a comma, a brace or a quote is quoted as in CSV.
+
+    >>> format_set(["clerk", "driver, heavy goods"])
+    '{clerk, "driver, heavy goods"}'
+    """
+    return "{" + ", ".join(map(_quote_if_needed, categories)) + "}"
+
+
+def _quote_if_needed(category: str) -> str:
+    if not _NEEDS_QUOTES.search(category):
+        return category
+    return '"' + category.replace('"', '""') + '"'
 
 
 def format_interval(low: float, high: float, is_date: bool) -> str:
@@ -54,6 +74,22 @@ def parse_condition(text: str) -> Iterator[ColumnCondition]:
         column = text[: operator.start()].strip()
         operand = text[operator.end() :].strip()
         yield from _readings(column, operator[0], operand)
+    yield from _set_readings(text.strip())
+
+
+def _set_readings(text: str) -> Iterator[InSet]:
+    if not text.endswith("}"):
+        return
+    for start in _START_OF_SET.finditer(text):
+        column = text[: start.start()].strip()
+        listed = text[start.end() : -1]
+        try:
+            categories = next(csv.reader([listed], skipinitialspace=True))
+        except csv.Error:
+            continue
+        texts = sorted({category.strip() for category in categories})
+        if len(texts) > 1:
+            yield InSet(column, tuple(texts))
 
 
 def _readings(column: str, operator: str, operand: str) -> Iterator[ColumnCondition]:

@@ -4,6 +4,7 @@ Each has a column, an operator and its operands. A missing value meets no condit
 `condition_text` writes conditions for display, and parses those that users type.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -44,6 +45,21 @@ class NotEquals:
 
 
 @dataclass(frozen=True, slots=True)
+class InSet:
+    """A column of categories has one of these values. There are two or more, and they are sorted."""
+
+    operator: ClassVar[str] = "one_of"
+    column: str
+    texts: tuple[str, ...]
+
+    def holds_for(self, value: str | float) -> bool:
+        if not isinstance(value, str):
+            return False
+        position = bisect_left(self.texts, value)
+        return position < len(self.texts) and self.texts[position] == value
+
+
+@dataclass(frozen=True, slots=True)
 class InInterval:
     """low < value <= high. Either end may be infinite, and dates are seconds from 1970."""
 
@@ -67,5 +83,5 @@ class IsMissing:
         return False
 
 
-ColumnCondition = Equals | NotEquals | InInterval | IsMissing
+ColumnCondition = Equals | NotEquals | InSet | InInterval | IsMissing
 Condition = HasProduct | ColumnCondition

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from core.data.condition_text import parse_condition
-from core.data.conditions import ColumnCondition, Equals, HasProduct, NotEquals
+from core.data.conditions import ColumnCondition, Equals, HasProduct, InSet, NotEquals
 from core.data.items import Feature, Item
 from core.data.table import name_key
 from core.data.values import Value, ValueIndex, as_number, as_text, value_key
@@ -76,6 +76,9 @@ class ItemLookup:
         feature = self._features.get(name_key(condition.column))
         if feature is None:
             return None
+        if isinstance(condition, InSet):
+            keys = {value_key(text, self._fold_case) for text in condition.texts}
+            return InSet(feature.name, tuple(sorted(keys)))
         if not isinstance(condition, Equals | NotEquals):
             return replace(condition, column=feature.name)
         if feature.type == "nominal":

@@ -1,10 +1,11 @@
 """Items, and the columns that they are made from."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from core.data.condition_text import format_condition, format_inequality
-from core.data.conditions import Condition, Equals, HasProduct, InInterval, IsMissing, NotEquals
+from core.data.conditions import Condition, Equals, HasProduct, InInterval, InSet, IsMissing, NotEquals
 from core.data.table import Column, ColumnType
 
 
@@ -48,6 +49,15 @@ def value_item(column: Column, code: int, negated: bool = False) -> Item:
     text = column.values[code]
     number = None if column.numbers is None else float(column.numbers[code])
     condition = NotEquals(column.name, text, number) if negated else Equals(column.name, text, number)
+    return Item(format_condition(condition), condition)
+
+
+def set_item(column: Column, codes: Sequence[int]) -> Item:
+    """The item `column in {...}`, for the two or more categories with these codes."""
+    texts = sorted({column.values[int(code)] for code in codes})
+    if column.type != "nominal" or len(texts) < 2:
+        raise ValueError("a set needs two or more categories of a nominal column")
+    condition = InSet(column.name, tuple(texts))
     return Item(format_condition(condition), condition)
 
 

@@ -99,6 +99,7 @@ class InputField:
                 return [self._comparison("equal", self._operand(condition))]
             case NotEquals():
                 return [self._comparison("notEqual", self._operand(condition))]
+        raise NotImplementedError(f"the operator {condition.operator} has no PMML")
 
     def _operand(self, condition: Equals | NotEquals) -> str | float | None:
         raise NotImplementedError

@@ -66,6 +66,7 @@ class InputColumn:
                 return self._in_interval(condition)
             case Equals() | NotEquals():
                 return self._comparison(condition)
+        raise NotImplementedError(f"the operator {condition.operator} has no SQL")
 
     def _in_interval(self, interval: InInterval) -> str:
         bounds = []

@@ -10,7 +10,7 @@ from typing import get_args
 
 import numpy as np
 
-from core.data.conditions import ColumnCondition, Equals, HasProduct, InInterval, NotEquals
+from core.data.conditions import ColumnCondition, Equals, HasProduct, InInterval, InSet, NotEquals
 from core.data.items import Feature
 from core.data.ragged import Ragged
 from core.data.table import ColumnType
@@ -111,6 +111,11 @@ def _check_condition(condition: ColumnCondition, feature: Feature, categories: s
             for end in (condition.low, condition.high):
                 if not math.isinf(end):
                     _check_operand(end, feature)
+        case InSet():
+            require(is_nominal, "a column of numbers or dates has a set")
+            require(len(condition.texts) > 1, "a set has fewer than two categories")
+            require(list(condition.texts) == sorted(set(condition.texts)), "a set's categories are not in order")
+            require(categories.issuperset(condition.texts), "a set's value is none of its column's categories")
         case Equals() | NotEquals() if condition.number is None:
             require(is_nominal, "an item of a column of numbers or dates has no number")
             require(condition.text in categories, "an item's value is none of its column's categories")

@@ -7,12 +7,12 @@ from collections.abc import Collection
 
 import polars as pl
 
-from core.data.conditions import Equals, HasProduct, InInterval, IsMissing, NotEquals
+from core.data.conditions import Equals, HasProduct, InInterval, InSet, IsMissing, NotEquals
 from core.model import MAX_COUNT
 from core.rules.import_info import require
 from core.rules.parquet_size import BYTES_PER_VALUE
 from core.rules.ruleset import RuleSetInfo, chunk_rows
-from core.rules.storage import FEATURE_SCHEMA, ITEM_SCHEMA
+from core.rules.storage import FEATURE_SCHEMA, ITEM_SCHEMA, ITEM_SCHEMA_WITH_SETS
 
 _SIDES = ("antecedent", "consequent")
 _INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
@@ -22,18 +22,23 @@ _BYTES_PER_TEXT = 64  # a rough size of a Python string, without its characters
 
 # For each column of `items` that holds a part of a condition, the operators that have it.
 _OPERATORS_BY_COLUMN = {
-    "column": [Equals.operator, NotEquals.operator, InInterval.operator, IsMissing.operator],
+    "column": [Equals.operator, NotEquals.operator, InSet.operator, InInterval.operator, IsMissing.operator],
     "value": [Equals.operator, NotEquals.operator],
     "number": [Equals.operator, NotEquals.operator],
     "low": [InInterval.operator],
     "high": [InInterval.operator],
+    "values": [InSet.operator],
 }
 _OPERATORS = [HasProduct.operator, *_OPERATORS_BY_COLUMN["column"]]
 
 
 def check_items_chunk(chunk: bytes, max_bytes: int) -> None:
     """Raise an error unless each row of `items` has just the fields of its operator, with the right types."""
-    items = _read_section(chunk, ITEM_SCHEMA, required=["name", "operator", "n_rows"], max_bytes=max_bytes)
+    has_sets = "values" in pl.read_parquet_schema(chunk)
+    schema = ITEM_SCHEMA_WITH_SETS if has_sets else ITEM_SCHEMA
+    items = _read_section(chunk, schema, required=["name", "operator", "n_rows"], max_bytes=max_bytes)
+    if not has_sets:
+        items = items.with_columns(values=None)
     require(items["operator"].is_in(_OPERATORS).all(), "an item has an unknown operator")
     require(items["n_rows"].is_between(0, MAX_COUNT).all(), "an item's n_rows is out of range")
     for name, operators in _OPERATORS_BY_COLUMN.items():

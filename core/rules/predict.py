@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.data.column_encoder import MISSING
+from core.data.dataset import Dataset
 from core.data.ragged import Ragged
 from core.data.table import NameIndex
 from core.data.values import Value, as_text
@@ -73,6 +74,10 @@ class Predictor:
             scores=np.concatenate([batch.scores for batch in batches]),
             rules=Ragged.concat([batch.rules for batch in batches]),
         )
+
+    def decide_dataset(self, dataset: Dataset, threshold: float | None = None) -> Decisions:
+        """Classify each record of a data set."""
+        return self.decide(self.ruleset.vocabulary.encode(dataset).items, threshold)
 
     def _decide_batch(self, baskets: Ragged, threshold: float | None) -> Decisions:
         procedure = PROCEDURES[self.classifier.procedure]

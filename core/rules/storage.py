@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from core.data.conditions import Condition, Equals, HasProduct, InInterval, IsMissing, NotEquals
+from core.data.conditions import Condition, Equals, HasProduct, InInterval, InSet, IsMissing, NotEquals
 from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.storage import check_version, to_parquet
@@ -27,6 +27,8 @@ ITEM_SCHEMA = pl.Schema(
         "n_rows": pl.Int64(),
     }
 )
+# Only a rule set in which some condition is a set has the column `values`.
+ITEM_SCHEMA_WITH_SETS = pl.Schema({**ITEM_SCHEMA, "values": pl.List(pl.String)})
 FEATURE_SCHEMA = pl.Schema(
     {
         "name": pl.String(),
@@ -44,6 +46,8 @@ def _condition_fields(condition: Condition) -> dict[str, Any]:
     match condition:
         case Equals() | NotEquals():
             return fields | {"value": condition.text, "number": condition.number}
+        case InSet():
+            return fields | {"values": list(condition.texts)}
         case InInterval():
             return fields | {"low": condition.low, "high": condition.high}
         case HasProduct() | IsMissing():
@@ -59,6 +63,8 @@ def _read_condition(row: dict[str, Any]) -> Condition:
             return Equals(row["column"], row["value"], row["number"])
         case NotEquals.operator:
             return NotEquals(row["column"], row["value"], row["number"])
+        case InSet.operator:
+            return InSet(row["column"], tuple(row["values"]))
         case InInterval.operator:
             return InInterval(row["column"], row["low"], row["high"])
         case IsMissing.operator:
@@ -72,7 +78,9 @@ def _item_row(item: Item) -> dict[str, Any]:
 
 def vocabulary_sections(vocabulary: Vocabulary) -> dict[str, bytes]:
     """Return the single chunk of each of the sections `items` and `features`."""
-    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], ITEM_SCHEMA)
+    has_sets = any(isinstance(item.condition, InSet) for item in vocabulary.items)
+    item_schema = ITEM_SCHEMA_WITH_SETS if has_sets else ITEM_SCHEMA
+    items = pl.DataFrame([_item_row(item) for item in vocabulary.items], item_schema)
     features = pl.DataFrame([feature._asdict() for feature in vocabulary.features], FEATURE_SCHEMA)
     return {"items": to_parquet(items), "features": to_parquet(features)}
 
