@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from core.classifiers.chance import beats_chance
+from core.classifiers.intervals import confidence_intervals
+from core.classifiers.predictions import Predictions
+from core.classifiers.score_tables import calibration_table, gains_table
 from core.kernels import Array
 from core.rules.evaluation import ClassEvaluation, CurvePoint, Evaluation
 
@@ -11,30 +15,32 @@ MAX_CURVE_POINTS = 200
 def evaluate(
     classes: list[str], positive_class: str | None, truth: Array, labels: Array, scores: Array, uncovered: Array
 ) -> Evaluation:
-    """Compare predictions with the true classes.
+    """Compare one classifier's predictions for independent rows with the true classes. See `Predictions`."""
+    return evaluate_predictions(classes, positive_class, Predictions(truth, labels, scores, uncovered))
 
-    truth, labels: (n_rows,): each row's true and predicted class, as positions in `classes`.
-    scores: (n_rows, n_classes).
-    uncovered: (n_rows,): a mask of the rows on which no rule fired.
-    """
+
+def evaluate_predictions(classes: list[str], positive_class: str | None, predictions: Predictions) -> Evaluation:
+    """Compare predictions with the true classes. The caller knows the rows' origin, and sets `basis`."""
     from sklearn import metrics  # it takes a second to import, which the API and most jobs need not spend
 
+    truth = predictions.truth
     n_rows = len(truth)
-    confusion_matrix = _confusion_matrix(truth, labels, len(classes))
+    positive = classes.index(positive_class) if positive_class else None
+    confusion_matrix = _confusion_matrix(truth, predictions.labels, len(classes))
     n_correct = confusion_matrix.diagonal()
     n_actual = confusion_matrix.sum(axis=1)
     n_predicted = confusion_matrix.sum(axis=0)
     occurs = n_actual > 0
 
     # Scores are judged one class against the rest: the positive class if there is one, and otherwise each in turn.
-    judged_labels = [classes.index(positive_class)] if positive_class else list(range(len(classes)))
+    judged_labels = list(range(len(classes))) if positive is None else [positive]
     brier_score = 0.0
     roc_aucs = []
     average_precisions = []
     curve = []
     for label in judged_labels:
         in_class = truth == label
-        class_scores = scores[:, label]
+        class_scores = predictions.scores[:, label]
         brier_score += ((class_scores - in_class) ** 2).mean()
         if 0 < n_actual[label] < n_rows:  # a ranking needs rows inside the class and outside it
             roc_aucs.append(metrics.roc_auc_score(in_class, class_scores))
@@ -42,14 +48,16 @@ def evaluate(
             if positive_class:
                 curve = _precision_recall_curve(in_class, class_scores)
 
+    average_precision = _ratio(sum(average_precisions), len(average_precisions))
     return Evaluation(
+        beats_chance=beats_chance(predictions),
         n_rows=n_rows,
         accuracy=n_correct.sum() / n_rows,
         balanced_accuracy=(n_correct[occurs] / n_actual[occurs]).mean(),
         baseline_accuracy=n_actual.max() / n_rows,
-        uncovered_share=uncovered.mean(),
+        uncovered_share=predictions.uncovered.mean(),
         roc_auc=_ratio(sum(roc_aucs), len(roc_aucs)),
-        average_precision=_ratio(sum(average_precisions), len(average_precisions)),
+        average_precision=average_precision,
         brier_score=brier_score,
         positive_class=positive_class,
         classes=classes,
@@ -59,6 +67,9 @@ def evaluate(
         },
         confusion_matrix=confusion_matrix.tolist(),
         precision_recall_curve=curve,
+        intervals=confidence_intervals(predictions, positive, average_precision),
+        calibration=calibration_table(predictions, positive),
+        gains=[] if positive is None else gains_table(truth == positive, predictions.scores[:, positive]),
     )
 
 

@@ -1,6 +1,10 @@
 """What is known of how well a classifier predicts. `core.classifiers.evaluation` computes it."""
 
+from typing import Literal, Self
+
 from core.model import OutputModel
+
+Basis = Literal["training_rows", "cross_validation", "forward_chaining", "other_data"]
 
 
 class ClassEvaluation(OutputModel):
@@ -16,7 +20,61 @@ class CurvePoint(OutputModel):
     recall: float
 
 
+class ConfidenceInterval(OutputModel):
+    """A 95% confidence interval."""
+
+    low: float
+    high: float
+
+
+class CalibrationBin(OutputModel):
+    """Rows with similar scores. If the scores are good probabilities, `observed_rate` is near `mean_score`."""
+
+    min_score: float
+    max_score: float
+    n_rows: int
+    mean_score: float
+    observed_rate: float
+    interval: ConfidenceInterval
+    """Of `observed_rate`."""
+
+
+class GainsStep(OutputModel):
+    """What the rows with the highest scores hold. Rows that tie at the edge count in proportion."""
+
+    share: float
+    """Of all rows."""
+    min_score: float
+    precision: float
+    recall: float
+    lift: float
+    """The precision, over the positive class's share of all rows."""
+
+
+class ChosenThreshold(OutputModel):
+    """The threshold that the user asked for, and what to expect of it on the evaluation's rows."""
+
+    value: float
+    chosen_by: Literal["value", "budget", "precision", "costs"]
+    detail: str
+    """How it was chosen, as a sentence."""
+    flagged_share: float
+    """The share of rows that are given the positive class."""
+    precision: float | None
+    recall: float | None
+    cost_per_row: float | None = None
+    """The mean cost of the errors, if it was chosen by costs."""
+    training_flagged_share: float
+    """The share of its own training rows that the stored classifier flags."""
+
+
 class Evaluation(OutputModel):
+    basis: Basis | None = None
+    """Which rows were predicted. Figures from `training_rows` are better than new rows will give."""
+    basis_detail: str | None = None
+    """The same, as a sentence."""
+    beats_chance: bool | None = None
+    """Whether the scores rank the classes better than luck explains. It is null if the rows are too few to tell."""
     n_rows: int
     accuracy: float
     balanced_accuracy: float
@@ -37,3 +95,23 @@ class Evaluation(OutputModel):
     """A row for each true class and a column for each predicted one, in the order of `classes`."""
     precision_recall_curve: list[CurvePoint]
     """Of the positive class, to choose a threshold from."""
+    intervals: dict[str, ConfidenceInterval] = {}
+    """Of accuracy, balanced_accuracy, roc_auc, average_precision, and the positive class's precision and recall."""
+    calibration: list[CalibrationBin] = []
+    """Of the positive class's score, highest first. With more classes, of the predicted class's score."""
+    gains: list[GainsStep] = []
+    """Of the positive class, for the top 1%, 2% and 5% of the rows and then for each tenth."""
+    threshold: ChosenThreshold | None = None
+    """Set if the job that made the classifier was given a `threshold`."""
+
+    def without_tables(self) -> Self:
+        """Return the main figures alone, with every table empty."""
+        return self.model_copy(
+            update={
+                "per_class": {},
+                "confusion_matrix": [],
+                "precision_recall_curve": [],
+                "calibration": [],
+                "gains": [],
+            }
+        )
