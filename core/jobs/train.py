@@ -1,38 +1,38 @@
-"""The job kind `train`: a rule set that predicts, and with `folds` an estimate of how well."""
+"""The job kind `train`: a rule set that predicts, with an estimate of how well."""
 
 import io
 import operator
-import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import compress, islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
 import orjson
-import polars as pl
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
 
 from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
-from core.classifiers.evaluation import evaluate
+from core.classifiers.predictions import Predictions
 from core.classifiers.training import TrainingSet
-from core.data.storage import to_parquet
 from core.data.values import Value, ValueIndex, as_text
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.checks import check_item_params, with_default_bins
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
 from core.jobs.params import ItemParams
 from core.jobs.selection import select_records
 from core.jobs.target import check_expandable, single_class
-from core.kernels import Array
+from core.jobs.validation import (
+    Fit,
+    ValidationParams,
+    check_training_set,
+    check_validation,
+    predict_fold,
+    with_evaluation,
+)
 from core.model import Notices
 from core.rules import archive
 from core.rules.decision import Objective
 from core.rules.evaluation import Evaluation
-from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ else:
 WHY_NO_RULES = "No rule tells the classes apart, so every row gets the default class."
 
 
-class TrainParams(ItemParams):
+class TrainParams(ValidationParams, ItemParams):
     target: str
     """The column to predict. Rows with no value there are left out."""
     method: MethodName = next(iter(METHODS))
@@ -55,9 +55,6 @@ class TrainParams(ItemParams):
     """Of methods with probabilities. `auto` is `balanced` if the largest class has 8 times the second's rows."""
     positive_class: Value | None = None
     """Of two classes; by default the rarer."""
-    folds: int | None = Field(None, ge=2, le=100)
-    """Evaluate by stratified cross-validation, fitting bins and rules inside each fold."""
-    seed: Seed = 0
 
     @property
     def target_column(self) -> str:
@@ -76,6 +73,7 @@ class TrainResult(RulesResult):
     """The rules that the method chose its own from."""
     objective: Objective
     evaluation: Evaluation | None
+    """On held-out rows, so it is null without validation. The rule set always has an evaluation."""
 
 
 def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
@@ -88,11 +86,12 @@ def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
     if not params.where:  # with it, the number of rows is not known until the job runs
         _check_size(params.method, profile.n_rows)
-    target = profile.column(params.target, "target")
-    if params.folds and not metadata.options.weight_column:
-        _check_folds(params.folds, largest_class=min(target.commonest[0].count, profile.n_rows))
+    params = check_validation(params, metadata, params.target)
+    if params.threshold is not None:
+        _check_gives_probabilities(params.method)
     if params.positive_class is None:
         return params
+    target = profile.column(params.target, "target")
     classes = [entry.value for entry in target.commonest]
     return params.with_values(positive_class=_find_class(params.positive_class, classes, target.n_distinct))
 
@@ -106,10 +105,11 @@ def _check_size(method: str, n_rows: int) -> None:
         )
 
 
-def _check_folds(folds: int, largest_class: int) -> None:
-    if folds > largest_class:
+def _check_gives_probabilities(method: str) -> None:
+    if not METHODS[method].has_objective:
+        suited = quote_list(name for name, other in METHODS.items() if other.has_objective)
         raise InvalidInput(
-            "invalid_parameter", f"folds is {folds}, but the largest class has {largest_class} rows. Use fewer."
+            "invalid_parameter", f"threshold needs probabilities, and the method {method} has none. These do: {suited}."
         )
 
 
@@ -131,7 +131,7 @@ def _training_set(params: TrainParams, context: Context, notices: Notices) -> Tr
         target=params.target,
         budget=context.budget,
         discretize=params.discretize,
-        ignore_columns=params.ignore_columns,
+        ignore_columns=[*params.ignore_columns, *params.split_columns],
         missing_as_value=params.missing_as_value,
         named_positive_class=None if params.positive_class is None else as_text(params.positive_class),
         seed=params.seed,
@@ -139,8 +139,7 @@ def _training_set(params: TrainParams, context: Context, notices: Notices) -> Tr
     if len(training.classes) < 2:
         raise single_class(params.target, len(training.classes))
     _check_size(params.method, len(training.labels))
-    if params.folds:
-        _check_folds(params.folds, largest_class=np.bincount(training.labels).max())
+    check_training_set(training, params)
     wants_balance = params.objective == "balanced" or (params.objective == "auto" and training.is_imbalanced)
     if wants_balance and METHODS[params.method].has_objective:
         return replace(training, objective="balanced")
@@ -159,6 +158,10 @@ def _train(training: TrainingSet, params: TrainParams) -> _Trained:
     return _Trained(ruleset, int(model.n_candidates), int(model.n_mined))
 
 
+def _fit_function(params: TrainParams) -> Fit:
+    return lambda training: _train(training, params).ruleset
+
+
 def count_shards(params: TrainParams) -> int:
     return params.folds + 1 if params.folds else 0
 
@@ -167,7 +170,7 @@ def run_shard(params: TrainParams, context: Context, number: int) -> ShardResult
     """Shard 0 trains on all rows. Each of the others predicts one fold of the cross-validation."""
     training = _training_set(params, context, Notices())
     if number > 0:
-        return {"predictions": to_parquet(_predict_fold(training, params, fold=number - 1))}
+        return {"predictions": predict_fold(training, _fit_function(params), params, fold=number - 1).to_parquet()}
     trained = _train(training, params)
     return {
         "ruleset": b"".join(archive.write(trained.ruleset)),
@@ -180,76 +183,28 @@ def _read_first_shard(shard: ShardResult) -> _Trained:
     return _Trained(archive.read(io.BytesIO(shard["ruleset"])), n_candidates, n_mined)
 
 
-def _rows_of_fold(labels: Array, params: TrainParams, fold: int) -> Array:
-    from sklearn.model_selection import StratifiedKFold  # it takes a second to import
-
-    splitter = StratifiedKFold(params.folds, shuffle=True, random_state=params.seed)
-    with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds, which `run` reports
-        _, test_rows = next(islice(splitter.split(labels, labels), fold, None))
-    return test_rows
-
-
-def _predict_fold(training: TrainingSet, params: TrainParams, fold: int) -> pl.DataFrame:
-    """Predictions for one fold's rows, by a classifier that has seen only the other rows."""
-    test_rows = _rows_of_fold(training.labels, params, fold)
-    is_test_row = np.zeros(len(training.labels), bool)
-    is_test_row[test_rows] = True
-    other_folds = replace(training, dataset=training.dataset.keep_records(~is_test_row))
-    ruleset = _train(other_folds, params).ruleset
-    predictor = Predictor(ruleset)
-    test_baskets = ruleset.vocabulary.encode(training.dataset.keep_records(is_test_row))
-    decisions = predictor.decide(test_baskets.items)
-    # A rare class may be absent from the other folds, so this classifier may number the classes differently.
-    class_numbers = np.array([training.classes.index(name) for name in predictor.classes])
-    scores = np.zeros((len(test_rows), len(training.classes)))
-    scores[:, class_numbers] = decisions.scores
-    return pl.DataFrame(
-        {
-            "truth": training.labels[test_rows],
-            "label": class_numbers[decisions.labels],
-            "scores": scores,
-            "uncovered": decisions.rules.lengths == 0,
-        }
-    )
-
-
-def _evaluate_folds(classes: list[str], positive_class: str | None, shards: Sequence[ShardResult]) -> Evaluation:
-    pooled = pl.concat(pl.read_parquet(shard["predictions"]) for shard in shards)
-    return evaluate(
-        classes,
-        positive_class,
-        pooled["truth"].to_numpy(),
-        pooled["label"].to_numpy(),
-        pooled["scores"].to_numpy(),
-        pooled["uncovered"].to_numpy(),
-    )
-
-
 def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
     training = _training_set(params, context, notices)
-    warn_of_suspect_columns(training.dataset, params.target, params.ignore_columns, notices)
+    warn_of_suspect_columns(training.dataset, params.target, training.ignore_columns, notices)
     trained = _read_first_shard(context.shard_results[0]) if params.folds else _train(training, params)
     info = trained.ruleset.info
     assert info.classifier
     if info.classifier.stopped_early:
         notices.add("stopped_early", info.classifier.stopped_early)
-    evaluation = None
-    if params.folds:
-        rare = list(compress(training.classes, np.bincount(training.labels) < params.folds))
-        notices.add("rare_classes", "These classes have fewer rows than there are folds.", len(rare), rare)
-        evaluation = _evaluate_folds(training.classes, info.classifier.positive_class, context.shard_results[1:])
+    held_out = [Predictions.from_parquet(shard["predictions"]) for shard in context.shard_results[1:]]
+    ruleset = with_evaluation(trained.ruleset, training, _fit_function(params), params, held_out, notices)
     result = TrainResult(
         n_rows=len(training.labels),
         n_rules=info.n_rules,
         n_candidates=trained.n_candidates,
         n_rules_mined=trained.n_mined,
         objective=training.objective,
-        evaluation=evaluation,
+        evaluation=ruleset.info.evaluation if params.folds else None,
         warnings=notices,
         empty_reason=None if info.n_rules else WHY_NO_RULES,
     )
-    return Outcome(result, trained.ruleset)
+    return Outcome(result, ruleset)
 
 
 KIND = Kind(

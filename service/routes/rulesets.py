@@ -44,6 +44,12 @@ def _view(stored: StoredRuleSet) -> RuleSet:
     return RuleSet.model_validate(dict(stored) | dict(stored.info))
 
 
+def _brief_view(stored: StoredRuleSet) -> RuleSet:
+    evaluation = stored.info.evaluation
+    main_figures = evaluation.without_tables() if evaluation else None
+    return _view(stored).model_copy(update={"evaluation": main_figures, "distributions": []})
+
+
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=RuleSet)
 async def import_ruleset(request: Request, response: Response, service: ServiceDependency) -> Any:
     """Store a file that `export?format=rulemine` gave, under a new id. A worker checks it first."""
@@ -62,9 +68,9 @@ async def import_ruleset(request: Request, response: Response, service: ServiceD
 
 @router.get("")
 def list_rulesets(paging: Annotated[Paging, Query()], service: ServiceDependency) -> RuleSetPage:
-    """The newest first."""
+    """The newest first. `distributions` and the tables of `evaluation` are empty here: get one rule set for those."""
     found, next_cursor = rulesets.page(service.db, paging.limit, paging.cursor)
-    return RuleSetPage(rulesets=[_view(stored) for stored in found], next_cursor=next_cursor)
+    return RuleSetPage(rulesets=[_brief_view(stored) for stored in found], next_cursor=next_cursor)
 
 
 @router.get("/{ruleset_id}")
