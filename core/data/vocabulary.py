@@ -89,7 +89,7 @@ class Vocabulary:
         """The ids of all the items that a constraint or a filter means. A column's name stands for all its items."""
         return self._lookup.find_all(typed)
 
-    def _columns(self, dataset: Dataset) -> Iterator[tuple[ColumnEncoder, Column]]:
+    def columns_in(self, dataset: Dataset) -> Iterator[tuple[ColumnEncoder, Column]]:
         """The data set's columns that items are made from. They are matched by name, so any data set will do."""
         names = dataset.table.names
         for encoder in self.encoders:
@@ -107,7 +107,9 @@ class Vocabulary:
 
     def encoder(self, dataset: Dataset) -> Callable[[Array], Ragged]:
         """A function from records' positions to their items."""
-        lookups = [(encoder.matrix, encoder.states(column), column.codes) for encoder, column in self._columns(dataset)]
+        lookups = [
+            (encoder.matrix, encoder.states(column), column.codes) for encoder, column in self.columns_in(dataset)
+        ]
         products = self._products(dataset)
 
         def encode(records: Array) -> Ragged:
@@ -130,7 +132,7 @@ class Vocabulary:
         return Baskets.of(items, self.names, dataset.weights)
 
     def warn_of_unknown(self, dataset: Dataset, notices: Notices) -> None:
-        for encoder, column in self._columns(dataset):
+        for encoder, column in self.columns_in(dataset):
             is_known = np.array(encoder.known)[encoder.states(column)[:-1]]  # by code
             unknown_counts = np.where(is_known, 0, column.counts())
             detail = f"In column {quote(column.name)}, these values were never seen or could not be read."
