@@ -7,6 +7,7 @@ With the items age<=30 and age>30 there are five states: missing, unreadable, un
 import math
 from bisect import bisect_left
 from collections import defaultdict
+from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +32,15 @@ _MAX_EXACT_DIGITS = 15  # of a whole number in a float
 _MAX_NUMBER = 1e308  # JSON can hold an integer that no float can
 
 
+class Gap(IntEnum):
+    """Whether a row's value in a column is unknown, and why."""
+
+    NONE = 0
+    BLANK = 1  # a null, or an empty cell
+    UNRECOGNISED = 2  # a value that cannot be read, or a category that was never seen
+    ABSENT = 3  # the row has no such column
+
+
 class ColumnEncoder:
     """`conditions` are those on this column, by item id."""
 
@@ -47,12 +57,14 @@ class ColumnEncoder:
         if_missing = [item_id for item_id, condition in conditions.items() if isinstance(condition, IsMissing)]
         self.items: list[list[int]] = [if_missing, []]  # by state
         self.known = [True, False]  # by state: whether the mined data had such a value
+        self.gaps = [Gap.BLANK, Gap.UNRECOGNISED]  # by state
 
-    def _add_state(self, example: str | float, known: bool) -> int:
+    def _add_state(self, example: str | float, known: bool, gap: Gap = Gap.NONE) -> int:
         """Add the state of the values that meet the same conditions as `example`, and return it."""
         others = [item_id for item_id, condition in self._others.items() if condition.holds_for(example)]
         self.items.append(self._equal_to.get(example, []) + others)
         self.known.append(known)
+        self.gaps.append(gap)
         return len(self.items) - 1
 
     def state(self, value: Value | None) -> int:
@@ -79,7 +91,7 @@ class CategoryEncoder(ColumnEncoder):
         categories = feature.values or []
         self._categories = ValueIndex(categories, fold_case)
         self._states = [self._add_state(category, known=True) for category in categories]
-        self._unseen = self._add_state("", known=False)  # no category is empty
+        self._unseen = self._add_state("", known=False, gap=Gap.UNRECOGNISED)  # no category is empty
 
     def state(self, value: Value | None) -> int:
         if value is None:

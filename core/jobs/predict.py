@@ -15,7 +15,9 @@ from core.errors import InvalidInput
 from core.jobs.applying import ApplyParams, check_applies
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.selection import select_records
+from core.kernels import Array
 from core.model import Notices
+from core.rules.gaps import gap_finder
 from core.rules.measures import MEASURES
 from core.rules.picking import pick
 from core.rules.predict import Predictor
@@ -23,8 +25,8 @@ from core.rules.ruleset import RuleSet
 
 CHUNK_RECORDS = 1 << 16
 
-# From some records' items to the output's columns for them.
-Answer = Callable[[Ragged], dict[str, Any]]
+# From some records' positions and their items to the output's columns for them.
+Answer = Callable[[Array, Ragged], dict[str, Any]]
 
 
 class PredictParams(ApplyParams):
@@ -77,7 +79,9 @@ def run(params: PredictParams, context: Context) -> Outcome:
     dataset = select_records(context.dataset, params, notices)
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
     if ruleset.info.classifier:
-        answer = partial(_classify, Predictor(ruleset), params)
+        predictor = Predictor(ruleset)
+        find_gaps = gap_finder(ruleset.vocabulary, predictor.columns, dataset)
+        answer = partial(_classify, predictor, params, find_gaps)
     else:
         answer = partial(_recommend, ruleset, params)
     frames = _frames(dataset, ruleset, params.id_names, answer, context.budget)
@@ -98,7 +102,7 @@ def _frames(
         ids = [column.take(records).texts() for column in id_columns]
         if ids:
             columns["id"] = ids[0] if len(ids) == 1 else pl.DataFrame(ids).to_struct()
-        return pl.DataFrame(columns | answer(encode(records)))
+        return pl.DataFrame(columns | answer(records, encode(records)))
 
     starts = range(0, max(1, dataset.n_records), CHUNK_RECORDS)
     for first in range(0, len(starts), budget.threads):
@@ -106,8 +110,11 @@ def _frames(
         yield from budget.without_progress().map(make_chunk, starts[first : first + budget.threads], "predicting")
 
 
-def _classify(predictor: Predictor, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
-    decisions = predictor.decide(baskets, params.threshold)
+def _classify(
+    predictor: Predictor, params: PredictParams, find_gaps: Callable[[Array], Array], records: Array, baskets: Ragged
+) -> dict[str, Any]:
+    gaps = find_gaps(records)
+    decisions = predictor.decide(baskets, params.threshold, gaps)
     scores_by_class = dict(zip(predictor.classes, decisions.scores.T, strict=True))
     ranks = Ragged(decisions.rules.offsets, decisions.rules.values + 1)
     return {
@@ -118,7 +125,7 @@ def _classify(predictor: Predictor, params: PredictParams, baskets: Ragged) -> d
     }
 
 
-def _recommend(ruleset: RuleSet, params: PredictParams, baskets: Ragged) -> dict[str, Any]:
+def _recommend(ruleset: RuleSet, params: PredictParams, _records: Array, baskets: Ragged) -> dict[str, Any]:
     vocabulary = ruleset.vocabulary
     picks = pick(ruleset, baskets, params.limit, params.by)
     items = Ragged(picks.offsets, picks.items)

@@ -63,6 +63,11 @@ class Decisions(NamedTuple):
     labels: Array  # int64, n_baskets: the number of the class
     scores: Array  # float64, n_baskets x n_classes
     rules: Ragged  # the rules that decided; an empty list means that the default class was taken
+    shares: Array | None = None  # float64, for each of `rules.values`: how much of it counted. None if all did in full.
+
+    def shares_or_ones(self) -> Array:
+        """Return `shares`, with 1 for each rule if all counted in full."""
+        return np.ones(len(self.rules.values)) if self.shares is None else self.shares
 
 
 class DecisionInputs(NamedTuple):
@@ -141,8 +146,29 @@ def _first_match(inputs: DecisionInputs, fired: Ragged) -> Decisions:
 
 def _sum(inputs: DecisionInputs, fired: Ragged) -> Decisions:
     """The rules that fire add their weights, and the class with the highest sum wins."""
+    return _decide_by_sums(inputs, fired, add_up(fired, inputs.columns["weights"]))
+
+
+def sum_shares(inputs: DecisionInputs, matched: Ragged, shares: Array) -> Decisions:
+    """The procedure `sum`, where each entry of `matched.values` adds only its share of the rule's weights."""
+    does_count = shares > 0
+    counted = _keep_entries(matched, does_count)
+    shares = shares[does_count]
+
+    weights = inputs.columns["weights"]
+    n_classes = weights.shape[1]
+    row_ids = counted.row_ids
+    weight_sums = np.empty((counted.size, n_classes))
+    for label in range(n_classes):
+        contributions = quantise(weights[counted.values, label] * shares)
+        weight_sums[:, label] = np.bincount(row_ids, contributions, minlength=counted.size)
+    return _decide_by_sums(inputs, counted, weight_sums)._replace(shares=shares)
+
+
+def _decide_by_sums(inputs: DecisionInputs, fired: Ragged, weight_sums: Array) -> Decisions:
+    """Return the decisions, given the sums of the fired rules' weights (n_baskets x n_classes)."""
     classifier = inputs.classifier
-    sums = add_up(fired, inputs.columns["weights"]) + (classifier.intercepts or 0.0)
+    sums = weight_sums + (classifier.intercepts or 0.0)
     labels = best_class(sums + (classifier.offsets or 0.0), inputs.preference)
     if classifier.probabilities:
         return Decisions(labels, softmax(sums), fired)

@@ -206,7 +206,16 @@ def _check_classifier(ruleset: RuleSet, classifier: Classifier) -> None:
     require((rules.consequents.lengths == 1).all(), "a rule has no single class")
     require(is_class[rules.consequents.values].all(), "a rule's consequent is no class")
     require(not is_class[rules.antecedents.values].any(), "a rule's antecedent holds a class")
+    if classifier.if_unknown is not None:
+        _check_if_unknown(classifier.if_unknown, rules, ruleset.vocabulary)
 
     # A trial finds the faults that remain. One basket is empty, and one fires a rule.
     first_antecedent = rules.take(np.arange(min(1, len(rules)))).antecedents.to_lists()
     Predictor(ruleset).decide(Ragged.from_lists([[], *first_antecedent]))
+
+
+def _check_if_unknown(if_unknown: list[dict[str, float]], rules: Rules, vocabulary: Vocabulary) -> None:
+    require(len(if_unknown) == len(rules), "if_unknown does not have an entry for each rule")
+    for shares, item_ids in zip(if_unknown, rules.antecedents.to_lists(), strict=True):
+        columns = {vocabulary.items[item_id].column for item_id in item_ids} - {None}
+        require(shares.keys() == columns, "if_unknown does not name a rule's own columns")

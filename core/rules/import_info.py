@@ -68,6 +68,10 @@ def _check_classifier(classifier: Classifier, classes: list[str]) -> None:
         require(classifier.positive_class in classes, "its positive class is unknown")
         require(len(classes) == 2, "it has a positive class, but not two classes")
     require(not classifier.probabilities or classifier.procedure == "sum", "its procedure gives no probabilities")
+    if classifier.if_unknown is not None:
+        require(classifier.probabilities, "it has if_unknown, but no probabilities")
+        for shares in classifier.if_unknown:
+            require(all(0 <= share <= 1 for share in shares.values()), "if_unknown is out of range")
 
     _check_by_class("priors", classifier.priors, len(classes), minimum=0, maximum=1)
     _check_by_class("default_scores", classifier.default_scores, len(classes), minimum=0, maximum=1)

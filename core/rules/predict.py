@@ -2,17 +2,19 @@
 
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.data.column_encoder import MISSING
+from core.data.column_encoder import MISSING, Gap
 from core.data.dataset import Dataset
 from core.data.ragged import Ragged
 from core.data.table import NameIndex
 from core.data.values import Value, as_text
 from core.errors import InvalidInput, quote_list
-from core.rules.decision import PROCEDURES, DecisionInputs, Decisions
+from core.kernels import Array
+from core.rules.decision import PROCEDURES, DecisionInputs, Decisions, sum_shares
+from core.rules.gaps import PartialRules, gap_finder
 from core.rules.matching import build_trie, match
 from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
@@ -23,8 +25,13 @@ _MAX_PAIRS_PER_BATCH = 1 << 22
 _MAX_BATCH_SIZE = 1 << 14
 _BYTES_PER_RULE = 2000  # a rough size with its JSON object, for the cache's accounts
 
-# What a prediction says of its input: the values that were `unknown`, and the columns that were `missing`.
-_Remarks = dict[str, list[Any]]
+
+class _Remarks(NamedTuple):
+    """What a prediction says of its input."""
+
+    unknown: list[dict[str, str | None]]  # the columns and values that were never seen, or could not be read
+    missing: list[str]  # the needed columns that were absent
+    gaps: list[Gap] | None = None  # for each of `Predictor.columns`; None if the row has no gap
 
 
 class Predictor:
@@ -47,6 +54,15 @@ class Predictor:
         self.rule_classes = np.array([class_numbers[item.class_name] for item in consequents], int)
         self.preference = np.argsort(-np.array(self.classifier.priors), kind="stable")  # The commoner class wins a tie.
 
+        items = ruleset.vocabulary.items
+        read_columns = {items[item].column for item in np.unique(self.rules.antecedents.values).tolist()}
+        self.columns = [name for name in info.columns if name in read_columns]  # those that some rule reads
+        self._partial_rules = None
+        if self.classifier.if_unknown is not None:
+            self._partial_rules = PartialRules(
+                ruleset.vocabulary, self.rules.antecedents, self.columns, self.classifier.if_unknown
+            )
+
         self._trie = build_trie(self.rules.antecedents)
         self._inputs = DecisionInputs(self.classifier, self.rules.columns, self.rule_classes, self.preference)
         self._default_label = class_numbers[self.classifier.default_class]
@@ -61,27 +77,47 @@ class Predictor:
     def nbytes(self) -> int:
         return self.ruleset.nbytes + _BYTES_PER_RULE * len(self.rules)
 
-    def decide(self, baskets: Ragged, threshold: float | None = None) -> Decisions:
-        """Classify baskets of item ids. With a `threshold`, the positive class is chosen from that score on."""
+    def decide(self, baskets: Ragged, threshold: float | None = None, gaps: Array | None = None) -> Decisions:
+        """Classify baskets of item ids. With a `threshold`, the positive class is chosen from that score on.
+
+        `gaps` has a `Gap` for each basket and each of `columns` (int8). Without it, every value is taken as known.
+        """
         if baskets.size <= self._batch_size:
-            return self._decide_batch(baskets, threshold)
+            return self._decide_batch(baskets, threshold, gaps)
         batches = []
         for start in range(0, baskets.size, self._batch_size):
-            offsets = baskets.offsets[start : start + self._batch_size + 1]
-            batches.append(self._decide_batch(Ragged(offsets, baskets.values), threshold))
+            rows = np.arange(start, min(start + self._batch_size, baskets.size))
+            batch_gaps = None if gaps is None else gaps[rows]
+            batches.append(self._decide_batch(baskets.take(rows), threshold, batch_gaps))
+        shares = None
+        if any(batch.shares is not None for batch in batches):
+            shares = np.concatenate([batch.shares_or_ones() for batch in batches])
         return Decisions(
             labels=np.concatenate([batch.labels for batch in batches]),
             scores=np.concatenate([batch.scores for batch in batches]),
             rules=Ragged.concat([batch.rules for batch in batches]),
+            shares=shares,
         )
 
     def decide_dataset(self, dataset: Dataset, threshold: float | None = None) -> Decisions:
         """Classify each record of a data set."""
-        return self.decide(self.ruleset.vocabulary.encode(dataset).items, threshold)
+        vocabulary = self.ruleset.vocabulary
+        gaps = None
+        if self._partial_rules is not None:
+            find_gaps = gap_finder(vocabulary, self.columns, dataset)
+            gaps = find_gaps(np.arange(dataset.n_records))
+        return self.decide(vocabulary.encode(dataset).items, threshold, gaps)
 
-    def _decide_batch(self, baskets: Ragged, threshold: float | None) -> Decisions:
-        procedure = PROCEDURES[self.classifier.procedure]
-        decided = procedure(self._inputs, match(self._trie, baskets))
+    def _apply_procedure(self, baskets: Ragged, gaps: Array | None) -> Decisions:
+        if self._partial_rules is None or gaps is None or not gaps.any():
+            procedure = PROCEDURES[self.classifier.procedure]
+            return procedure(self._inputs, match(self._trie, baskets))
+        matched = match(self._trie, self._partial_rules.with_undecided_items(baskets, gaps))
+        shares = self._partial_rules.shares(rows=matched.row_ids, rules=matched.values, gaps=gaps)
+        return sum_shares(self._inputs, matched, shares)
+
+    def _decide_batch(self, baskets: Ragged, threshold: float | None, gaps: Array | None) -> Decisions:
+        decided = self._apply_procedure(baskets, gaps)
         uncovered = np.flatnonzero(decided.rules.lengths == 0)
         if len(uncovered):
             decided.labels[uncovered] = self._default_label
@@ -111,7 +147,15 @@ class Predictor:
             items, row_remarks = self._encode_row(row)
             baskets.append(items)
             remarks.append(row_remarks)
-        return self._as_objects(self.decide(Ragged.from_lists(baskets), threshold), remarks)
+        decided = self.decide(Ragged.from_lists(baskets), threshold, self._gap_matrix(remarks))
+        return self._as_objects(decided, remarks)
+
+    def _gap_matrix(self, remarks: list[_Remarks]) -> Array | None:
+        """Return the rows' gaps as `decide` takes them, or None if they would make no difference."""
+        if self._partial_rules is None or not any(row.gaps for row in remarks):
+            return None
+        no_gaps = [Gap.NONE] * len(self.columns)
+        return np.array([row.gaps or no_gaps for row in remarks], np.int8)
 
     def predict_baskets(self, baskets: list[list[Value]], threshold: float | None = None) -> list[dict[str, Any]]:
         """Return a prediction, as a JSON object, for each basket of item names."""
@@ -122,8 +166,7 @@ class Predictor:
         encoded, unknown_by_basket = encode_baskets(self.ruleset.vocabulary, baskets)
         remarks: list[_Remarks] = []
         for names in unknown_by_basket:
-            unknown = [{"column": None, "value": name} for name in names]
-            remarks.append({"unknown": unknown, "missing": []})
+            remarks.append(_Remarks(unknown=[{"column": None, "value": name} for name in names], missing=[]))
         return self._as_objects(self.decide(encoded, threshold), remarks)
 
     @cached_property
@@ -136,6 +179,7 @@ class Predictor:
         encoders = self.ruleset.vocabulary.encoders
         find_feature = self._feature_index.get
         items_by_feature = {}
+        gaps_by_feature = {}
         unknown = []
         for name, value in row.items():
             position = find_feature(name)
@@ -147,6 +191,8 @@ class Predictor:
                 if feature_name not in items_by_feature:
                     state = encoder.state(value)
                     items_by_feature[feature_name] = encoder.items[state]
+                    if encoder.gaps[state]:
+                        gaps_by_feature[feature_name] = encoder.gaps[state]
                     is_understood = encoder.known[state] or feature_name == info.target
             if not is_understood:
                 unknown.append({"column": name, "value": None if value is None else as_text(value)})
@@ -155,8 +201,13 @@ class Predictor:
         for name in missing:
             encoder = encoders[self._feature_index.find(name, "")]
             items_by_feature[name] = encoder.items[MISSING]
+            gaps_by_feature[name] = Gap.ABSENT
         items = sorted(chain.from_iterable(items_by_feature.values()))
-        return items, {"unknown": unknown, "missing": missing}
+
+        gaps = None
+        if gaps_by_feature and not gaps_by_feature.keys().isdisjoint(self.columns):
+            gaps = [gaps_by_feature.get(name, Gap.NONE) for name in self.columns]
+        return items, _Remarks(unknown, missing, gaps)
 
     @cached_property
     def _rule_objects(self) -> list[dict[str, Any]]:
@@ -172,7 +223,8 @@ class Predictor:
                 "rules": [self._rule_objects[rule] for rule in rules],
                 "default": not rules,
                 "default_basis": None if rules else self.classifier.default_basis,
-                **row_remarks,
+                "unknown": row_remarks.unknown,
+                "missing": row_remarks.missing,
             }
             for label, scores, rules, row_remarks in rows
         ]

@@ -1,0 +1,203 @@
+"""Unknown values and reasons, against a scorer that reads one rule and one value at a time."""
+
+import csv
+import io
+import math
+import random
+
+import numpy as np
+import polars as pl
+import pytest
+
+import core
+from core.data.conditions import InInterval, IsMissing, NotEquals
+from core.data.items import Feature, bin_item, missing_item, set_item, value_item
+from core.data.ragged import Ragged
+from core.data.table import Column
+from core.data.vocabulary import Vocabulary
+from core.errors import InvalidInput
+from core.rules.decision import GRID, Classifier, quantise
+from core.rules.predict import Predictor
+from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
+from tests.rules.support import exported
+from tests.support import read, run
+
+CATEGORIES = {"job": ["clerk", "driver, heavy", "nurse"], "city": ["Oslo", "Rome"]}
+COLUMNS = ["job", "age", "income", "city"]
+ABSENT = object()
+
+
+def column_of(name, categories=None):
+    column_type = "nominal" if categories else "numeric"
+    return Column(name, column_type, np.empty(0, np.int32), pl.Series(categories or [], dtype=pl.String))
+
+
+JOB = column_of("job", CATEGORIES["job"])
+CITY = column_of("city", CATEGORIES["city"])
+AGE = column_of("age")
+INCOME = column_of("income")
+ITEMS_BY_COLUMN = [
+    [set_item(JOB, [1, 0]), value_item(JOB, 2), value_item(JOB, 0, negated=True), missing_item(JOB)],
+    [bin_item(AGE, 30, 45), bin_item(AGE, -math.inf, 40), bin_item(AGE, 50, math.inf)],
+    [bin_item(INCOME, 20, math.inf), missing_item(INCOME)],
+    [value_item(CITY, 0), value_item(CITY, 1)],
+]
+
+
+def card_of(antecedents, weights, if_unknown, classes=("fraud", "honest")):
+    """Make a scorecard whose rules each hold for 200 of 1,000 rows, 28 of them among the 60 of the first class."""
+    target = column_of("verdict", list(classes))
+    class_items = [value_item(target, code) for code in range(len(classes))]
+    items = sorted({item for antecedent in antecedents for item in antecedent}, key=lambda item: item.name)
+    items += class_items
+    features = [Feature(name, "nominal", values=values) for name, values in CATEGORIES.items()]
+    features += [Feature("age", "numeric"), Feature("income", "numeric")]
+    features += [Feature("verdict", "nominal", values=list(classes))]
+    vocabulary = Vocabulary(items, features)
+
+    n_rules = len(antecedents)
+    counts = {"count": 28, "antecedent_count": 200, "consequent_count": 60}
+    rules = Rules(
+        Ragged.from_lists([sorted(map(items.index, antecedent)) for antecedent in antecedents]),
+        Ragged.from_lists([[items.index(class_items[0])]] * n_rules),
+        {name: np.full(n_rules, count) for name, count in counts.items()} | {"weights": quantise(weights)},
+    )
+    even = [1 / len(classes)] * len(classes)
+    classifier = Classifier(
+        method="scorecard",
+        procedure="sum",
+        probabilities=True,
+        positive_class=classes[0] if len(classes) == 2 else None,
+        priors=even,
+        intercepts=[0.0] * len(classes),
+        if_unknown=if_unknown,
+        default_class=classes[0],
+        default_scores=even,
+        default_basis="intercepts",
+    )
+    fields = {"kind": "train", "params": {}, "n_rows": 1000, "n_rules": n_rules, "classifier": classifier}
+    return RuleSet.of(RuleSetInfo.of(vocabulary, "verdict", **fields), vocabulary, rules)
+
+
+def random_card(seed, classes=("fraud", "honest")):
+    rng = random.Random(seed)
+    antecedents = [list(map(rng.choice, rng.sample(ITEMS_BY_COLUMN, rng.randint(1, 4)))) for _ in range(25)]
+    weights = [[rng.gauss(0, 1) for _ in classes] for _ in antecedents]
+    if_unknown = []
+    for antecedent in antecedents:
+        if_unknown.append({item.column: rng.choice([0.0, 1.0, rng.random(), rng.random()]) for item in antecedent})
+    return card_of(antecedents, weights, if_unknown, classes)
+
+
+def dirty_rows(seed, may_be_absent, n_rows=200):
+    rng = random.Random(seed)
+    clean = CATEGORIES | {"age": [20, 30, 35, 45, 60], "income": [10, 25.5]}
+    dirty = [None, "", "pilot", ABSENT] if may_be_absent else [None, "", "pilot"]
+    rows = []
+    for _ in range(n_rows):
+        row = {name: rng.choice(dirty if rng.random() < 0.3 else clean[name]) for name in COLUMNS}
+        rows.append({name: value for name, value in row.items() if value is not ABSENT})
+    return rows
+
+
+def as_dataset(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["id", *rows[0]])
+    writer.writeheader()
+    writer.writerows({"id": number} | row for number, row in enumerate(rows))
+    # As categories, the unreadable numbers reach the classifier as they are.
+    return read(text.getvalue(), layout="table", categorical=list(rows[0]))[0]
+
+
+def is_gap(row, name):
+    return row.get(name) in (None, "", "pilot")
+
+
+def holds(condition, row):
+    """True or False, or None if that is not known."""
+    if isinstance(condition, IsMissing):
+        return row[condition.column] in (None, "") if condition.column in row else None
+    if is_gap(row, condition.column):
+        return None
+    value = row[condition.column]
+    if isinstance(condition, InInterval):
+        return condition.low < value <= condition.high
+    if isinstance(condition, NotEquals):
+        return value != condition.text
+    return value in (getattr(condition, "texts", None) or [condition.text])
+
+
+def slow_contributions(card, row):
+    """The weights that each rule adds, by its rank."""
+    rules = card.chunk(0)
+    contributions = {}
+    for position, item_ids in enumerate(rules.antecedents.to_lists()):
+        items = [card.vocabulary.items[item_id] for item_id in item_ids]
+        answers = {item.column: holds(item.condition, row) for item in items}
+        shares = card.info.classifier.if_unknown[position]
+        share = math.prod(shares[name] for name in sorted(answers) if answers[name] is None)
+        if False not in answers.values() and share > 0:
+            weights = rules.columns["weights"][position].tolist()
+            contributions[position + 1] = [round(weight * share * GRID) / GRID for weight in weights]
+    return contributions
+
+
+def assert_agrees_with_slow_scorer(card, row, ranks, scores):
+    contributions = slow_contributions(card, row)
+    assert ranks == list(contributions)
+    odds = [math.exp(sum(weights[label] for weights in contributions.values())) for label in range(len(scores))]
+    assert scores == pytest.approx([one / sum(odds) for one in odds], rel=1e-12)
+
+
+def output_of(card, dataset, **params):
+    outcome = run("predict", dataset, ruleset=card, ruleset_id="card", **params)
+    return pl.concat(outcome.output), outcome.result.warnings
+
+
+@pytest.mark.parametrize("classes", [("fraud", "honest"), ("a", "b", "c")])
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_with_gaps_are_scored_as_the_slow_scorer_does(seed, classes):
+    card = random_card(seed, classes)
+    rows = dirty_rows(seed, may_be_absent=True)
+    loaded = core.load_ruleset(exported(card, "rulemine"))
+    predictions = loaded.predict(rows)
+    assert any(prediction["rules"] for prediction in predictions)
+    assert predictions[:30] == [loaded.predict([row])[0] for row in rows[:30]]
+    for row, prediction in zip(rows, predictions, strict=True):
+        ranks = [rule["rank"] for rule in prediction["rules"]]
+        assert_agrees_with_slow_scorer(card, row, ranks, list(prediction["scores"].values()))
+        assert prediction["default"] == (not ranks)
+
+
+def test_a_data_set_is_scored_as_the_slow_scorer_does_in_batches_with_and_without_gaps(monkeypatch):
+    monkeypatch.setattr("core.rules.predict._MAX_BATCH_SIZE", 1)
+    card = random_card(4)
+    rows = dirty_rows(4, may_be_absent=False)
+    decisions = Predictor(card).decide_dataset(as_dataset(rows))
+    assert 0 < (decisions.shares < 1).sum() < len(decisions.rules.values) == len(decisions.shares)
+    for row, rules, scores in zip(rows, decisions.rules.to_lists(), decisions.scores.tolist(), strict=True):
+        assert_agrees_with_slow_scorer(card, row, [rule + 1 for rule in rules], scores)
+
+
+def test_without_if_unknown_an_unknown_value_meets_no_condition():
+    card = card_of([[bin_item(AGE, 30, 45)]], [[1, 0]], if_unknown=None)
+    (prediction,) = Predictor(card).predict_rows([{"age": None}])
+    assert prediction["default"]
+    assert prediction["scores"] == {"fraud": 0.5, "honest": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"if_unknown": []}, "an entry for each rule"),
+        ({"if_unknown": [{}]}, "own columns"),
+        ({"if_unknown": [{"age": 0.5, "job": 0.5}]}, "own columns"),
+        ({"if_unknown": [{"age": 1.5}]}, "out of range"),
+        ({"probabilities": False}, "no probabilities"),
+    ],
+)
+def test_an_import_refuses_shares_that_do_not_fit_the_rules(changes, fault):
+    card = card_of([[bin_item(AGE, 30, 45)]], [[1, 0]], [{"age": 0.5}])
+    info = card.info.model_copy(update={"classifier": card.info.classifier.model_copy(update=changes)})
+    with pytest.raises(InvalidInput, match=fault):
+        core.load_ruleset(exported(RuleSet.of(info, card.vocabulary, card.chunk(0)), "rulemine"))
