@@ -37,7 +37,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Where one class is rare, the objective `auto` makes `predict` answer it from well under a probability of a half.
     Give objective="accuracy" to have the likeliest class.
 
-    After `fit`, `rules_` is the rule set, which can be printed, saved and published.
+    `threshold` sets that probability, or chooses it on held-out rows by a goal such as {"budget": 0.05}. `folds`,
+    `group_column` and `time_column` say how rows are held out. The last two name columns of X, which no rule then uses.
+
+    After `fit`, `rules_` is the rule set, which can be printed, saved and published. `rules_.info["evaluation"]` says
+    how well it predicts.
 
     >>> model = RuleClassifier(method="cba").fit([["red"], ["red"], ["green"], ["green"]], ["stop", "stop", "go", "go"])
     >>> model.predict([["green"]]).tolist()
@@ -54,6 +58,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options: Mapping[str, Any] | None = None,
         objective: str = "auto",
         positive_class: Any = None,
+        threshold: float | Mapping[str, float] | None = None,
+        folds: int | None = None,
+        group_column: str | None = None,
+        time_column: str | None = None,
         discretize: Mapping[str, Any] | None = None,
         missing_as_value: bool = False,
         ignore_columns: Sequence[str] | None = None,
@@ -65,6 +73,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.options = options
         self.objective = objective
         self.positive_class = positive_class
+        self.threshold = threshold
+        self.folds = folds
+        self.group_column = group_column
+        self.time_column = time_column
         self.discretize = discretize
         self.missing_as_value = missing_as_value
         self.ignore_columns = ignore_columns
@@ -103,6 +115,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "options": self.options or {},
             "objective": self.objective,
             "positive_class": self.positive_class,
+            "threshold": self.threshold,
+            "folds": self.folds,
+            "group_column": self.group_column,
+            "time_column": self.time_column,
             "discretize": self.discretize,
             "missing_as_value": self.missing_as_value,
             "ignore_columns": self.ignore_columns or [],
@@ -134,7 +150,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 ColumnsByName(columns), {"categorical": list(self.categorical or ())}, progress=False
             )
         predictor = Predictor.of(ruleset)
-        decisions = predictor.decide(ruleset.vocabulary.encode(dataset._data.dataset).items)
+        decisions = predictor.decide_dataset(dataset._data.dataset)
         class_names = _class_names(self.classes_)
         return decisions, np.array([class_names.index(name) for name in predictor.classes])
 

@@ -4,7 +4,7 @@ A kind supplies a `Fit`. It calls `check_validation` at submission, `check_train
 `predict_fold` for each fold (usually in a shard), and at last `with_evaluation` on the classifier that it will store.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -59,7 +59,7 @@ class ValidationParams(SelectionParams):
         """The union would report a mistake twice, once for each form."""
         if value is None:
             return None
-        if isinstance(value, dict | ThresholdGoal):
+        if isinstance(value, Mapping | ThresholdGoal):
             return ThresholdGoal.model_validate(value)
         return TypeAdapter(Probability).validate_python(value)
 
@@ -314,8 +314,8 @@ def _warn_of_threshold(goal: float | ThresholdGoal, chosen: ChosenThreshold, not
     if isinstance(goal, ThresholdGoal) and goal.budget and share < MIN_BUDGET_USED * goal.budget:
         notices.add(
             "budget_underused",
-            f"The classifier flags only {share:.2%} of the training rows. Many rows have the same score, and a lower "
-            "threshold would exceed the budget.",
+            f"The classifier flags only {share:.2%} of the training rows. A lower threshold would exceed the budget "
+            "on them or on the held-out rows, as happens when many rows have the same score.",
         )
     elif share in (0, 1):
         detail = f"At the threshold {chosen.value:.4g}, the classifier gives every training row the same class."
