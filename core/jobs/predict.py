@@ -10,9 +10,12 @@ from pydantic import Field
 
 from core.budget import Budget
 from core.data.dataset import Dataset, varies_within_baskets
+from core.data.profile import Profile
 from core.data.ragged import Ragged
+from core.data.table import NameIndex
 from core.errors import InvalidInput
 from core.jobs.applying import ApplyParams, check_applies
+from core.jobs.checks import check_selection
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.selection import select_records
 from core.kernels import Array
@@ -21,7 +24,7 @@ from core.rules.gaps import gap_finder
 from core.rules.measures import MEASURES
 from core.rules.picking import pick
 from core.rules.predict import Predictor
-from core.rules.ruleset import RuleSet
+from core.rules.ruleset import RuleSet, RuleSetInfo
 
 CHUNK_RECORDS = 1 << 16
 
@@ -48,7 +51,12 @@ class PredictParams(ApplyParams):
 
 def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
     params = _with_default_ids(params, metadata)
-    params, info = check_applies(params, metadata, needs_target=False)
+    ruleset_id, info = metadata.ruleset(params.ruleset_id)
+    if _can_do_without_absent_columns(params, info, metadata.profile):
+        check_selection(params, metadata)
+        params = params.with_values(ruleset_id=ruleset_id)
+    else:
+        params, info = check_applies(params, metadata, needs_target=False)
     for name in params.id_names:
         if not metadata.profile.column(name, "id_column").per_record:
             raise varies_within_baskets(name, "id_column")
@@ -57,6 +65,27 @@ def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
     if params.by not in MEASURES:
         raise InvalidInput("unknown_measure", "by must be a measure, such as confidence or lift.")
     return params
+
+
+def _can_do_without_absent_columns(params: PredictParams, info: RuleSetInfo, profile: Profile) -> bool:
+    """Return whether the data set lacks some needed columns, and it is safe to take those as unknown.
+
+    It must have most of them, or it may be the wrong file. Each of its own columns must be one that the training or
+    the user has named, since any other may be a needed one under another name.
+    """
+    if info.classifier is None or info.classifier.if_unknown is None or not profile.is_table:
+        return False
+    n_absent = len(_absent_columns(info, profile.names))
+    n_present = len(info.columns) - n_absent
+    if not 0 < n_absent < n_present:
+        return False
+    trained_on = [distribution.column for distribution in info.distributions]
+    expected = NameIndex([*info.columns, *trained_on, info.target or "", *params.id_names])
+    return all(expected.get(column.name) is not None for column in profile.columns)
+
+
+def _absent_columns(info: RuleSetInfo, names: NameIndex) -> list[str]:
+    return [name for name in info.columns if names.get(name) is None]
 
 
 def _with_default_ids(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
@@ -79,6 +108,9 @@ def run(params: PredictParams, context: Context) -> Outcome:
     dataset = select_records(context.dataset, params, notices)
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
     if ruleset.info.classifier:
+        absent = _absent_columns(ruleset.info, dataset.table.names)
+        detail = "The data set lacks these columns, which the rules read. They were taken as unknown in every row."
+        notices.add("missing_columns", detail, len(absent), absent)
         predictor = Predictor(ruleset)
         find_gaps = gap_finder(ruleset.vocabulary, predictor.columns, dataset)
         answer = partial(_classify, predictor, params, find_gaps)
@@ -117,11 +149,14 @@ def _classify(
     decisions = predictor.decide(baskets, params.threshold, gaps)
     scores_by_class = dict(zip(predictor.classes, decisions.scores.T, strict=True))
     ranks = Ragged(decisions.rules.offsets, decisions.rules.values + 1)
+    gap_columns = Ragged.from_lengths(np.count_nonzero(gaps, axis=1), gaps.nonzero()[1])
     return {
         "label": pl.Series(predictor.classes).gather(decisions.labels),
         "scores": pl.DataFrame(scores_by_class).to_struct(),
         "default": decisions.rules.lengths == 0,
         "rules": ranks.to_series(),
+        "gaps": gap_columns.to_series(pl.Series(predictor.columns, dtype=pl.String)),
+        "reasons": predictor.explainer.as_series(decisions, gaps),
     }
 
 

@@ -1,7 +1,7 @@
 """Predictions from raw values. One row, a batch and a whole data set all end in `Predictor.decide`."""
 
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from core.kernels import Array
 from core.rules.decision import PROCEDURES, DecisionInputs, Decisions, sum_shares
 from core.rules.gaps import PartialRules, gap_finder
 from core.rules.matching import build_trie, match
+from core.rules.reasons import Explainer
 from core.rules.recommend import encode_baskets
 from core.rules.ruleset import RuleSet
 from core.rules.views import as_objects
@@ -23,7 +24,7 @@ from core.rules.views import as_objects
 # Every rule may fire for every basket, so baskets are decided in batches that bound the number of such pairs.
 _MAX_PAIRS_PER_BATCH = 1 << 22
 _MAX_BATCH_SIZE = 1 << 14
-_BYTES_PER_RULE = 2000  # a rough size with its JSON object, for the cache's accounts
+_BYTES_PER_RULE = 2500  # a rough size with its JSON object and its sentence, for the cache's accounts
 
 
 class _Remarks(NamedTuple):
@@ -213,18 +214,34 @@ class Predictor:
     def _rule_objects(self) -> list[dict[str, Any]]:
         return as_objects(self.ruleset, np.arange(len(self.rules)))
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.ruleset, self.rules, self._inputs, self._partial_rules)
+
     def _as_objects(self, decided: Decisions, remarks: list[_Remarks]) -> list[dict[str, Any]]:
         """Return each decision as a JSON object, with the rules that made it."""
+        rule_objects = self._rule_objects
         rows = zip(decided.labels.tolist(), decided.scores.tolist(), decided.rules.to_lists(), remarks, strict=True)
-        return [
-            {
-                "label": self.classes[label],
-                "scores": dict(zip(self.classes, scores, strict=True)),
-                "rules": [self._rule_objects[rule] for rule in rules],
-                "default": not rules,
-                "default_basis": None if rules else self.classifier.default_basis,
-                "unknown": row_remarks.unknown,
-                "missing": row_remarks.missing,
-            }
-            for label, scores, rules, row_remarks in rows
-        ]
+        predictions = []
+        for row, (label, scores, rules, row_remarks) in enumerate(rows):
+            gaps = row_remarks.gaps
+            if gaps is None or decided.shares is None:
+                reasons = self.explainer.as_objects(label, rules)
+            else:
+                offsets = decided.rules.offsets
+                shares = decided.shares[offsets[row] : offsets[row + 1]].tolist()
+                reasons = self.explainer.as_objects_with_gaps(label, dict(zip(rules, shares, strict=True)), gaps)
+            predictions.append(
+                {
+                    "label": self.classes[label],
+                    "scores": dict(zip(self.classes, scores, strict=True)),
+                    "rules": [rule_objects[rule] for rule in rules],
+                    "default": not rules,
+                    "default_basis": None if rules else self.classifier.default_basis,
+                    "unknown": row_remarks.unknown,
+                    "missing": row_remarks.missing,
+                    "gaps": list(compress(self.columns, gaps)) if gaps else [],
+                    "reasons": reasons,
+                }
+            )
+        return predictions

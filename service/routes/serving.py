@@ -128,19 +128,38 @@ class Unknown(OutputModel):
     value: str | None
 
 
+class Reason(OutputModel):
+    rank: int
+    """The rule's."""
+    text: str
+    points: float
+    """How far the rule moved the prediction towards the positive class, or without one towards the predicted class.
+
+    For a scorecard these are log-odds.
+    """
+    rate: float | None
+    """Of the training rows that the rule holds for, the share with the class that `text` names. null if it has none."""
+    share: float
+    """How much of the rule counted. It is 1 unless the rule depends on one of the `gaps`."""
+
+
 class Prediction(OutputModel):
     label: str
     scores: dict[str, float]
     rules: list[Rule]
-    """Those that decided."""
+    """Those that decided, including any that counted in part because of a gap."""
     default: bool
-    """No rule fired."""
+    """No rule counted, even in part."""
     default_basis: str | None
     """What the scores are then."""
     unknown: list[Unknown]
     """Columns and values that were never seen, or could not be read."""
     missing: list[str]
     """Needed columns that were absent. Send null for a value that is not known."""
+    gaps: list[str]
+    """The columns that some rule reads, and whose value is absent, null, unreadable or a category never seen."""
+    reasons: list[Reason]
+    """Up to three rules that moved the prediction most, the strongest first."""
 
 
 class Predictions(OutputModel):

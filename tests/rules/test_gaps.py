@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import math
 import random
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -11,16 +13,18 @@ import pytest
 
 import core
 from core.data.conditions import InInterval, IsMissing, NotEquals
-from core.data.items import Feature, bin_item, missing_item, set_item, value_item
+from core.data.items import Feature, bin_item, missing_item, product_item, set_item, value_item
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput
+from core.exports.tables import TABLE_FORMATS
 from core.rules.decision import GRID, Classifier, quantise
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
+from core.rules.sentences import item_in_words
 from tests.rules.support import exported
-from tests.support import read, run
+from tests.support import WEATHER, read, run
 
 CATEGORIES = {"job": ["clerk", "driver, heavy", "nurse"], "city": ["Oslo", "Rome"]}
 COLUMNS = ["job", "age", "income", "city"]
@@ -201,3 +205,110 @@ def test_an_import_refuses_shares_that_do_not_fit_the_rules(changes, fault):
     info = card.info.model_copy(update={"classifier": card.info.classifier.model_copy(update=changes)})
     with pytest.raises(InvalidInput, match=fault):
         core.load_ruleset(exported(RuleSet.of(info, card.vocabulary, card.chunk(0)), "rulemine"))
+
+
+@pytest.mark.parametrize("classes", [("fraud", "honest"), ("a", "b", "c")])
+def test_the_reasons_are_the_three_rules_with_the_most_points(classes):
+    card = random_card(5, classes)
+    rows = dirty_rows(5, may_be_absent=True)
+    predictions = Predictor(card).predict_rows(rows)
+    assert any(len(prediction["rules"]) > 3 for prediction in predictions)
+    for row, prediction in zip(rows, predictions, strict=True):
+        label = 0 if len(classes) == 2 else classes.index(prediction["label"])
+        points = {}
+        for rank, weights in slow_contributions(card, row).items():
+            points[rank] = weights[label] - np.mean(np.delete(weights, label))
+        strongest = sorted(points, key=lambda rank: -abs(points[rank]))[:3]
+        assert [reason["rank"] for reason in prediction["reasons"]] == strongest
+        for reason in prediction["reasons"]:
+            assert reason["points"] == pytest.approx(points[reason["rank"]], abs=1e-6)
+        assert set(prediction["gaps"]) == {name for name in COLUMNS if is_gap(row, name)}
+
+
+def test_a_reason_is_a_sentence_and_says_when_its_rule_counted_in_part():
+    antecedent = [bin_item(AGE, 30, 45), set_item(JOB, [0, 1])]
+    card = card_of([antecedent], [[2, 0]], [{"age": 0.25, "job": 0.5}])
+    rows = [{"age": 40, "job": "clerk"}, {"age": None, "job": "clerk"}, {}, {"age": None, "job": "nurse"}]
+    full, one_gap, two_gaps, failed = (prediction["reasons"] for prediction in Predictor(card).predict_rows(rows))
+    text = (
+        'age is over 30 and at most 45 and job is clerk or "driver, heavy": '
+        "verdict was fraud in 14% of these 200 training rows, against 6% of all."
+    )
+    assert full == [{"rank": 1, "text": text, "points": 2, "rate": 0.14, "share": 1}]
+    partial_text = f"age is unknown, so this rule counts for 25% of its points. If {text}"
+    assert one_gap == [{"rank": 1, "text": partial_text, "points": 0.5, "rate": 0.14, "share": 0.25}]
+    assert two_gaps[0]["text"].startswith("age and job are unknown, so this rule counts for 12% of")
+    assert failed == []
+
+
+def test_dates_and_products_are_put_into_words():
+    day = 86400
+    dates = bin_item(column_of("filed"), day, 2 * day)
+    assert item_in_words(dates, is_date=True) == "filed is after 1970-01-02 and no later than 1970-01-03"
+    assert item_in_words(product_item("85123A", "Lantern"), is_date=False) == "the basket has Lantern (85123A)"
+
+
+def assert_job_agrees_with_rows(card, rows):
+    output, _ = output_of(card, as_dataset(rows))
+    predictions = Predictor(card).predict_rows(rows)
+    for name in ("label", "scores", "default", "gaps", "reasons"):
+        assert output[name].to_list() == [prediction[name] for prediction in predictions]
+    return predictions
+
+
+@pytest.mark.parametrize("classes", [("fraud", "honest"), ("a", "b", "c")])
+def test_the_job_gives_the_gaps_and_reasons_that_single_rows_get(classes, monkeypatch):
+    monkeypatch.setattr("core.jobs.predict.CHUNK_RECORDS", 64)
+    predictions = assert_job_agrees_with_rows(random_card(6, classes), dirty_rows(6, may_be_absent=False))
+    assert any(reason["share"] < 1 for prediction in predictions for reason in prediction["reasons"])
+
+
+@pytest.mark.parametrize("method", ["cba", "cmar", "arc_pan", "rcbt"])
+def test_other_methods_give_reasons_whose_rates_are_those_of_the_training_rows(method):
+    rows = list(csv.DictReader(io.StringIO(WEATHER)))
+    ruleset = run("train", read(WEATHER)[0], target="play", method=method).ruleset
+    positive_class = ruleset.info.classifier.positive_class
+    predictions = assert_job_agrees_with_rows(ruleset, [*rows, rows[0] | {"outlook": None}])
+    assert predictions[-1]["gaps"] == ["outlook"]
+    assert any(prediction["reasons"] for prediction in predictions)
+
+    baskets = ruleset.vocabulary.encode(read(WEATHER)[0]).items.to_lists()
+    for prediction in predictions:
+        rules = {rule["rank"]: rule for rule in prediction["rules"]}
+        for reason in prediction["reasons"]:
+            antecedent = set(ruleset.chunk(0).antecedents.at(reason["rank"] - 1))
+            is_negated = rules[reason["rank"]].get("antecedent_negated", False)
+            fires = [antecedent.issubset(basket) != is_negated for basket in baskets]
+            hits = [row["play"] == positive_class for row in compress(rows, fires)]
+            assert reason["rate"] == pytest.approx(np.mean(hits))
+            assert reason["text"].startswith(("It is not true", "Not all")) == is_negated
+
+
+@pytest.mark.parametrize("file_format", TABLE_FORMATS)
+def test_each_format_holds_the_reasons_even_after_a_chunk_without_any(file_format, monkeypatch):
+    monkeypatch.setattr("core.jobs.predict.CHUNK_RECORDS", 1)
+    card = card_of([[bin_item(AGE, 30, 45)]], [[1, 0]], [{"age": 0.5}])
+    rows = [{"age": 20}, {"age": None}, {"age": 40}]
+    frames = run("predict", as_dataset(rows), ruleset=card, ruleset_id="card").output
+    readers = {"csv": pl.read_csv, "jsonl": pl.read_ndjson, "parquet": pl.read_parquet}
+    table = readers[file_format](b"".join(TABLE_FORMATS[file_format].write(frames)))
+    for name in ("gaps", "reasons"):
+        found = [json.loads(cell) for cell in table[name]] if file_format == "csv" else table[name].to_list()
+        assert found == [prediction[name] for prediction in Predictor(card).predict_rows(rows)]
+
+
+def test_the_job_takes_an_absent_column_as_a_gap_and_warns():
+    card = random_card(7)
+    rows = [{"job": "clerk", "age": 35, "city": "Rome"}, {"job": "nurse", "age": 60, "city": "Oslo"}]
+    output, warnings = output_of(card, as_dataset(rows), id_column="id")
+    assert [(warning.code, warning.examples) for warning in warnings] == [("missing_columns", ["income"])]
+    assert output["gaps"].to_list() == [["income"], ["income"]]
+    assert output["scores"].to_list() == [prediction["scores"] for prediction in Predictor(card).predict_rows(rows)]
+
+
+@pytest.mark.parametrize(
+    "row", [{"job": "clerk", "age": 35, "city": "Rome", "incme": 10}, {"job": "clerk", "age": 35}], ids=str
+)
+def test_the_job_refuses_a_file_with_a_misspelt_column_or_too_few(row):
+    with pytest.raises(InvalidInput, match="'income'"):
+        output_of(random_card(7), as_dataset([row]), id_column="id")
