@@ -5,6 +5,8 @@ The query has this shape:
     SELECT t.*,
     (SELECT <the decision> FROM <the row's values, read from their texts>) AS predicted_label
     FROM "input" AS t
+
+With `if_unknown`, the decision reads the share by which each rule counts, which `sql_gaps` computes from the values.
 """
 
 from collections import defaultdict
@@ -16,7 +18,8 @@ import numpy as np
 from core.data.conditions import ColumnCondition, HasProduct
 from core.errors import cannot_export
 from core.exports.selection import Selection
-from core.exports.sql_syntax import EVALUATE_ONCE, identifier, literal
+from core.exports.sql_gaps import list_of_gaps, row_gaps, rule_shares, share_alias, share_of_steps
+from core.exports.sql_syntax import EVALUATE_ONCE, chained, double, identifier, literal
 from core.exports.sql_values import TABLE_ALIAS, InputColumn, row_values, select_list
 from core.kernels import Array
 from core.rules.decision import GRID
@@ -24,7 +27,6 @@ from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet
 
 _ALWAYS = "1 = 1"
-_MAX_TERMS = 100  # in a sum without brackets, since SQLite limits how deep an expression may be
 
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
@@ -36,14 +38,6 @@ def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
         raise cannot_export("sql", f"cannot express how {classifier.method} decides", instead="rulemine")
     selection.check_unfiltered("sql")
     yield _Query(Predictor.of(ruleset)).text(selection.table).encode()
-
-
-def _sum(terms: Sequence[str]) -> str:
-    """Return the sum of integer expressions, in 64 bits, and in bracketed groups if there are many."""
-    if len(terms) > _MAX_TERMS:
-        groups = [terms[start : start + _MAX_TERMS] for start in range(0, len(terms), _MAX_TERMS)]
-        return _sum([f"({_sum(group)})" for group in groups])
-    return "\n      + ".join([f"CAST({terms[0]} AS BIGINT)", *terms[1:]])
 
 
 def _conditions_by_rule(predictor: Predictor) -> list[list[ColumnCondition]]:
@@ -59,6 +53,10 @@ def _conditions_by_rule(predictor: Predictor) -> list[list[ColumnCondition]]:
             conditions.append(condition)
         rules.append(conditions)
     return rules
+
+
+def _added_column(name: str, value: str, source: str) -> str:
+    return f"(SELECT {value}\n  FROM {source}\n) AS {name}"
 
 
 class _Query:
@@ -77,26 +75,37 @@ class _Query:
 
         vocabulary = predictor.ruleset.vocabulary
         features = [feature for feature in vocabulary.features if feature.name in conditions_by_column]
-        self.columns = {
-            feature.name: InputColumn(feature, place, conditions_by_column[feature.name], vocabulary.fold_case)
-            for place, feature in enumerate(features)
-        }
+        if_unknown = self.classifier.if_unknown
+        self.has_gaps = if_unknown is not None
+        self.columns = {}
+        for place, feature in enumerate(features):
+            conditions = conditions_by_column[feature.name]
+            self.columns[feature.name] = InputColumn(feature, place, conditions, vocabulary.fold_case, self.has_gaps)
 
-        # For each rule, the expression that is true where it fires.
-        self.antecedents = []
-        for conditions in rules:
-            predicates = [self.columns[condition.column].predicate(condition) for condition in conditions]
-            self.antecedents.append(" AND ".join(predicates) or _ALWAYS)
+        # For each rule, `antecedents` has the expression that is true where it fires. These read the subquery `source`.
+        if if_unknown is None:
+            self.source = row_values(list(self.columns.values()))
+            self.antecedents = [self._all_hold(conditions) for conditions in rules]
+        else:
+            self.source = rule_shares(rules, if_unknown, self.columns)
+            self.antecedents = [f"{share_alias(rule)} > 0" for rule in range(len(rules))]
+
+    def _all_hold(self, conditions: Sequence[ColumnCondition]) -> str:
+        predicates = [self.columns[condition.column].predicate(condition) for condition in conditions]
+        return " AND ".join(predicates) or _ALWAYS
 
     def text(self, table: str) -> str:
         """The whole query. The table's name may have a schema's in front, with a dot between."""
-        outputs = {}
+        added_columns = []
+        if self.has_gaps:
+            columns = list(self.columns.values())
+            added_columns.append(_added_column("predicted_gaps", list_of_gaps(columns), row_gaps(columns)))
         if self.classifier.probabilities and self.classifier.positive_class is not None:
-            outputs["predicted_score"] = self._probability(self.classifier.positive_class)
-        outputs["predicted_label"] = self._first_match() if self.classifier.procedure == "first_match" else self._vote()
+            score = self._probability(self.classifier.positive_class)
+            added_columns.append(_added_column("predicted_score", score, self.source))
+        label = self._first_match() if self.classifier.procedure == "first_match" else self._vote()
+        added_columns.append(_added_column("predicted_label", label, self.source))
 
-        readings = row_values(list(self.columns.values()))
-        added_columns = [f"(SELECT {value}\n  FROM {readings}\n) AS {name}" for name, value in outputs.items()]
         select = ",\n".join([f"SELECT {TABLE_ALIAS}.*", *added_columns])
         table_name = ".".join(map(identifier, table.split(".")))
         return (
@@ -151,27 +160,30 @@ class _Query:
 
         It is counted in whole steps of the weights' grid, so that ties fall as they do in the service.
         """
-        terms = [str(round(intercept * GRID))]
+        terms = [f"CAST({round(intercept * GRID)} AS BIGINT)"]
         for rule in rules:
             steps = round(weights[rule] * GRID)
-            if steps:
-                terms.append(f"CASE WHEN {self.antecedents[rule]} THEN {steps} ELSE 0 END")
-        return _sum(terms)
+            if not steps:
+                continue
+            if self.has_gaps:
+                terms.append(share_of_steps(steps, rule))
+            else:
+                terms.append(f"CASE WHEN {self.antecedents[rule]} THEN CAST({steps} AS BIGINT) ELSE 0 END")
+        return chained(terms, "+")
 
     def _probability(self, positive_class: str) -> str:
         """The positive class's probability. With two classes, softmax is the logistic function of the difference."""
         positive = self.predictor.classes.index(positive_class)
         negative = 1 - positive
-        default_score = f"CAST({self.classifier.default_scores[positive]!r} AS DOUBLE PRECISION)"
+        default_score = double(self.classifier.default_scores[positive])
         if not self.antecedents:
             return default_score
         intercepts = self.classifier.intercepts or [0.0, 0.0]
         weights = self.predictor.rules.columns["weights"]
-        log_odds_against = self._total_weight(
-            intercept=intercepts[negative] - intercepts[positive],
-            weights=weights[:, negative] - weights[:, positive],
-            rules=range(len(weights)),
-        )
+        rules = range(len(weights))
+        negative_sum = self._total_weight(intercepts[negative], weights[:, negative], rules)
+        positive_sum = self._total_weight(intercepts[positive], weights[:, positive], rules)
+        log_odds_against = f"{negative_sum}\n      - ({positive_sum})"
         probability = f"1 / (1 + exp(CAST({log_odds_against} AS DOUBLE PRECISION) / {GRID}))"
-        any_fires = self._any_fires(range(len(weights)))
+        any_fires = self._any_fires(rules)
         return f"CASE WHEN {any_fires} = 1\n    THEN {probability}\n    ELSE {default_score} END"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from core.data.condition_text import MISSING_TEXT
 from core.data.values import BOOLEANS, ValueIndex, value_key
-from core.exports.sql_syntax import Steps, literal, literals, replaced, type_in_sqlite
+from core.exports.sql_syntax import DIGITS, Steps, literal, literals, replaced, type_in_sqlite
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")
 _MAX_NESTED_REPLACEMENTS = 8
@@ -16,15 +16,15 @@ _SQLITE_BOOLEANS = {"1": "true", "0": "false"}
 class CategoryReader:
     """Turns a column's cells into keys, which are equal where the cells are the same category.
 
-    `categories` are all that were seen, and `tested` those that the rules name. The SQL has only the cases that the
-    latter need.
+    `categories` are all that were seen, and `tested` those that the query must recognise. The SQL has only the cases
+    that the latter need.
     """
 
     def __init__(self, categories: list[str], tested: Iterable[str], fold_case: bool) -> None:
         self._categories = categories
         self._fold_case = fold_case
         self._index = ValueIndex(categories, fold_case)
-        self._tested_keys = sorted({self._shared_key(category) for category in tested})
+        self._tested_keys = {self._shared_key(category) for category in tested}
 
         # Of two categories that are one value, the last gets every spelling but the other's own.
         last_by_key = {value_key(category, fold_case): category for category in categories}
@@ -51,10 +51,8 @@ class CategoryReader:
             spellings = [form for category in exact for form in _unicode_forms(category)]
             cases.append(f"WHEN {text} IN {literals(spellings)} THEN ' ' || {text}")
 
-        with_point = [f"{key}." for key in self._tested_keys if _WHOLE_NUMBER.fullmatch(key)]
-        if with_point:
-            is_whole_float = f"{text} LIKE '%0' AND rtrim({text}, '0') IN {literals(with_point)}"
-            cases.append(f"WHEN {is_whole_float} THEN rtrim(rtrim({text}, '0'), '.')")
+        if any(_WHOLE_NUMBER.fullmatch(key) for key in self._tested_keys):
+            cases.append(f"WHEN {_is_whole_float(text)} THEN rtrim(rtrim({text}, '0'), '.')")
 
         if any(key in BOOLEANS for key in self._tested_keys):
             cases.append(f"WHEN lower({text}) IN {literals(BOOLEANS)} THEN lower({text})")
@@ -92,6 +90,18 @@ class CategoryReader:
             some = dict(replacements[start : start + _MAX_NESTED_REPLACEMENTS])
             steps.add(str(i), where=(), **{f"text{i + 1}": replaced(f"text{i}", some)})
         return f"(WITH {', '.join(steps.entries)} SELECT lower(text{len(starts)}) FROM {steps.last_name})"
+
+
+def _is_whole_float(text: str) -> str:
+    """Return an expression for whether a text matches WHOLE_NUMBER_AS_FLOAT, as 501.0 does and 0042.0 does not."""
+    unsigned = f"ltrim({text}, '-')"
+    checks = [
+        f"{text} LIKE '%_.%0'",
+        f"{text} NOT LIKE '--%'",
+        f"rtrim(ltrim({unsigned}, '{DIGITS}'), '0') = '.'",
+        f"({unsigned} LIKE '0.%' OR substr({unsigned}, 1, 1) NOT IN ('0', '.'))",
+    ]
+    return " AND ".join(checks)
 
 
 def _unicode_forms(text: str) -> list[str]:

@@ -5,7 +5,7 @@ The two share no regular expressions and no function that finds one text in anot
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from core.data.table import WHITESPACE
 
@@ -14,6 +14,7 @@ from core.data.table import WHITESPACE
 EVALUATE_ONCE = "LIMIT 32767 OFFSET 0"
 
 DIGITS = "0123456789"
+_MAX_TERMS = 100  # without brackets, since SQLite limits how deep an expression may be
 
 # A backslash is an escape under one of Postgres's settings, and editors and drivers change control characters.
 _UNSAFE_CHARACTER = re.compile(r"([\\\x00-\x1f])")
@@ -40,6 +41,19 @@ def literal(text: str) -> str:
 def literals(texts: Iterable[str]) -> str:
     """Return a list of texts for IN."""
     return f"({', '.join(map(literal, texts))})"
+
+
+def double(number: float) -> str:
+    """Return an expression for a float. Postgres would take the bare digits for an exact decimal."""
+    return f"CAST({float(number)!r} AS DOUBLE PRECISION)"
+
+
+def chained(terms: Sequence[str], operator: str) -> str:
+    """Return the terms with an associative operator between them, in bracketed groups if there are many."""
+    if len(terms) > _MAX_TERMS:
+        groups = [terms[start : start + _MAX_TERMS] for start in range(0, len(terms), _MAX_TERMS)]
+        return chained([f"({chained(group, operator)})" for group in groups], operator)
+    return f"\n      {operator} ".join(terms)
 
 
 # The entry of a WITH clause that `trimmed` needs.

@@ -1,8 +1,9 @@
 """SQL that reads a row's values as a prediction does, and tests conditions on them.
 
 Every column is read from its text, so that it may have any type. A column has a place in the query, which numbers its
-aliases: t0 is its text, v0 its value, and m0 whether it is missing. The long way to read a number or a date is written
-once for all the columns with one notation. Their cells go through it as rows, and come back as r0, r1 and so on.
+aliases: t0 is its text, v0 its value, m0 whether it is missing, and g0 whether it is a gap. The long way to read a
+number or a date is written once for all the columns with one notation. Their cells go through it as rows, and come back
+as r0, r1 and so on.
 """
 
 import math
@@ -10,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from core.data.column_encoder import MISSING_NUMBERS
-from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import ColumnCondition, Equals, InInterval, InSet, IsMissing, NotEquals
 from core.data.items import Feature
 from core.data.notation import format_number
 from core.exports.sql_categories import CategoryReader
@@ -26,18 +27,30 @@ def select_list(entries: Iterable[str]) -> str:
 
 
 class InputColumn:
-    """A column of the table that is scored. `conditions` are those that the rules put on it."""
+    """A column of the table that is scored. `conditions` are those that the rules put on it.
 
-    def __init__(self, feature: Feature, place: int, conditions: Sequence[ColumnCondition], fold_case: bool) -> None:
+    With `finds_gaps`, the query tells every category that training saw from one that it did not.
+    """
+
+    def __init__(
+        self,
+        feature: Feature,
+        place: int,
+        conditions: Sequence[ColumnCondition],
+        fold_case: bool,
+        finds_gaps: bool = False,
+    ) -> None:
         self.feature = feature
         self.place = place
         self.source = f"{TABLE_ALIAS}.{identifier(feature.name)}"
         self._text = f"t{place}"
         self._value = f"v{place}"
         self._is_missing = f"m{place}"
+        self.is_gap = f"g{place}"
         self._needs_missing = any(isinstance(condition, IsMissing) for condition in conditions)
-        tested = [condition.text for condition in conditions if isinstance(condition, Equals | NotEquals)]
-        self._categories = CategoryReader(feature.values or [], tested, fold_case)
+        seen = feature.values or []
+        tested = seen if finds_gaps else _categories_in(conditions)
+        self._categories = CategoryReader(seen, tested, fold_case)
 
     def select_text(self) -> str:
         """Return the entry of a select list for the column's text. Only a category's is trimmed."""
@@ -57,6 +70,14 @@ class InputColumn:
             entries.append(f"COALESCE(lower({trimmed(self._text)}), '') IN {markers} AS {self._is_missing}")
         return entries
 
+    def select_is_gap(self) -> str:
+        """Return the entry of a select list for whether the value is missing, unreadable or an unseen category."""
+        if self.feature.type != "nominal":
+            return f"{self._value} IS NULL AS {self.is_gap}"
+        if not self.feature.values:
+            return f"1 = 1 AS {self.is_gap}"
+        return f"({self._value} IS NULL OR NOT {self._is_one_of(self.feature.values)}) AS {self.is_gap}"
+
     def predicate(self, condition: ColumnCondition) -> str:
         """Return an expression that is true where the column meets the condition."""
         match condition:
@@ -66,7 +87,12 @@ class InputColumn:
                 return self._in_interval(condition)
             case Equals() | NotEquals():
                 return self._comparison(condition)
-        raise NotImplementedError(f"the operator {condition.operator} has no SQL")
+            case InSet():
+                return self._is_one_of(condition.texts)
+
+    def _is_one_of(self, categories: Iterable[str]) -> str:
+        keys = [key for category in categories for key in self._categories.keys(category)]
+        return f"{self._value} IN {literals(keys)}"
 
     def _in_interval(self, interval: InInterval) -> str:
         bounds = []
@@ -91,6 +117,17 @@ class InputColumn:
         if self.feature.type == "date":
             return f"{format_number(number)} /* {format_number(number, is_date=True)} */"
         return repr(float(number))
+
+
+def _categories_in(conditions: Iterable[ColumnCondition]) -> list[str]:
+    """Return the texts that the conditions name."""
+    texts = []
+    for condition in conditions:
+        if isinstance(condition, Equals | NotEquals):
+            texts.append(condition.text)
+        elif isinstance(condition, InSet):
+            texts.extend(condition.texts)
+    return texts
 
 
 def row_values(columns: Sequence[InputColumn]) -> str:

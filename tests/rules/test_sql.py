@@ -1,5 +1,6 @@
 """The scoring query gives the predictor's answers, in Postgres and in SQLite, whatever the cells hold."""
 
+import json
 import math
 import random
 import sqlite3
@@ -14,7 +15,7 @@ import psycopg
 import pytest
 
 import rulemine
-from core.data.conditions import Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import Equals, InInterval, InSet, IsMissing, NotEquals
 from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.table import WHITESPACE
@@ -25,6 +26,7 @@ from core.exports.sql_values import InputColumn, row_values
 from core.rules.decision import Classifier
 from core.rules.predict import Predictor
 from core.rules.ruleset import COUNTS, Rules, RuleSet, RuleSetInfo
+from tests.rules.scorecards import random_row, random_scorecard, scorecard_of
 from tests.rules.support import exported
 
 ODD_CELLS = [
@@ -276,7 +278,59 @@ def test_the_query_gives_the_predictors_answers(connections, tmp_path, method, l
             assert [row[-1] for row in found] == [prediction["label"] for prediction in predictions]
             if ruleset.info.classifier.probabilities:
                 positive = ruleset.info.classifier.positive_class
-                assert [row[0] for row in found] == pytest.approx([p["scores"][positive] for p in predictions])
+                assert [row[-2] for row in found] == pytest.approx([p["scores"][positive] for p in predictions])
+
+
+def check_scorecard(database, ruleset, rows):
+    """Compare every column that the query adds, and return the predictions."""
+    predictions = Predictor(ruleset).predict_rows(rows)
+    found = run(database, exported(ruleset, "sql").decode(), rows)
+    positive = ruleset.info.classifier.positive_class
+    for row, added, prediction in zip(rows, found, predictions, strict=True):
+        expected = [prediction["label"]]
+        if positive is not None:
+            # This is far less than a step of the weights' grid, so shares must be rounded in the same way.
+            expected.insert(0, pytest.approx(prediction["scores"][positive], rel=1e-12, abs=0))
+        if ruleset.info.classifier.if_unknown is not None:
+            assert json.loads(added[0]) == prediction["gaps"], row
+            added = added[1:]
+        assert list(added) == expected, row
+    return predictions
+
+
+@pytest.mark.parametrize(("seed", "classes"), [(0, "ab"), (1, "ab"), (2, "abc")])
+@pytest.mark.parametrize("has_shares", [True, False])
+def test_a_scorecard_of_sets_ranges_and_gaps_gives_the_predictors_answers(database, seed, classes, has_shares):
+    rng = random.Random(seed)
+    ruleset = random_scorecard(rng, classes, has_shares, fold_case=seed == 1)
+    predictions = check_scorecard(database, ruleset, [random_row(rng) for _ in range(200)])
+    assert {prediction["label"] for prediction in predictions} == set(classes)
+    if has_shares:
+        assert {0, 1, 2, 3} <= {len(prediction["gaps"]) for prediction in predictions}
+
+
+@pytest.mark.parametrize(("threshold", "labels"), [(0.2, "bbb"), (0.4, "abb"), (0.55, "aab"), (0.9, "aaa")])
+def test_a_stored_threshold_decides_even_where_no_rule_fires(database, threshold, labels):
+    rules = [([InInterval("x", 5, math.inf)], [0, 2], {"x": 0.5})]
+    offsets = [0, math.log((1 - threshold) / threshold)]
+    ruleset = scorecard_of([Feature("x", "numeric")], rules, intercepts=[1, 0], offsets=offsets)
+    predictions = check_scorecard(database, ruleset, [{"x": "1"}, {"x": None}, {"x": "9"}])  # 0.27, 0.5 and 0.73
+    assert [prediction["label"] for prediction in predictions] == list(labels)
+
+
+def test_a_scorecard_may_have_no_rules(database):
+    ruleset = scorecard_of([Feature("x", "numeric")], [], intercepts=[0, 1])
+    assert check_scorecard(database, ruleset, [{"x": "1"}])[0]["label"] == "b"
+
+
+def test_thousands_of_seen_categories_are_told_from_unseen_ones(database):
+    codes = [str(code) for code in range(10_000, 20_000, 2)]
+    rules = [([InSet("zip", tuple(codes[:500]))], [0, 2], {"zip": 0.1})]
+    ruleset = scorecard_of([Feature("zip", "nominal", values=codes)], rules, intercepts=[1, 0])
+    assert len(exported(ruleset, "sql")) < 4 * len(repr(codes))
+    rows = [{"zip": f"{code}{ending}"} for code in range(10_000, 20_000, 101) for ending in ("", ".0")]
+    predictions = check_scorecard(database, ruleset, rows)
+    assert len({prediction["scores"]["b"] for prediction in predictions}) == 3
 
 
 def first_match(features, conditions, fold_case=False):
@@ -319,7 +373,7 @@ def test_a_category_is_found_however_it_is_spelled(database, fold_case, more):
     categories += ["Щедрый выбор", "İzmir", "a\\", "\\'; --", "100%", "%s", "a\r\nb", *more]
     conditions = [Equals("x", category) for category in categories] + [IsMissing("x"), NotEquals("x", "Tea")]
     ruleset = first_match([Feature("x", "nominal", values=categories)], conditions, fold_case)
-    cells = [*ODD_CELLS, "42", "1.5", "1", "0", "501.", "5010", "-0.0"]
+    cells = [*ODD_CELLS, "42", "1.5", "1", "0", "501.", "5010", "-0.0", "--7.0", "-7.00", "00.0", ".0", "-.0", "5.01.0"]
     for category in categories:
         cells += [category, category.upper(), category.lower(), f"\u00a0{category}\r", f"{category}.0", f"{category}0"]
         cells.append(unicodedata.normalize("NFD", category))
