@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from core.data.conditions import Condition, Equals, HasProduct, NotEquals
+from core.data.conditions import Condition, Equals, HasProduct, InSet, NotEquals
 from core.data.items import Feature
 from core.data.ragged import Ragged
 from core.errors import cannot_export, quote
@@ -48,6 +48,8 @@ def _texts_of(ruleset: RuleSet) -> Iterator[str]:
         yield item.label or ""
         if isinstance(item.condition, Equals | NotEquals):
             yield item.condition.text
+        elif isinstance(item.condition, InSet):
+            yield from item.condition.texts
     yield from ruleset.info.columns
     yield ruleset.info.target or ""
 

@@ -5,12 +5,13 @@ is one step of `core.data.column_encoder`. Regular expressions keep to what Java
 """
 
 import math
+import re
 import sys
 from collections.abc import Collection, Iterator
 
 from core.data.column_encoder import MISSING_NUMBERS
 from core.data.condition_text import MISSING_TEXT
-from core.data.conditions import ColumnCondition, Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import ColumnCondition, Equals, InInterval, InSet, IsMissing, NotEquals
 from core.data.items import Feature
 from core.data.notation import GROUP_MARKS, NUMBER_PATTERNS, UNDECORATE
 from core.data.table import WHITESPACE
@@ -18,6 +19,8 @@ from core.data.values import BOOLEANS, WHOLE_NUMBER_AS_FLOAT, value_key
 from core.exports.pmml_xml import element
 
 _PLAIN_NUMBER = r"^ *[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *\z"
+# Scorers differ in how they read these in an Array.
+_UNSAFE_IN_ARRAY = re.compile(r'["\\\r\n\t]|\]\]>')
 _INFINITY = "1e999"
 _EXACT_SPELLING = "(as spelled)"
 
@@ -87,7 +90,7 @@ class InputField:
         raise NotImplementedError
 
     def predicates(self, condition: ColumnCondition) -> list[str]:
-        """Return the SimplePredicates that together say the same as the condition."""
+        """Return the predicates that together say the same as the condition."""
         match condition:
             case IsMissing():
                 return [element("SimplePredicate", field=self._name("text"), operator="isMissing")]
@@ -99,7 +102,17 @@ class InputField:
                 return [self._comparison("equal", self._operand(condition))]
             case NotEquals():
                 return [self._comparison("notEqual", self._operand(condition))]
-        raise NotImplementedError(f"the operator {condition.operator} has no PMML")
+            case InSet():
+                return [self._set_predicate(condition)]
+
+    def _set_predicate(self, condition: InSet) -> str:
+        operands = [str(self._operand(Equals(condition.column, text))) for text in condition.texts]
+        if any(_UNSAFE_IN_ARRAY.search(operand) for operand in operands):
+            comparisons = [self._comparison("equal", operand) for operand in operands]
+            return element("CompoundPredicate", comparisons, booleanOperator="or")
+        quoted = " ".join(f'"{operand}"' for operand in operands)
+        array = element("Array", [f"<![CDATA[{quoted}]]>"], n=len(operands), type="string")
+        return element("SimpleSetPredicate", [array], field=self._name("value"), booleanOperator="isIn")
 
     def _operand(self, condition: Equals | NotEquals) -> str | float | None:
         raise NotImplementedError

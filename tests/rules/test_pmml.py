@@ -6,7 +6,7 @@ import random
 import pytest
 from lxml import etree
 
-from core.data.conditions import Equals, InInterval, IsMissing, NotEquals
+from core.data.conditions import Equals, InInterval, InSet, IsMissing, NotEquals
 from core.data.items import Feature
 from core.errors import InvalidInput
 from core.jobs.examples import customers_csv, orders_csv
@@ -153,7 +153,15 @@ def categories(values, fold_case=False):
     return decision_list(Feature("x", "nominal", values=values), conditions, fold_case), dirty_rows(CATEGORIES)
 
 
+def sets():
+    groups = [("501.0", "Café", "a b", "x, <y>"), ("True", 'say "no"', "z\\"), ("0042", "]]>")]
+    values = [value for group in groups for value in group]
+    ruleset = decision_list(Feature("x", "nominal", values=[*values, "tea"]), [InSet("x", group) for group in groups])
+    return ruleset, dirty_rows([*CATEGORIES, *values, "a", "b"])
+
+
 CASES = {
+    "sets": sets,
     "decimal point": lambda: numbers("."),
     "decimal comma": lambda: numbers(","),
     "categories": lambda: categories(["false", "Tea", "tea", "True", "501.0", "0042", "42", "<a&b>", "N/A"]),
