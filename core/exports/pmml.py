@@ -1,6 +1,7 @@
-"""PMML 4.4: a RuleSetModel of a first-match classifier, and an AssociationModel of other rules.
+"""PMML 4.4: a RuleSetModel of a first-match classifier, and an AssociationModel of rules that do not classify.
 
-The document is written a line at a time, because it can hold a million rules.
+A scorecard's RegressionModel comes from `pmml_scorecard`. The document is written a line at a time, because it can hold
+a million rules.
 """
 
 import re
@@ -15,6 +16,7 @@ from core.data.items import Feature
 from core.data.ragged import Ragged
 from core.errors import cannot_export, quote
 from core.exports.pmml_fields import InputField, make_field
+from core.exports.pmml_scorecard import RegressionModel
 from core.exports.pmml_xml import element, start_tag
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
@@ -50,6 +52,10 @@ def _texts_of(ruleset: RuleSet) -> Iterator[str]:
             yield item.condition.text
         elif isinstance(item.condition, InSet):
             yield from item.condition.texts
+    if ruleset.info.classifier and ruleset.info.classifier.if_unknown is not None:
+        for feature in ruleset.vocabulary.features:
+            if feature.name in ruleset.info.columns:
+                yield from feature.values or []
     yield from ruleset.info.columns
     yield ruleset.info.target or ""
 
@@ -59,7 +65,7 @@ def _document(ruleset: RuleSet, selection: Selection) -> Iterator[str]:
     yield '<PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4">'
     yield element("Header", [element("Application", name="rulemine", version=version("rulemine"))])
     if ruleset.info.classifier:
-        yield from _rule_set_model(Predictor.of(ruleset), selection)
+        yield from _classifier_model(Predictor.of(ruleset), selection)
     else:
         yield from _association_model(ruleset, selection)
     yield "</PMML>"
@@ -162,7 +168,7 @@ def _categorical_field(name: str | None, values: Sequence[str] = ()) -> str:
     return element("DataField", values, name=name, optype="categorical", dataType="string")
 
 
-def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]:
+def _classifier_model(predictor: Predictor, selection: Selection) -> Iterator[str]:
     """Yield the data dictionary and the model of a classifier."""
     info = predictor.ruleset.info
     classifier = predictor.classifier
@@ -178,10 +184,20 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
     yield _categorical_field(info.target, [element("Value", value=name) for name in predictor.classes])
     yield "</DataDictionary>"
 
-    yield start_tag("RuleSetModel", functionName="classification", algorithmName=classifier.method)
     mining_fields = [element("MiningField", name=feature.name, invalidValueTreatment="asIs") for feature in features]
     mining_fields.append(element("MiningField", name=info.target, usageType="target"))
-    yield element("MiningSchema", mining_fields)
+    mining_schema = element("MiningSchema", mining_fields)
+    if classifier.procedure == "first_match":
+        yield from _rule_set_model(predictor, fields, mining_schema)
+    else:
+        yield from RegressionModel(predictor, fields).lines(mining_schema)
+
+
+def _rule_set_model(predictor: Predictor, fields: dict[str, InputField], mining_schema: str) -> Iterator[str]:
+    """Yield the model of a classifier whose first matching rule decides."""
+    classifier = predictor.classifier
+    yield start_tag("RuleSetModel", functionName="classification", algorithmName=classifier.method)
+    yield mining_schema
     yield "<LocalTransformations>"
     for field in fields.values():
         yield from field.derived_fields()
@@ -189,7 +205,7 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
     default_label = predictor.classes.index(classifier.default_class)
     yield start_tag(
         "RuleSet",
-        recordCount=info.n_rows,
+        recordCount=predictor.ruleset.info.n_rows,
         defaultScore=classifier.default_class,
         defaultConfidence=classifier.default_scores[default_label],
     )
@@ -199,11 +215,12 @@ def _rule_set_model(predictor: Predictor, selection: Selection) -> Iterator[str]
 
 
 def _check_expressible(predictor: Predictor, features: Sequence[Feature]) -> None:
-    """Refuse a classifier that a RuleSetModel cannot hold, and name a format that can."""
+    """Refuse a classifier that neither model can hold, and name a format that can."""
     classifier = predictor.classifier
     takes_baskets = predictor.ruleset.info.takes_baskets
     instead = "rulemine" if takes_baskets or classifier.procedure == "mean" else "sql"
-    if classifier.procedure != "first_match":
+    is_scorecard = classifier.procedure == "sum" and classifier.probabilities
+    if classifier.procedure != "first_match" and not is_scorecard:
         raise cannot_export("pmml", f"has no rules that vote, as those of {classifier.method} do", instead)
     if takes_baskets or any(feature.type == "date" for feature in features):
         raise cannot_export("pmml", "classifies by numbers and categories, not by baskets or dates", instead)

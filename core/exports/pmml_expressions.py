@@ -1,8 +1,11 @@
 """PMML's expressions, as text. Regular expressions keep to what Java and PCRE share."""
 
+import re
 from collections.abc import Collection
 
 from core.exports.pmml_xml import element
+
+_BREAKS_CONSTANT = re.compile(r"\]\]>|[\r\n]")  # ends a CDATA section, or is changed by an XML parser
 
 
 def apply(function: str, *arguments: str) -> str:
@@ -10,7 +13,7 @@ def apply(function: str, *arguments: str) -> str:
 
 
 def text_constant(text: str) -> str:
-    """Return a constant. A user's text must go through `by_codes` first."""
+    """Return a constant. A user's text must go through `by_codes` first, or be given to `is_in`."""
     return _constant(text, "string")
 
 
@@ -36,7 +39,18 @@ def if_else(condition: str, then: str, otherwise: str | None = None) -> str:
 
 
 def is_in(value: str, texts: Collection[str]) -> str:
-    return apply("isIn", value, *map(text_constant, sorted(texts)))
+    """Return an expression for whether the value is one of these texts, which may be a user's."""
+    plain_texts = {text for text in texts if not _BREAKS_CONSTANT.search(text)}
+    other_texts = set(texts) - plain_texts
+    tests = []
+    if plain_texts:
+        tests.append(apply("isIn", value, *map(text_constant, sorted(plain_texts))))
+    if other_texts:
+        choices = "|".join(map(by_codes, sorted(other_texts)))
+        tests.append(matches(value, rf"^(?:{choices})\z"))
+    if len(tests) > 1:
+        return apply("or", *tests)
+    return tests[0] if tests else _constant("false", "boolean")
 
 
 def matches(value: str, pattern: str) -> str:

@@ -7,7 +7,7 @@ is one step of `core.data.column_encoder`.
 import math
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from core.data.column_encoder import MISSING_NUMBERS
 from core.data.condition_text import MISSING_TEXT
@@ -37,6 +37,13 @@ _INFINITY = "1e999"
 _EXACT_SPELLING = "(as spelled)"
 
 
+def unused_name(name: str, taken_names: Collection[str]) -> str:
+    """Return the name, with as many underscores in front as make it differ from those that are taken."""
+    while name in taken_names:
+        name = f"_{name}"
+    return name
+
+
 class InputField:
     """A column of the rows that are scored. `taken_names` are those that no derived field may have."""
 
@@ -64,8 +71,46 @@ class InputField:
             case InSet():
                 return [self._set_predicate(condition)]
 
+    def known_field(self, allows_unseen: bool) -> str:
+        """Return the DerivedField that `test` and `is_gap` read. It is the value, and is missing at a gap."""
+        value = self._reference("value")
+        if self.feature.type != "nominal":
+            return self._derive("known", value, source=value, data_type="double")
+        if allows_unseen:
+            return self._derive("known", value, source=value)
+        was_seen = is_in(value, self._category_operands(self.feature.values or []))
+        return self._derive("known", if_else(was_seen, value), source=value)
+
+    def is_gap(self) -> str:
+        """Return an expression for whether the value is missing, unreadable or an unseen category."""
+        return apply("isMissing", self._reference("known"))
+
+    def test(self, condition: ColumnCondition) -> str:
+        """Return an expression for whether the condition holds. At a gap, only that of IsMissing has a value."""
+        value = self._reference("known")
+        match condition:
+            case IsMissing():
+                return apply("isMissing", self._reference("text"))
+            case InInterval():
+                ends = [("greaterThan", condition.low), ("lessOrEqual", condition.high)]
+                bounds = [apply(name, value, number_constant(float(end))) for name, end in ends if math.isfinite(end)]
+                if len(bounds) > 1:
+                    return apply("and", *bounds)
+                return bounds[0] if bounds else apply("isNotMissing", value)
+            case Equals() | NotEquals():
+                if condition.number is None:
+                    is_equal = is_in(value, self._category_operands([condition.text]))
+                else:
+                    is_equal = apply("equal", value, number_constant(float(condition.number)))
+                return is_equal if isinstance(condition, Equals) else apply("not", is_equal)
+            case InSet():
+                return is_in(value, self._category_operands(condition.texts))
+
+    def _category_operands(self, categories: Iterable[str]) -> list[str]:
+        return [str(self._operand(Equals(self.feature.name, category))) for category in categories]
+
     def _set_predicate(self, condition: InSet) -> str:
-        operands = [str(self._operand(Equals(condition.column, text))) for text in condition.texts]
+        operands = self._category_operands(condition.texts)
         if any(_UNSAFE_IN_ARRAY.search(operand) for operand in operands):
             comparisons = [self._comparison("equal", operand) for operand in operands]
             return element("CompoundPredicate", comparisons, booleanOperator="or")
@@ -81,10 +126,7 @@ class InputField:
 
     def _name(self, step: str) -> str:
         """Return the name of a step's field, such as text(age)."""
-        name = f"{step}({self.feature.name})"
-        while name in self._taken_names:
-            name = f"_{name}"
-        return name
+        return unused_name(f"{step}({self.feature.name})", self._taken_names)
 
     def _reference(self, step: str) -> str:
         return element("FieldRef", field=self._name(step))

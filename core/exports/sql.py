@@ -9,14 +9,14 @@ The query has this shape:
 With `if_unknown`, the decision reads the share by which each rule counts, which `sql_gaps` computes from the values.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
-from core.data.conditions import ColumnCondition, HasProduct
+from core.data.conditions import ColumnCondition
 from core.errors import cannot_export
+from core.exports.antecedents import by_column, conditions_by_rule
 from core.exports.selection import Selection
 from core.exports.sql_gaps import list_of_gaps, row_gaps, rule_shares, share_alias, share_of_steps
 from core.exports.sql_syntax import EVALUATE_ONCE, chained, double, identifier, literal
@@ -40,21 +40,6 @@ def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
     yield _Query(Predictor.of(ruleset)).text(selection.table).encode()
 
 
-def _conditions_by_rule(predictor: Predictor) -> list[list[ColumnCondition]]:
-    """Return the conditions in each rule's antecedent."""
-    items = predictor.ruleset.vocabulary.items
-    rules = []
-    for item_ids in predictor.rules.antecedents.to_lists():
-        conditions = []
-        for item_id in item_ids:
-            condition = items[item_id].condition
-            if isinstance(condition, HasProduct):
-                raise ValueError("a product is not a column of a table")
-            conditions.append(condition)
-        rules.append(conditions)
-    return rules
-
-
 def _added_column(name: str, value: str, source: str) -> str:
     return f"(SELECT {value}\n  FROM {source}\n) AS {name}"
 
@@ -68,10 +53,8 @@ class _Query:
         self.class_literals = [literal(name) for name in predictor.classes]
         self.default_literal = literal(self.classifier.default_class)
 
-        rules = _conditions_by_rule(predictor)
-        conditions_by_column = defaultdict(list)
-        for condition in chain.from_iterable(rules):
-            conditions_by_column[condition.column].append(condition)
+        rules = conditions_by_rule(predictor)
+        conditions_by_column = by_column(chain.from_iterable(rules))
 
         vocabulary = predictor.ruleset.vocabulary
         features = [feature for feature in vocabulary.features if feature.name in conditions_by_column]

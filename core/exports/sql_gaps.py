@@ -4,12 +4,12 @@ A column is a gap if its value is missing, unreadable, or a category that traini
 rule has the alias f0, that of the second f1, and so on. It is 1 where a rule holds, and 0 where it fails.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import orjson
 
 from core.data.conditions import ColumnCondition, IsMissing
+from core.exports.antecedents import by_column
 from core.exports.sql_syntax import EVALUATE_ONCE, chained, double, literal
 from core.exports.sql_values import InputColumn, row_values, select_list
 
@@ -59,19 +59,14 @@ def _share(
     conditions: Sequence[ColumnCondition], shares: Mapping[str, float], columns: Mapping[str, InputColumn]
 ) -> str:
     """Return the product of a factor for each of a rule's columns, in the order in which a prediction multiplies."""
-    conditions_by_column = defaultdict(list)
-    for condition in conditions:
-        conditions_by_column[condition.column].append(condition)
-    factors = [
-        _factor(columns[name], conditions_by_column[name], shares[name]) for name in sorted(conditions_by_column)
-    ]
+    factors = [_factor(columns[name], group, shares[name]) for name, group in by_column(conditions).items()]
     return "\n      * ".join([double(1.0), *factors])
 
 
 def _factor(column: InputColumn, conditions: Sequence[ColumnCondition], share: float) -> str:
     """Return an expression that is the share where the column is a gap, and otherwise 1 if the conditions hold."""
     holds = " AND ".join(column.predicate(condition) for condition in conditions)
-    if any(isinstance(condition, IsMissing) for condition in conditions):
+    if all(isinstance(condition, IsMissing) for condition in conditions):
         # A table's column is never absent, so it is always known whether its value is missing.
         return f"CASE WHEN {holds} THEN 1 ELSE 0 END"
     return f"CASE WHEN {column.is_gap} THEN {double(share)} WHEN {holds} THEN 1 ELSE 0 END"

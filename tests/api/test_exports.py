@@ -84,12 +84,13 @@ def check_sql(api, databases, rows, method, **params):
     query, predictions = exported(api, model, "sql").decode(), api.predict(model, *rows)
     assert len({prediction["label"] for prediction in predictions}) > 1
     typed = {c["name"]: {"numeric": "REAL", "date": "DATE"}.get(c["type"], "TEXT") for c in dataset["columns"]}
-    positive = ok(api.get(f"/v1/rulesets/{model['ruleset_id']}"))["classifier"]["positive_class"]
+    classifier = ok(api.get(f"/v1/rulesets/{model['ruleset_id']}"))["classifier"]
+    positive = classifier["positive_class"]
     for connection in databases:
         for types in ({}, typed | {"flag": "BOOLEAN"}):
             found = scored(connection, query, rows, types)
             assert [row[-1] for row in found] == [prediction["label"] for prediction in predictions]
-            if len(found[0]) == len(rows[0]) + 2:
+            if classifier["probabilities"] and positive is not None:
                 assert [row[-2] for row in found] == pytest.approx([p["scores"][positive] for p in predictions])
 
 
@@ -192,12 +193,12 @@ def test_a_sheet_holds_the_rules_and_no_formula(local, hostile):
 
 def test_a_format_that_cannot_hold_a_rule_set_names_one_that_can(local, hostile):
     customers = local.upload(customers_csv())
-    scorecard, negated = (local.run("train", customers, target="churned", method=m) for m in ("scorecard", "arc_pan"))
+    voting, negated = (local.run("train", customers, target="churned", method=m) for m in ("cmar", "arc_pan"))
     bell = local.run("apriori", local.upload([["a\a", "b"]]), min_count=1)
-    for result, format in ((hostile, "sql"), (scorecard, "pmml"), (negated, "sql"), (negated, "pmml"), (bell, "pmml")):
+    for result, format in ((hostile, "sql"), (voting, "pmml"), (negated, "sql"), (negated, "pmml"), (bell, "pmml")):
         detail = problem(export(local, result, format), 422, "unsupported_format")
         assert exported(local, result, detail.partition("format=")[2].rstrip("."))
-    problem(export(local, scorecard, "rulemine", min_lift=2), 422, "unsupported_format")
+    problem(export(local, voting, "rulemine", min_lift=2), 422, "unsupported_format")
 
 
 @pytest.mark.parametrize("method", ["scorecard", "cba", "arc_pan", "rcbt"])

@@ -63,7 +63,7 @@ def random_condition(rng, feature):
         return rng.choice([InSet(name, texts), Equals(name, texts[0]), NotEquals(name, texts[1]), IsMissing(name)])
     low, high = sorted(rng.sample([0.0, 1.0, 30.0, 45.5], 2))
     intervals = [InInterval(name, low, high), InInterval(name, -math.inf, high), InInterval(name, low, math.inf)]
-    return rng.choice([*intervals, IsMissing(name)])
+    return rng.choice([*intervals, IsMissing(name), Equals(name, "2", 2.0)])
 
 
 def random_scorecard(rng, classes, has_shares=True, fold_case=False):

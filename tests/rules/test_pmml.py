@@ -13,6 +13,7 @@ from core.jobs.examples import customers_csv, orders_csv
 from core.rules.predict import Predictor
 from core.rules.recommend import Recommending, recommend
 from tests.rules.decision_lists import decision_list
+from tests.rules.scorecards import random_row, random_scorecard, scorecard_of
 from tests.rules.support import exported, ruleset_of
 from tests.servers import program
 from tests.support import read, run
@@ -211,6 +212,27 @@ def test_a_trained_classifier_scores_though_a_column_is_named_like_a_derived_fie
     check_labels(ruleset, rows, jpmml, pypmml)
 
 
+@pytest.mark.parametrize(("classes", "has_shares"), [("ab", True), ("abc", True), ("ab", False)])
+def test_scorers_give_a_scorecards_labels_and_probabilities(jpmml, pypmml, classes, has_shares):
+    rng = random.Random(3)
+    ruleset = random_scorecard(rng, classes, has_shares)
+    rows = [random_row(rng) for _ in range(60)]
+    predictions = Predictor(ruleset).predict_rows(rows)
+    assert {prediction["label"] for prediction in predictions} == set(classes)
+    for score in (jpmml, pypmml):
+        for row, found, prediction in zip(rows, score(exported(ruleset, "pmml"), rows), predictions, strict=True):
+            assert found["predicted_class"] == prediction["label"], row
+            scores = {name: found[f"probability({name})"] for name in classes}
+            assert scores == pytest.approx(prediction["scores"], rel=1e-12, abs=0), row
+
+
+def test_a_scorecards_tie_goes_to_the_same_class_as_in_a_prediction(jpmml):
+    rules = [([InInterval("x", 0, 5)], [0, 1], {"x": 0.5})]
+    ruleset = scorecard_of([Feature("x", "numeric")], rules, intercepts=[0, 0], offsets=[0.5, 0])
+    rows = [{"x": "9"}, {"x": None}, {"x": "3"}]
+    assert [found["class"] for found in jpmml(exported(ruleset, "pmml"), rows)] == labels(ruleset, rows) == list("aab")
+
+
 def test_a_classifier_with_no_rules_gives_its_default(jpmml):
     ruleset = decision_list(Feature("x", "numeric"), [])
     assert jpmml(exported(ruleset, "pmml"), [{}])[0]["class"] == "default"
@@ -261,6 +283,7 @@ def test_an_association_model_refuses_to_lose_fold_case():
 def test_the_documents_follow_the_schema(shared):
     schema = etree.XMLSchema(file=str(shared / "data/real/pmml-4-4.xsd"))
     classifiers = [make()[0] for make in CASES.values()]
+    classifiers.append(random_scorecard(random.Random(1), "ab"))
     never_seen = ruleset_of([("a", "b", 0)], antecedent_count=[0])
     for ruleset in [*classifiers, decision_list(Feature("x", "numeric"), []), shop_rules(min_support=0.1), never_seen]:
         schema.assertValid(etree.fromstring(exported(ruleset, "pmml")))
