@@ -16,14 +16,62 @@ function matrix(corner, rowNames, columnNames, counts, isRight) {
   return h("div.scroll", h("table.matrix", h("thead", h("tr", h("th", corner), columnNames.map((name) => h("th", name)))), h("tbody", rows)));
 }
 
-export function evaluationView(evaluation, title) {
-  const { classes, per_class: byClass, precision_recall_curve: curve } = evaluation;
+const BASIS_TITLES = {
+  training_rows: "On the training rows",
+  cross_validation: "On held-out rows, by cross-validation",
+  forward_chaining: "On held-out rows, from a later time",
+};
+
+const range = (low, high, format) => `${format(low)} to ${format(high)}`;
+const numberColumn = (title, cell) => ({ title, cell, isNumber: true });
+
+function thresholdCard(threshold, positiveClass) {
   const figures = {
-    accuracy: percent(evaluation.accuracy),
+    threshold: threshold.value,
+    "of rows are flagged": percent(threshold.flagged_share),
+    precision: percent(threshold.precision),
+    recall: percent(threshold.recall),
+    "cost per row": threshold.cost_per_row,
+  };
+  return card(`The threshold for ${positiveClass}`, h("div.stack", stats(figures), h("small", threshold.detail)));
+}
+
+function calibrationCard(bins) {
+  const columns = [
+    { title: "Scores", cell: (bin) => range(bin.min_score, bin.max_score, percent) },
+    numberColumn("Rows", (bin) => number(bin.n_rows)),
+    numberColumn("Mean score", (bin) => percent(bin.mean_score)),
+    numberColumn("Observed", (bin) => percent(bin.observed_rate)),
+    numberColumn("95% interval", (bin) => range(bin.interval.low, bin.interval.high, percent)),
+  ];
+  return card("Calibration", table(columns, bins), h("small", "If the scores are good probabilities, the observed rate is near the mean score."));
+}
+
+function gainsCard(steps, positiveClass) {
+  const columns = [
+    { title: "Rows", cell: (step) => `Top ${percent(step.share)}` },
+    numberColumn("Lowest score", (step) => percent(step.min_score)),
+    numberColumn("Precision", (step) => percent(step.precision)),
+    numberColumn("Recall", (step) => percent(step.recall)),
+    numberColumn("Lift", (step) => number(step.lift)),
+  ];
+  return card(`Gains for ${positiveClass}`, table(columns, steps));
+}
+
+// An evaluation that an earlier version stored has no basis, intervals, calibration or gains.
+export function evaluationView(evaluation, titleWithoutBasis) {
+  const { classes, per_class: byClass, precision_recall_curve: curve, intervals = {}, calibration = [], gains = [] } = evaluation;
+  function withInterval(label, name, format) {
+    const interval = intervals[name];
+    const fullLabel = interval ? `${label} (${range(interval.low, interval.high, format)})` : label;
+    return { [fullLabel]: evaluation[name] == null ? null : format(evaluation[name]) };
+  }
+  const figures = {
+    ...withInterval("accuracy", "accuracy", percent),
     "by always the commonest class": percent(evaluation.baseline_accuracy),
-    "balanced accuracy": percent(evaluation.balanced_accuracy),
-    "ROC AUC": evaluation.roc_auc,
-    "average precision": evaluation.average_precision,
+    ...withInterval("balanced accuracy", "balanced_accuracy", percent),
+    ...withInterval("ROC AUC", "roc_auc", number),
+    ...withInterval("average precision", "average_precision", number),
     "of rows meet no rule": percent(evaluation.uncovered_share),
   };
   const columns = [
@@ -32,12 +80,20 @@ export function evaluationView(evaluation, title) {
     ...["Precision", "Recall", "F1"].map((title) => ({ title, cell: (name) => percent(byClass[name]?.[title.toLowerCase()]), isNumber: true })),
   ];
   const confusion = matrix("True ↓, predicted →", classes, classes, evaluation.confusion_matrix, (i, j) => i === j);
+  const notes = [
+    evaluation.basis_detail && h(evaluation.basis === "training_rows" ? "p.notice" : "small", evaluation.basis_detail),
+    evaluation.beats_chance === false && h("p.notice", "These predictions are no better than chance."),
+    Object.keys(intervals).length > 0 && h("small", "The ranges in brackets are 95% confidence intervals."),
+  ];
   return [
-    card(title, stats(figures)),
+    card(BASIS_TITLES[evaluation.basis] ?? titleWithoutBasis, h("div.stack", stats(figures), notes)),
+    evaluation.threshold && thresholdCard(evaluation.threshold, evaluation.positive_class),
     h(
       "div.halves",
       card("Confusion matrix", h("div.stack", confusion, table(columns, classes))),
       curve.length > 0 && card(`Precision and recall for ${evaluation.positive_class}`, precisionRecall(curve), h("small", "Point at the curve to read the threshold that gives it.")),
+      calibration.length > 0 && calibrationCard(calibration),
+      gains.length > 0 && gainsCard(gains, evaluation.positive_class),
     ),
   ];
 }

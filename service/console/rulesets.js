@@ -67,10 +67,11 @@ export async function rulesetView(key, requestedTab) {
   const { id, classifier, details } = ruleset;
   const [job, dataset, aliases] = await Promise.all([getIfAny("jobs", ruleset.job_id), getIfAny("datasets", ruleset.dataset_id), aliasesOf()]);
   const result = job?.result ?? {};
+  const evaluation = ruleset.evaluation ?? result.evaluation; // Only its job has that of a rule set in format 1.
   const tabs = [
     details.clusters && ["clusters", "Clusters", () => clustersView(details.clusters, ruleset.n_rows, result)],
     ["rules", "Rules", () => (ruleset.n_rules ? rulesView(ruleset) : card(null, empty(result.empty_reason ?? "This rule set has no rules.")))],
-    result.evaluation && ["evaluation", "Evaluation", () => evaluationView(result.evaluation, `By ${job.params.folds}-fold cross-validation`)],
+    evaluation && ["evaluation", "Evaluation", () => evaluationView(evaluation, "By cross-validation")],
     ["try", ruleset.takes_baskets ? "Try a cart" : "Try a row", () => trialView(ruleset, dataset)],
     ["export", "Export", () => exportView(ruleset)],
   ].filter(Boolean);

@@ -6,18 +6,34 @@ import { itemsOf, ruleColumns, sideOf } from "./rules.js";
 
 const unknownNotice = (names) => names.length > 0 && h("p.notice", `Not in the data that was mined: ${names.join(", ")}`);
 
-function predictionView({ label, scores, rules, default_basis: basis, unknown: unknownItems }, ruleset) {
+function gapsNotice(gaps, { if_unknown: shares }) {
+  const effect = "A rule that depends on such a value counts as it does on average.";
+  return gaps.length > 0 && h("p.notice", { id: "gaps" }, `Not known: ${gaps.join(", ")}`, shares && h("small", effect));
+}
+
+function reasonsCard(reasons) {
+  const columns = [
+    { title: "Rule", cell: ({ rank }) => rank, isNumber: true },
+    { title: "Reason", cell: ({ text }) => text },
+    { title: "Points", cell: ({ points }) => number(points), isNumber: true },
+  ];
+  return reasons.length > 0 && card("Why", h("div", { id: "reasons" }, table(columns, reasons)));
+}
+
+function predictionView({ label, scores, rules, gaps, reasons, default_basis: basis, unknown: unknownItems }, ruleset) {
   const columns = [
     { title: "Class", cell: ([name]) => name },
     { title: "", cell: ([, score]) => bar(score) },
     { title: ruleset.classifier.probabilities ? "Probability" : "Score", cell: ([, score]) => percent(score), isNumber: true },
   ];
-  const { objective, threshold, positive_class: positive } = ruleset.classifier;
-  const thresholdNote = objective === "balanced" && threshold != null && h("small", `The classes are balanced, so ${positive} is answered from ${percent(threshold)} on.`);
+  const { threshold, positive_class: positive } = ruleset.classifier;
+  const thresholdNote = threshold != null && h("small", `${positive} is answered from ${percent(threshold)} on.`);
   return [
     unknownNotice(unknownItems.map(({ column, value }) => (column ? `${column}=${value}` : value))),
+    gapsNotice(gaps, ruleset.classifier),
     card(["Prediction: ", h("span.item.then", { id: "label" }, label)], table(columns, Object.entries(scores).sort((a, b) => b[1] - a[1])), thresholdNote),
-    card("Why", rules.length ? table(ruleColumns(rules[0]), rules.slice(0, 50)) : empty(`No rule fired, so the default decided: ${basis}`)),
+    reasonsCard(reasons),
+    card("The rules that counted", rules.length ? table(ruleColumns(rules[0]), rules.slice(0, 50)) : empty(`No rule fired, so the default decided: ${basis}`)),
   ];
 }
 
@@ -57,11 +73,22 @@ function cartForm(ruleset, rules, items, answer) {
   return card(ruleset.takes_baskets ? "The cart" : "What is known of the row", h("form.stack", { onsubmit }, chips, h("div.row", input, h("button.primary", "Add")), choices));
 }
 
+// The values that a condition such as `job=clerk` or `job in {clerk, "driver, heavy"}` names for a column.
+function valuesIn(condition, column) {
+  const setStart = `${column} in {`;
+  if (condition.startsWith(setStart)) {
+    const members = condition.slice(setStart.length, -1).matchAll(/"((?:[^"]|"")*)"|[^, ][^,]*/g);
+    return [...members].map(([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain);
+  }
+  const namesValue = condition.startsWith(`${column}=`) && !condition.startsWith(`${column}=(`);
+  return namesValue ? [condition.slice(column.length + 1)] : [];
+}
+
 function rowForm(ruleset, dataset, items, answer) {
   const inputs = ruleset.columns.map((name, number) => {
     const position = dataset?.columns.findIndex((column) => column.name === name);
     const column = dataset?.columns[position];
-    const inRules = items.filter((item) => item.name.startsWith(`${name}=`)).map((item) => item.name.slice(name.length + 1)).filter((value) => value[0] !== "(");
+    const inRules = items.flatMap((item) => valuesIn(item.name, name));
     const values = new Set([...(column?.type === "nominal" ? column.commonest.map(({ value }) => value) : []), ...inRules]);
     const input = h("input", { list: `values-${number}`, value: dataset?.preview[0][position], placeholder: "not known" });
     const choices = h("datalist", { id: `values-${number}` }, [...values].map((value) => h("option", { value })));

@@ -1,12 +1,17 @@
 """The console in Chromium, as a user clicks through it."""
 
 import json
+import math
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from core.data.conditions import InInterval, InSet
+from core.data.items import Feature
 from core.jobs.examples import customers_csv, orders_csv
 from tests.client import endless_baskets, ok
+from tests.rules.scorecards import scorecard_of
+from tests.rules.support import exported
 from tests.servers import program
 
 expect.set_options(timeout=60_000)
@@ -57,6 +62,33 @@ def test_from_an_upload_to_a_prediction(page, embedded):
     with page.expect_download() as saving:
         click(page, "sql")
     assert "predicted_label" in saving.value.path().read_text()
+
+
+def test_the_evaluation_outlives_its_job(page, embedded):
+    api = embedded.api
+    result = api.run("train", api.upload(customers_csv(200)), target="churned", threshold={"budget": 0.1})
+    content = api.get(f"/v1/rulesets/{result['ruleset_id']}/export", params={"format": "rulemine"}).content
+    imported = ok(api.post("/v1/rulesets", content=content))
+    page.goto(f"{embedded.url}/#/rulesets/{imported['id']}/evaluation")
+    for title in ("On held-out rows", "The threshold for yes", "Calibration", "Gains for yes"):
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+    expect(page.get_by_text("ROC AUC (0.")).to_be_visible()
+
+
+def test_a_row_is_tried_on_a_set_and_shows_its_reasons_and_gaps(page, embedded):
+    jobs = ("<b>clerk</b>", 'driver, "heavy"')
+    features = [Feature("job", "nominal", values=[*jobs, "nurse"]), Feature("age", "numeric", ".")]
+    rules = [([InSet("job", jobs)], [0, 3], {"job": 0.1}), ([InInterval("age", 30, math.inf)], [1, 0], {"age": 0.5})]
+    content = exported(scorecard_of(features, rules, intercepts=[0, 0]), "rulemine")
+    imported = ok(embedded.api.post("/v1/rulesets", content=content))
+    page.goto(f"{embedded.url}/#/rulesets/{imported['id']}/try")
+    expect(page.locator("#gaps")).to_contain_text("Not known: job, age")
+    assert [option.get_attribute("value") for option in page.locator("#values-0 option").all()] == list(jobs)
+    page.get_by_label("job").fill(jobs[1])
+    click(page, "Predict")
+    expect(page.locator("#label")).to_have_text("b")
+    expect(page.locator("#gaps")).to_contain_text("Not known: age")
+    expect(page.locator("#reasons")).to_contain_text(jobs[0])
 
 
 def test_from_order_lines_to_filtered_rules_and_a_cart(page, embedded):
