@@ -298,7 +298,7 @@ def check_scorecard(database, ruleset, rows):
     return predictions
 
 
-@pytest.mark.parametrize(("seed", "classes"), [(0, "ab"), (1, "ab"), (2, "abc")])
+@pytest.mark.parametrize(("seed", "classes"), [(0, "ab"), (1, "ab"), (3, "abc")])
 @pytest.mark.parametrize("has_shares", [True, False])
 def test_a_scorecard_of_sets_ranges_and_gaps_gives_the_predictors_answers(database, seed, classes, has_shares):
     rng = random.Random(seed)
