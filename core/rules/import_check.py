@@ -22,6 +22,7 @@ from core.rules.import_info import MAX_WEIGHT, require
 from core.rules.measures import MEASURES, Counts
 from core.rules.predict import Predictor
 from core.rules.ruleset import LENGTHS, Rules, RuleSet
+from core.rules.sentences import item_in_words
 from core.rules.views import as_frame, measures_to_show
 
 # NumPy's codes for the kinds of array that each type may be stored in: integer, float and boolean.
@@ -43,6 +44,7 @@ _COLUMNS_BY_PROCEDURE: dict[Procedure, list[str]] = {
 _FIRST_DATE = datetime.min.replace(tzinfo=UTC).timestamp()
 _END_OF_DATES = datetime.max.replace(tzinfo=UTC).timestamp()
 _MAX_ENCODER_TESTS = 50_000_000
+_MAX_SENTENCE_CHARACTERS = 256_000_000
 
 
 def check_ruleset(ruleset: RuleSet) -> None:
@@ -208,6 +210,7 @@ def _check_classifier(ruleset: RuleSet, classifier: Classifier) -> None:
     require(not is_class[rules.antecedents.values].any(), "a rule's antecedent holds a class")
     if classifier.if_unknown is not None:
         _check_if_unknown(classifier.if_unknown, rules, ruleset.vocabulary)
+    _check_sentence_lengths(rules, ruleset.vocabulary)
 
     # A trial finds the faults that remain. One basket is empty, and one fires a rule.
     first_antecedent = rules.take(np.arange(min(1, len(rules)))).antecedents.to_lists()
@@ -219,3 +222,10 @@ def _check_if_unknown(if_unknown: list[dict[str, float]], rules: Rules, vocabula
     for shares, item_ids in zip(if_unknown, rules.antecedents.to_lists(), strict=True):
         columns = {vocabulary.items[item_id].column for item_id in item_ids} - {None}
         require(shares.keys() == columns, "if_unknown does not name a rule's own columns")
+
+
+def _check_sentence_lengths(rules: Rules, vocabulary: Vocabulary) -> None:
+    """A long name is stored once, but the sentence of every rule that has its item repeats it."""
+    lengths = np.array([len(item_in_words(item, is_date=False)) for item in vocabulary.items], np.int64)
+    n_characters = lengths[rules.antecedents.values].sum() + lengths[rules.consequents.values].sum()
+    require(n_characters <= _MAX_SENTENCE_CHARACTERS, "it expands too far")

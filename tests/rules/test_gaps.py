@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 
 import core
-from core.data.conditions import InInterval, IsMissing, NotEquals
-from core.data.items import Feature, bin_item, missing_item, product_item, set_item, value_item
+from core.data.conditions import InInterval, InSet, IsMissing, NotEquals
+from core.data.items import Feature, Item, bin_item, missing_item, product_item, set_item, value_item
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.data.vocabulary import Vocabulary
@@ -23,6 +23,7 @@ from core.rules.decision import GRID, Classifier, quantise
 from core.rules.predict import Predictor
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 from core.rules.sentences import item_in_words
+from core.rules.storage import ITEM_SCHEMA, vocabulary_sections
 from tests.rules.support import exported
 from tests.support import WEATHER, read, run
 
@@ -312,3 +313,38 @@ def test_the_job_takes_an_absent_column_as_a_gap_and_warns():
 def test_the_job_refuses_a_file_with_a_misspelt_column_or_too_few(row):
     with pytest.raises(InvalidInput, match="'income'"):
         output_of(random_card(7), as_dataset([row]), id_column="id")
+
+
+@pytest.mark.parametrize("typed", ['job in {clerk, "driver, heavy"}', 'JOB IN{"driver, heavy",clerk }'])
+def test_a_set_is_found_however_it_is_typed(typed):
+    card = card_of([[set_item(JOB, [1, 0])]], [[1, 0]], if_unknown=None)
+    assert card.vocabulary.names[0] == 'job in {clerk, "driver, heavy"}'
+    assert card.vocabulary.resolve(typed) == [0]
+    assert card.vocabulary.resolve("job in {clerk, driver, heavy}") == []
+
+
+def test_only_a_rule_set_with_a_set_stores_a_column_for_sets():
+    without_sets = card_of([[value_item(JOB, 0)]], [[1, 0]], if_unknown=None)
+    assert pl.read_parquet(vocabulary_sections(without_sets.vocabulary)["items"]).schema == ITEM_SCHEMA
+
+
+@pytest.mark.parametrize(
+    ("condition", "fault"),
+    [
+        (InSet("job", ("clerk",)), "fewer than two"),
+        (InSet("job", ("nurse", "clerk")), "not in order"),
+        (InSet("job", ("clerk", "pilot")), "none of its"),
+        (InSet("age", ("30", "40")), "has a set"),
+    ],
+)
+def test_an_import_refuses_a_malformed_set(condition, fault):
+    card = card_of([[Item("set", condition)]], [[1, 0]], if_unknown=None)
+    with pytest.raises(InvalidInput, match=fault):
+        core.load_ruleset(exported(card, "rulemine"))
+
+
+def test_an_import_refuses_rules_whose_sentences_would_fill_the_memory(monkeypatch):
+    file = exported(random_card(0), "rulemine")
+    monkeypatch.setattr("core.rules.import_check._MAX_SENTENCE_CHARACTERS", 1000)
+    with pytest.raises(InvalidInput, match="expands too far"):
+        core.load_ruleset(file)
