@@ -1,18 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from core.classifiers.scorecard.conditions import (
-    AT_MOST,
-    EQUALS,
-    MISSING_CODE,
-    NOT_EQUALS,
-    OVER,
-    BinnedData,
-    CodeCondition,
-)
 from core.classifiers.scorecard.logistic import RidgeLogistic, one_hot, to_probabilities, with_every_class
-from core.classifiers.scorecard.search import RuleSearch
 from core.rules.predict import Predictor
 from tests.support import read, rules_of, run
 
@@ -27,49 +19,6 @@ def fraud(n_rows, seed):
     lines = [",".join(map(str, row)) for row in zip(amounts, abroad, noise, is_fraud, strict=True)]
     dataset, _ = read("\n".join(["amount,abroad,noise,class", *lines]))
     return dataset
-
-
-@pytest.mark.parametrize("n_outputs", [1, 3])
-@pytest.mark.parametrize("seed", range(5))
-def test_the_search_finds_each_columns_best_condition(seed, n_outputs):
-    rng = np.random.default_rng(seed)
-    every_operator = [AT_MOST, OVER, EQUALS, NOT_EQUALS]
-    operators_by_code = [[EQUALS], every_operator, every_operator, every_operator, [EQUALS, NOT_EQUALS]]
-    operator_bits = [sum(1 << operator for operator in operators) for operators in operators_by_code]
-    data = BinnedData(
-        codes=rng.integers(0, 5, (90, 3), np.uint8),
-        slot_starts=np.array([0, 5, 10, 15]),
-        allowed_operators=np.tile(np.uint8(operator_bits), 3),
-    )
-    gradients = rng.normal(size=(90, n_outputs))
-    hessians = rng.random((90, n_outputs))
-
-    def meets(column, operator, code):
-        codes = data.codes[:, column]
-        is_known = codes != MISSING_CODE
-        return {
-            AT_MOST: is_known & (codes <= code),
-            OVER: codes > code,
-            EQUALS: codes == code,
-            NOT_EQUALS: is_known & (codes != code),
-        }[operator]
-
-    def gain(rows):
-        share = hessians[rows].sum(axis=0) / hessians.sum(axis=0)
-        centred_gradient = gradients[rows].sum(axis=0) - share * gradients.sum(axis=0)
-        return (centred_gradient**2 / (hessians[rows].sum(axis=0) * (1 - share) + 1)).sum() / 2
-
-    first = CodeCondition(column=0, operator=every_operator[seed % 4], code=2)
-    rule_rows = meets(first.column, first.operator, first.code)
-    assert (data.matches((first,)) == rule_rows).all()
-
-    allowed = [(operator, code) for code, operators in enumerate(operators_by_code) for operator in operators]
-    search = RuleSearch(data, np.hstack([gradients, hessians]), ridge=1.0, condition_cost=0)
-    best = search.best_conditions((first,))
-    for column in range(3):
-        expected = max(gain(rule_rows & meets(column, operator, code)) for operator, code in allowed)
-        assert best.gains[column] == pytest.approx(expected)
-        assert gain(rule_rows & meets(column, best.operators[column], best.codes[column])) == pytest.approx(expected)
 
 
 def test_estimates_of_adding_and_dropping_a_feature_are_near_those_of_refitting():
@@ -89,7 +38,9 @@ def test_estimates_of_adding_and_dropping_a_feature_are_near_those_of_refitting(
     for i in range(3):
         smaller_model, smaller_loss = fit([j for j in range(3) if j != i])
         assert full_model.loss_increases()[i] == pytest.approx(smaller_loss - full_loss, rel=0.05)
-        assert smaller_model.loss_decreases(features[[i]])[0] == pytest.approx(smaller_loss - full_loss, rel=0.05)
+        decreases, new_weights = smaller_model.try_features(features[[i]])
+        assert decreases[0] == pytest.approx(smaller_loss - full_loss, rel=0.05)
+        assert new_weights[0, 0] == pytest.approx(full_model.weights[0, 1 + i], rel=0.1)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -110,12 +61,12 @@ def test_the_objective_moves_the_decision_and_not_the_probabilities(n_rows):
 
     def train_and_decide(objective):
         ruleset = run("train", known, target="class", objective=objective, options={"max_rules": 8}).ruleset
-        return ruleset, Predictor(ruleset).decide(ruleset.vocabulary.encode(new).items)
+        return ruleset, Predictor(ruleset).decide_dataset(new)
 
     ruleset, balanced = train_and_decide("auto")
     _, plain = train_and_decide("accuracy")
     assert (balanced.scores == plain.scores).all()
-    assert balanced.labels.sum() > plain.labels.sum()
+    assert (balanced.labels >= plain.labels).all() and ruleset.info.classifier.threshold < 0.05
 
     truth = new.table.column("class", "").codes
     probabilities = balanced.scores[:, 1]
@@ -128,13 +79,14 @@ def test_the_objective_moves_the_decision_and_not_the_probabilities(n_rows):
 
 def test_a_prediction_is_the_sum_of_the_rules_that_it_shows():
     outcome = run("train", fraud(1000, 0), target="class", discretize={"cuts": {"amount": [50, 200]}})
-    (prediction,) = Predictor(outcome.ruleset).predict_rows([{"amount": "250", "abroad": True, "noise": None}])
+    (prediction,) = Predictor(outcome.ruleset).predict_rows([{"amount": "250", "abroad": True, "noise": 0}])
     sums = (
         np.sum([list(r["weights"].values()) for r in prediction["rules"]], 0)
         + outcome.ruleset.info.classifier.intercepts
     )
     assert list(prediction["scores"].values()) == pytest.approx(np.exp(sums) / np.exp(sums).sum())
-    cuts = {item.lstrip("amount<=>") for rule in rules_of(outcome) for item in rule["antecedent"] if "amount" in item}
+    items = [item for rule in rules_of(outcome) for item in rule["antecedent"]]
+    cuts = set(re.findall(r"\d+", " ".join(item for item in items if "amount" in item)))
     assert prediction["label"] == "True" and "200" in cuts and cuts <= {"50", "200"}
 
 

@@ -1,34 +1,43 @@
 """Turning a data set's products and columns into codes, and choosing the conditions that a scorecard may use."""
 
-import numpy as np
+import math
+from collections.abc import Mapping
+from dataclasses import replace
 
-from core.classifiers.scorecard.conditions import (
-    AT_MOST,
-    EQUALS,
-    MISSING_CODE,
-    N_CODES,
-    NOT_EQUALS,
-    OVER,
-    BinnedColumn,
-)
+import numpy as np
+import scipy
+
+from core.classifiers.scorecard.conditions import MISSING_CODE, N_CODES, BinnedColumn
+from core.classifiers.scorecard.round_cuts import RoundValue, round_cuts
 from core.classifiers.training import TrainingSet
-from core.data.bins import Discretize, find_cuts, midpoints, round_cut
+from core.data.bins import Discretize
 from core.data.codes import recode
 from core.data.itemise import as_bins, as_categories, cut_columns
-from core.data.items import Item, missing_item, product_item, sides_of_cut, value_item
+from core.data.items import Item, bin_item, missing_item, product_item, set_item, sides_of_cut, value_item
 from core.data.table import Column
 from core.kernels import Array
 
-N_QUANTILES = 24
 MAX_VALUES = N_CODES - 2  # one code is for a missing value, and one is shared by all the rarest values
 MAX_PRODUCTS = 300
 ABSENT_CODE = 1  # of a product
 PRESENT_CODE = 2
+MISSING_ALPHA = 1e-3  # "is missing" is a condition only if it goes with the classes at this level of significance
+
+# What makes a condition harder to read, or likelier to follow noise, in units of one more condition.
+COMPLEXITY_OF_CUT = 0.05
+COMPLEXITY_OF_DIGIT = 0.04  # for each that a cut has beyond the column's roundest
+COMPLEXITY_OF_CATEGORY = 0.05
+COMPLEXITY_OF_MISSING = 0.5
+FORBIDDEN = math.inf
 
 
-def bin_columns(training: TrainingSet) -> list[BinnedColumn]:
-    """Return the products of baskets, or the feature columns of a table. No data set has both."""
-    return _bin_products(training) + _bin_features(training)
+def bin_columns(training: TrainingSet, directions: Mapping[str, int]) -> list[BinnedColumn]:
+    """Return the products of baskets, or the feature columns of a table. No data set has both.
+
+    `directions` has the `BinnedColumn.direction` of each monotonic column, by name.
+    """
+    columns = _bin_products(training) + _bin_features(training, directions)
+    return [column for column in columns if column.is_usable]
 
 
 def _bin_products(training: TrainingSet) -> list[BinnedColumn]:
@@ -44,12 +53,17 @@ def _bin_products(training: TrainingSet) -> list[BinnedColumn]:
     for product in best_products:
         codes = np.full(training.n_rows, ABSENT_CODE, np.uint8)
         codes[basket_ids[baskets.items.values == product]] = PRESENT_CODE
-        items = {(EQUALS, PRESENT_CODE): product_item(baskets.names[product])}
-        columns.append(BinnedColumn(feature=None, codes=codes, items=items))
+        columns.append(_product_column(baskets.names[product], codes))
     return columns
 
 
-def _bin_features(training: TrainingSet) -> list[BinnedColumn]:
+def _product_column(name: str, codes: Array) -> BinnedColumn:
+    complexities = np.full(PRESENT_CODE + 1, FORBIDDEN)
+    complexities[PRESENT_CODE] = 0
+    return BinnedColumn(feature=None, codes=codes, complexities=complexities, as_item=lambda _: product_item(name))
+
+
+def _bin_features(training: TrainingSet, directions: Mapping[str, int]) -> list[BinnedColumn]:
     dataset = training.dataset
     discretize = training.discretize or Discretize(method="mdl")
     positions_with_user_cuts = dataset.table.names.find_all(discretize.cuts, "discretize.cuts")
@@ -58,39 +72,48 @@ def _bin_features(training: TrainingSet) -> list[BinnedColumn]:
 
     columns = []
     for column, cuts in cut_columns(dataset, discretize, training.ignore_columns, target):
-        if cuts is None:
-            binned = _code_by_value(column)
-        elif discretize.method == "mdl" and column.name not in names_with_user_cuts:
-            binned = _code_by_bin(column, _with_quantiles(column, cuts))
+        direction = directions.get(column.name, 0)
+        if column.numbers is None:
+            binned = _code_by_category(column)
+        elif cuts is None and not direction:
+            binned = _code_by_number(column)
+        elif cuts is None or (discretize.method == "mdl" and column.name not in names_with_user_cuts):
+            binned = _code_by_bin(column, _round_cuts(column, cuts or []))
         else:
-            binned = _code_by_bin(column, cuts)
-        if training.missing_as_value and (column.codes < 0).any():
-            binned.items[EQUALS, MISSING_CODE] = missing_item(column)
-        columns.append(binned)
+            binned = _code_by_bin(column, [RoundValue(cut, n_digits=0) for cut in cuts])
+        if _missing_matters(training, column):
+            binned.complexities[MISSING_CODE] = COMPLEXITY_OF_MISSING
+        columns.append(replace(binned, direction=direction))
     return columns
 
 
-def _with_quantiles(column: Column, cuts: list[float]) -> list[float]:
-    """Return the cuts and the column's quantiles together, rounded for display and in order."""
+def _missing_matters(training: TrainingSet, column: Column) -> bool:
+    """Whether the user counts a missing value as a value, or a G-test finds that it says something of the class."""
+    is_missing = column.codes < 0
+    if is_missing.all() or not is_missing.any():
+        return False
+    if training.missing_as_value:
+        return True
+    missing_counts = np.bincount(training.labels[is_missing], minlength=training.n_classes)
+    table = [missing_counts, training.class_counts - missing_counts]
+    return bool(scipy.stats.chi2_contingency(table, lambda_="log-likelihood").pvalue < MISSING_ALPHA)
+
+
+def _round_cuts(column: Column, exact_cuts: list[float]) -> list[RoundValue]:
     assert column.numbers is not None
     counts = column.counts()
     occurs = counts > 0
-    numbers = column.numbers[occurs]
-    counts = counts[occurs]
-    cuts = cuts + find_cuts(numbers, counts, "equal_frequency", N_QUANTILES)
-    if N_QUANTILES * counts.max() > counts.sum():
-        # One value fills more than a bin, so the rows' quantiles can miss a thin tail. The distinct values' do not.
-        cuts += find_cuts(numbers, np.ones_like(counts), "equal_frequency", N_QUANTILES)
-    return sorted({round_cut(cut, numbers, min_digits=2) for cut in cuts})
+    return round_cuts(column.numbers[occurs], counts[occurs], exact_cuts, is_date=column.type == "date")
 
 
-def _code_by_bin(column: Column, cuts: list[float]) -> BinnedColumn:
-    """Give each bin a code. A rule may ask on which side of a cut a value lies."""
+def _code_by_bin(column: Column, cuts: list[RoundValue]) -> BinnedColumn:
+    """Give each bin a code. A rule may ask for any range of bins."""
     assert column.numbers is not None
     step = len(cuts) // MAX_VALUES + 1  # above 1 only if there are more bins than codes
     cuts = cuts[::step]
-    n_codes = len(cuts) + 2  # there is one more bin than cuts, and a code for a missing value
-    code_of_value = np.searchsorted(cuts, column.numbers) + 1
+    bin_ends = [-math.inf, *(cut.value for cut in cuts), math.inf]  # code c is the bin from end c - 1 to end c
+    n_codes = len(bin_ends)
+    code_of_value = np.searchsorted(bin_ends, column.numbers)
 
     counts = column.counts()
     largest = np.abs(column.numbers).max(initial=0) or 1
@@ -98,52 +121,69 @@ def _code_by_bin(column: Column, cuts: list[float]) -> BinnedColumn:
     bin_sums = np.bincount(code_of_value, weights=counts * scaled_numbers, minlength=n_codes)
     bin_sizes = np.bincount(code_of_value, weights=counts, minlength=n_codes)
 
+    def as_item(codes: tuple[int, ...]) -> Item:
+        if codes == (MISSING_CODE,):
+            return missing_item(column)
+        return _range_item(column, low=bin_ends[codes[0] - 1], high=bin_ends[codes[-1]])
+
+    fewest_digits = min((cut.n_digits for cut in cuts), default=0)
+    cut_complexities = [COMPLEXITY_OF_CUT + COMPLEXITY_OF_DIGIT * (cut.n_digits - fewest_digits) for cut in cuts]
     feature, _ = as_bins(column, [])
     return BinnedColumn(
         feature=feature,
         codes=_row_codes(column, code_of_value),
-        items=_inequalities(column, cuts),
+        complexities=np.array([FORBIDDEN, *cut_complexities, FORBIDDEN]),
+        as_item=as_item,
         typical_values=bin_sums / np.maximum(bin_sizes, 1),
     )
 
 
-def _code_by_value(column: Column) -> BinnedColumn:
-    """Give each common value a code. A rule may ask for = and !=, and for <= and > if the values are numbers."""
+def _range_item(column: Column, low: float, high: float) -> Item:
+    if low == -math.inf:
+        at_most, _ = sides_of_cut(column, high)
+        return at_most
+    if high == math.inf:
+        _, over = sides_of_cut(column, low)
+        return over
+    return bin_item(column, low, high)
+
+
+def _code_by_number(column: Column) -> BinnedColumn:
+    """For a column of few numbers, give each a bin of its own. A range of one bin reads as `column=number`."""
+    binned = _code_by_bin(column, _round_cuts(column, []))
+    values = np.flatnonzero(column.counts()).tolist()
+    if binned.n_codes != len(values) + 1:  # the user allows more bins than there are cuts
+        return binned
+
+    def as_item(codes: tuple[int, ...]) -> Item:
+        if len(codes) == 1 and codes != (MISSING_CODE,):
+            return value_item(column, values[codes[0] - 1])
+        return binned.as_item(codes)
+
+    feature, _ = as_categories(column, None)
+    ranks = np.arange(binned.n_codes, dtype=float)
+    return replace(binned, feature=feature, as_item=as_item, typical_values=ranks)
+
+
+def _code_by_category(column: Column) -> BinnedColumn:
+    """Give each common category a code. A rule may ask for a set of them."""
     counts = column.counts()
-    min_count = 2 if column.numbers is None else 1  # a category of one row, such as an id, says nothing of any other
-    n_common = min(MAX_VALUES, int(np.count_nonzero(counts >= min_count)))
+    n_common = min(MAX_VALUES, int(np.count_nonzero(counts > 1)))  # one row, such as an id, says nothing of any other
     common_values = np.sort(np.argsort(-counts, kind="stable")[:n_common])
     rare_code = n_common + 1
     code_of_value = np.full(len(counts), rare_code)
     code_of_value[common_values] = np.arange(1, rare_code)
 
-    has_over_two_values = np.count_nonzero(counts) > 2  # with two, != says what = says of the other value
-    items = {}
-    for code, value in enumerate(common_values.tolist(), start=1):
-        items[EQUALS, code] = value_item(column, value)
-        if has_over_two_values:
-            items[NOT_EQUALS, code] = value_item(column, value, negated=True)
+    def as_item(codes: tuple[int, ...]) -> Item:
+        if codes == (MISSING_CODE,):
+            return missing_item(column)
+        values = [int(common_values[code - 1]) for code in codes]
+        return value_item(column, values[0]) if len(values) == 1 else set_item(column, values)
 
-    ranks = None
-    if column.numbers is not None and n_common > 2:
-        ranks = np.arange(n_common + 1, dtype=float)
-        cuts = midpoints(column.numbers[common_values], np.arange(n_common - 1)).tolist()
-        for (operator, code), item in _inequalities(column, cuts).items():
-            if 1 < code < len(cuts):  # the first and the last cut say what = and != say
-                items[operator, code] = item
-
+    complexities = np.full(rare_code + 1, FORBIDDEN)
+    complexities[1:rare_code] = COMPLEXITY_OF_CATEGORY
     feature, _ = as_categories(column, None)
-    return BinnedColumn(feature=feature, codes=_row_codes(column, code_of_value), items=items, typical_values=ranks)
-
-
-def _inequalities(column: Column, cuts: list[float]) -> dict[tuple[int, int], Item]:
-    """Return the two items of each cut, by operator and by the code of the bin below the cut."""
-    items = {}
-    for code, cut in enumerate(cuts, start=1):
-        at_most, over = sides_of_cut(column, cut)
-        items[AT_MOST, code] = at_most
-        items[OVER, code] = over
-    return items
+    return BinnedColumn(feature, _row_codes(column, code_of_value), complexities, as_item)
 
 
 def _row_codes(column: Column, code_of_value: Array) -> Array:

@@ -33,7 +33,7 @@ def calibrate(margins: Array, labels: Array, *, fit_scale: bool) -> tuple[float,
         shift_gradient = residuals.sum(axis=1)
         return log_loss + penalty, np.append(scale_gradient, shift_gradient)
 
-    start = np.append(1, np.zeros(n_classes))
+    start = np.append(1, np.log(targets.mean(axis=1)) - margins.mean(axis=1))
     scale_bounds = SCALE_BOUNDS if fit_scale else (1, 1)
     shift_bounds = [(None, None)] * n_classes
     solution = scipy.optimize.minimize(loss_and_gradient, start, jac=True, bounds=[scale_bounds, *shift_bounds])

@@ -1,5 +1,6 @@
 """The form in which a scorecard sees its data: a one-byte code for each value, and conditions on those codes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,73 +9,118 @@ import numpy as np
 from core.data.items import Feature, Item
 from core.kernels import Array, kernel
 
-# The operators are plain integers, so that kernels can use them.
-AT_MOST = 0
-OVER = 1
-EQUALS = 2
-NOT_EQUALS = 3
-N_OPERATORS = 4
-
-MISSING_CODE = 0  # it meets no condition but `EQUALS MISSING_CODE`
+MISSING_CODE = 0
 N_CODES = 256
+COMPLEXITY_OF_RANGE = 0.3  # what it adds that a range has two ends
+MAX_SHARE = 0.999  # keeps a row whose value is missing apart from one that meets the condition
 
 
 class CodeCondition(NamedTuple):
-    """A comparison of a column's code with a constant, such as "the code in column 3 is at most 7"."""
+    """A column has one of these ascending codes. They are a range, a set of categories, or MISSING_CODE alone."""
 
     column: int
-    operator: int
-    code: int
+    codes: tuple[int, ...]
 
 
-Rule = tuple[CodeCondition, ...]  # an antecedent, with its conditions sorted; the empty rule holds for every row
+Rule = tuple[CodeCondition, ...]  # an antecedent, with a condition at most for each column, in their order
 
 
 @dataclass(frozen=True)
 class BinnedColumn:
-    """A column or a product as codes. The codes from 1 are bins or values, ascending if they have an order."""
+    """A column or a product as codes. The codes from 1 are bins or values, ascending if they have an order.
+
+    A rule's complexity is its number of conditions, plus a little for what makes them harder to read. `complexities`
+    has that little for each code: for the cut above it if the codes have an order, and otherwise for naming it in a
+    set. It is infinite where no condition may do so.
+    """
 
     feature: Feature | None  # None for a product
     codes: Array  # uint8, (n_rows,)
-    items: dict[tuple[int, int], Item]  # the conditions that a rule may use, by operator and code
+    complexities: Array  # float64, (n_codes,)
+    as_item: Callable[[tuple[int, ...]], Item]  # turns a condition's codes into what the user reads
     typical_values: Array | None = None  # a number for each code, if the codes have an order
+    direction: int = 0  # 1 if the second class's score may only rise with the column, and -1 if it may only fall
 
     @property
     def n_codes(self) -> int:
-        return int(self.codes.max()) + 1
+        return len(self.complexities)
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(np.isfinite(self.complexities).any())
 
 
 class BinnedData(NamedTuple):
     """All the columns, as arrays for the kernels. A slot is a position that stands for one code of one column."""
 
     codes: Array  # uint8, (n_rows, n_columns)
+    codes_by_column: Array  # uint8, (n_columns, n_rows): the same, for the loops that read a single column
     slot_starts: Array  # int64, (n_columns + 1,): code c of column j has the slot slot_starts[j] + c
-    allowed_operators: Array  # uint8, (n_slots,): bit i is set if a rule may use operator i with this column and code
+    complexities: Array  # float64, (n_slots,): as in `BinnedColumn`
+    shares: Array  # float64, (n_slots,): of the real rows that have a value in the column, those with this code
+    is_ordered: Array  # bool, (n_columns,)
+    directions: Array  # int64, (n_columns,): as in `BinnedColumn`
 
     @staticmethod
     def of(columns: list[BinnedColumn], n_rows: int) -> "BinnedData":
-        n_codes = [column.n_codes for column in columns]
-        slot_starts = np.cumsum([0, *n_codes], dtype=np.int64)
-        codes = np.empty((n_rows, len(columns)), np.uint8)
-        allowed_operators = np.zeros(slot_starts[-1], np.uint8)
-        for j, column in enumerate(columns):
-            codes[:, j] = column.codes
-            for operator, code in column.items:
-                if code < n_codes[j]:
-                    allowed_operators[slot_starts[j] + code] |= 1 << operator
-        return BinnedData(codes, slot_starts, allowed_operators)
+        codes_by_column = np.array([column.codes for column in columns], np.uint8).reshape(len(columns), n_rows)
+        return BinnedData(
+            codes=np.ascontiguousarray(codes_by_column.T),
+            codes_by_column=codes_by_column,
+            slot_starts=np.cumsum([0, *(column.n_codes for column in columns)], dtype=np.int64),
+            complexities=np.concatenate([[], *(column.complexities for column in columns)]),
+            shares=np.concatenate([[], *map(_shares_of_known_rows, columns)]),
+            is_ordered=np.array([column.typical_values is not None for column in columns], bool),
+            directions=np.array([column.direction for column in columns], np.int64),
+        )
 
     @property
     def n_rows(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Array) -> "BinnedData":
-        return self._replace(codes=self.codes[rows])
+    def with_rows(self, codes: Array) -> "BinnedData":
+        """Return the same columns with other rows. `codes` is uint8, (n_rows, n_columns)."""
+        return self._replace(codes=codes, codes_by_column=np.ascontiguousarray(codes.T))
 
-    def matches(self, rule: Rule) -> Array:
-        """Return 1 for each row that meets all the rule's conditions, and 0 for the others: uint8, (n_rows,)."""
-        conditions = np.array(rule, np.int64).reshape(-1, len(CodeCondition._fields))
-        return _matches(self.codes, conditions)
+    def take(self, rows: Array) -> "BinnedData":
+        return self.with_rows(self.codes[rows])
+
+    def last_code(self, column: int) -> int:
+        return int(self.slot_starts[column + 1] - self.slot_starts[column]) - 1
+
+    def memberships(self, rule: Rule) -> Array:
+        """Return how far the rule counts for each row: float32, (n_rows,).
+
+        That is 1 where all its conditions hold, and 0 where one fails. A condition on a missing value counts by the
+        share of the known values that meet it, so that the rule contributes what it does on average.
+        """
+        memberships = np.ones(self.n_rows, np.float32)
+        for column, codes in rule:
+            membership_by_code = np.zeros(N_CODES, np.float32)
+            membership_by_code[MISSING_CODE] = min(self.shares[self._slots(column, codes)].sum(), MAX_SHARE)
+            membership_by_code[list(codes)] = 1
+            _multiply_by_code(memberships, self.codes_by_column[column], membership_by_code)
+        return memberships
+
+    def complexity(self, rule: Rule) -> float:
+        """Return the rule's number of conditions, plus what their cuts and categories add."""
+        total = float(len(rule))
+        for column, codes in rule:
+            if self.is_ordered[column] and codes != (MISSING_CODE,):
+                codes_below_cuts = {codes[0] - 1, codes[-1]} - {MISSING_CODE, self.last_code(column)}
+                codes = tuple(codes_below_cuts)
+                total += COMPLEXITY_OF_RANGE if len(codes) == 2 else 0
+            total += self.complexities[self._slots(column, codes)].sum()
+        return total
+
+    def _slots(self, column: int, codes: tuple[int, ...]) -> Array:
+        return self.slot_starts[column] + np.array(codes, np.int64)
+
+
+def _shares_of_known_rows(column: BinnedColumn) -> Array:
+    counts = np.bincount(column.codes, minlength=column.n_codes)
+    counts[MISSING_CODE] = 0
+    return counts / max(1, counts.sum())
 
 
 def generalisations(rule: Rule) -> list[Rule]:
@@ -83,33 +129,7 @@ def generalisations(rule: Rule) -> list[Rule]:
 
 
 @kernel
-def _matches(codes: Array, conditions: Array) -> Array:
-    """The loop of `BinnedData.matches`. It writes to none of its arguments.
-
-    codes: uint8, (n_rows, n_columns).
-    conditions: int64, (n_conditions, 3): the fields of each `CodeCondition`.
-    """
-    is_match = np.ones(len(codes), np.uint8)
-    passes = np.empty(N_CODES, np.uint8)  # whether each code meets the condition, which spares the rows a branch
-    for i in range(len(conditions)):
-        column = np.uint64(conditions[i, 0])
-        operator = conditions[i, 1]
-        constant = conditions[i, 2]
-        for code in range(N_CODES):
-            passes[code] = _compare(code, operator, constant)
-        for row in range(len(codes)):
-            is_match[row] &= passes[codes[row, column]]
-    return is_match
-
-
-@kernel
-def _compare(code: int, operator: int, constant: int) -> bool:
-    if operator == EQUALS:
-        return code == constant
-    if code == MISSING_CODE:
-        return False
-    if operator == NOT_EQUALS:
-        return code != constant
-    if operator == AT_MOST:
-        return code <= constant
-    return code > constant
+def _multiply_by_code(values: Array, codes: Array, factor_by_code: Array) -> None:
+    """Multiply `values`, float32 (n_rows,), in place by the factor, float32 (N_CODES,), of each row's uint8 code."""
+    for row in range(len(values)):
+        values[row] *= factor_by_code[codes[row]]

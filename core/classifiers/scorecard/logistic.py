@@ -96,12 +96,14 @@ class RidgeLogistic:
         self.margins[output] = self.weights[output].astype(np.float32) @ self._terms
         return step @ gradient / 2
 
-    def loss_decreases(self, candidates: Array) -> Array:
-        """Estimate how far the loss would fall if each candidate feature were added and all weights were refitted.
+    def try_features(self, candidates: Array) -> tuple[Array, Array]:
+        """Estimate what would happen if each candidate, of the shape (n_candidates, n_rows), were added alone.
 
-        This is the score test's statistic. `candidates` holds zeros and ones, in the shape (n_candidates, n_rows).
+        Return how far the loss would fall once all weights were refitted, which is the score test's statistic, and the
+        weights that the candidates would get, (n_outputs, n_candidates).
         """
         decreases = np.zeros(len(candidates))
+        new_weights = np.zeros((len(self.weights), len(candidates)))
         row_gradients, row_hessians = self.derivatives()
         for output, weights in enumerate(self.weights):
             # The model's own terms can do part of a candidate's work. Regress it on them, and count only the rest.
@@ -110,9 +112,10 @@ class RidgeLogistic:
             penalty_gradient = np.append(0, self._ridge * weights[1:])
             term_gradient = self._terms @ row_gradients[output] + penalty_gradient  # zero if the fit has converged
             gradient = candidates @ row_gradients[output] - coefficients @ term_gradient
-            hessian = candidates @ row_hessians[output] - (coefficients * cross_hessian).sum(axis=1)
-            decreases += gradient**2 / (np.maximum(hessian, 0) + self._ridge) / 2
-        return decreases
+            hessian = candidates**2 @ row_hessians[output] - (coefficients * cross_hessian).sum(axis=1)
+            new_weights[output] = -gradient / (np.maximum(hessian, 0) + self._ridge)
+            decreases -= new_weights[output] * gradient / 2
+        return decreases, new_weights
 
     def loss_increases(self) -> Array:
         """Estimate how far the loss would rise if each feature were dropped. This is the Wald test's statistic."""

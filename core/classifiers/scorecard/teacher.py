@@ -12,8 +12,9 @@ import numpy as np
 import scipy
 
 from core.classifiers.scorecard.conditions import BinnedColumn, BinnedData
-from core.classifiers.scorecard.growing import Penalties, Scorecard
+from core.classifiers.scorecard.growing import Limits, Penalties, Sample, Scorecard
 from core.classifiers.scorecard.logistic import LOG_EPSILON, RidgeLogistic, to_probabilities, with_every_class
+from core.classifiers.scorecard.readability import RuleChecker
 from core.classifiers.scorecard.synthetic import FeatureEncoder, synthetic_rows
 from core.kernels import Array
 
@@ -27,7 +28,7 @@ TREE_REPEATS = 24  # of the cross-validation, each of which grows a tree for eac
 TREE_MAX_FEATURES = 0.3
 LINEAR_RIDGE = 2.0
 LINEAR_MAX_ITERATIONS = 15
-SCORECARD_MAX_RULES = 20
+SCORECARD_LIMITS = Limits(max_rules=20, max_conditions=60)
 SCORECARD_PENALTIES = Penalties(ridge=1.0, per_condition=0.5)
 
 # A member learns from the real rows at the given positions, and returns probabilities: (n_classes, n_all_rows).
@@ -58,7 +59,7 @@ class TeacherEnsemble:
 
         encoder = FeatureEncoder(columns)
         synthetic = synthetic_rows(columns, real.codes, encoder.transform(real.codes), sample_weight, self._rng)
-        self.data = real._replace(codes=np.vstack([real.codes, synthetic]))
+        self.data = real.with_rows(np.vstack([real.codes, synthetic]))
         self._features = encoder.transform(self.data.codes)
 
     def soft_labels(self) -> Array | None:
@@ -126,13 +127,12 @@ class TeacherEnsemble:
         return to_probabilities(with_every_class(intercepts + coefficients @ self._features.T))
 
     def _predict_by_scorecard(self, train_rows: Array) -> Array:
-        scorecard = Scorecard(
-            data=self.data.take(train_rows),
-            targets=self._targets[:, train_rows],
-            sample_weight=self._sample_weight[train_rows],
-            penalties=SCORECARD_PENALTIES,
-        )
-        scorecard.grow(SCORECARD_MAX_RULES)
+        data = self.data.take(train_rows)
+        targets = self._targets[:, train_rows]
+        sample = Sample(data, targets, self._sample_weight[train_rows], real_counts=targets)
+        checker = RuleChecker(data, self._labels[train_rows], self._n_classes)
+        scorecard = Scorecard(sample, checker, SCORECARD_PENALTIES)
+        scorecard.grow(SCORECARD_LIMITS)
         return to_probabilities(with_every_class(scorecard.margins(self.data)))
 
     def _log_losses(self, out_of_fold: Array) -> Array:
