@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ["itemsets", "rules", "bulk", "serving", "parallel", "library", "top_rules", "classifiers"]
+NAMES = ["itemsets", "rules", "bulk", "serving", "parallel", "library", "top_rules", "classifiers", "business"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
