@@ -7,7 +7,7 @@ A kind supplies a `Fit`. It calls `check_validation` at submission, `check_train
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field, TypeAdapter, field_validator
@@ -22,6 +22,7 @@ from core.data.dataset import varies_within_baskets
 from core.data.profile import ColumnProfile, Profile
 from core.data.table import Column
 from core.errors import InvalidInput, quote
+from core.jobs.fold_limits import MIN_FOLDS, limit_by_class, limit_by_groups, limit_by_times
 from core.jobs.kind import DatasetMetadata, Seed
 from core.jobs.params import SelectionParams
 from core.kernels import Array
@@ -32,7 +33,6 @@ from core.rules.ruleset import Cache, RuleSet
 Fit = Callable[[TrainingSet], RuleSet]  # makes a classifier from these rows alone
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
-MIN_FOLDS = 2
 DEFAULT_FOLDS = 5
 CHANCE_CHECK_FOLDS = 3
 DECISIVE_Z_SCORE = 3.0  # ends the check against chance before its last fold
@@ -83,14 +83,14 @@ def check_validation(params: Params, metadata: DatasetMetadata, target: str) -> 
     if params.group_column:
         groups = _split_column(profile, params.group_column, "group_column", classes)
         params = params.with_values(group_column=groups.name)
-        limits.append(_limit_by_groups(groups.name, groups.n_distinct + groups.n_missing))
+        limits.append(limit_by_groups(groups.name, groups.n_distinct + groups.n_missing))
     if params.time_column:
         times = _split_column(profile, params.time_column, "time_column", classes)
         _check_holds_times(times)
         params = params.with_values(time_column=times.name)
-        limits.append(_limit_by_times(times.name, times.n_distinct))
+        limits.append(limit_by_times(times.name, times.n_distinct))
     if not params.split_columns and not metadata.options.weight_column:
-        limits.append(_limit_by_class(min(classes.commonest[0].count, profile.n_rows)))
+        limits.append(limit_by_class(min(classes.commonest[0].count, profile.n_rows)))
 
     if not params.folds and (params.split_columns or isinstance(params.threshold, ThresholdGoal)):
         possible_folds = min([DEFAULT_FOLDS, *(limit.max_folds for limit in limits)])
@@ -106,12 +106,12 @@ def check_training_set(training: TrainingSet, params: ValidationParams) -> None:
         _check_two_classes(training.n_classes)
     if params.group_column:
         groups = splitting.group_numbers(_group_column(training, params))
-        _limit_by_groups(params.group_column, int(groups.max()) + 1).check(params.folds)
+        limit_by_groups(params.group_column, int(groups.max()) + 1).check(params.folds)
     if params.time_column:
         n_times = int(np.count_nonzero(_time_column(training, params).counts()))
-        _limit_by_times(params.time_column, n_times).check(params.folds)
+        limit_by_times(params.time_column, n_times).check(params.folds)
     if not params.split_columns:
-        _limit_by_class(training.class_counts.max()).check(params.folds)
+        limit_by_class(training.class_counts.max()).check(params.folds)
 
 
 def _split_column(profile: Profile, name: str, option: str, target: ColumnProfile) -> ColumnProfile:
@@ -139,31 +139,6 @@ def _check_two_classes(n_classes: int) -> None:
         raise InvalidInput(
             "invalid_parameter", f"threshold needs two classes, and the target has {n_classes}. Leave it out."
         )
-
-
-class _FoldLimit(NamedTuple):
-    """The most folds that the data allows."""
-
-    max_folds: int
-    reason: str
-
-    def check(self, folds: int | None) -> None:
-        if folds and folds > self.max_folds:
-            advice = "Use fewer." if self.max_folds >= MIN_FOLDS else "That is too few for any validation."
-            raise InvalidInput("invalid_parameter", f"folds is {folds}, but {self.reason}. {advice}")
-
-
-def _limit_by_class(n_rows: int) -> _FoldLimit:
-    return _FoldLimit(n_rows, f"the largest class has {n_rows} rows")
-
-
-def _limit_by_groups(name: str, n_groups: int) -> _FoldLimit:
-    return _FoldLimit(n_groups, f"the number of groups in group_column {quote(name)} is {n_groups}")
-
-
-def _limit_by_times(name: str, n_times: int) -> _FoldLimit:
-    reason = f"the number of different times in time_column {quote(name)} is {n_times}, and the first is never tested"
-    return _FoldLimit(n_times - 1, reason)
 
 
 def _group_column(training: TrainingSet, params: ValidationParams) -> Column:
