@@ -43,6 +43,14 @@ class Predictions:
         )
 
     @staticmethod
+    def constant(label: int, training: TrainingSet, is_predicted: Array) -> "Predictions":
+        """Give one class to all the rows of the mask, by no rule."""
+        truth = training.labels[is_predicted]
+        labels = np.full(len(truth), label, np.int64)
+        scores = np.eye(training.n_classes)[labels]
+        return Predictions(truth, labels, scores, uncovered=np.ones(len(truth), bool))
+
+    @staticmethod
     def pool(folds: Sequence["Predictions"]) -> "Predictions":
         """Join the predictions of several folds, and note which fold each row is from."""
         groups = [fold.groups for fold in folds if fold.groups is not None]

@@ -183,8 +183,12 @@ def _forward_split(training: TrainingSet, params: ValidationParams, fold: int) -
 def predict_fold(training: TrainingSet, fit: Fit, params: ValidationParams, fold: int) -> Predictions:
     """Return the predictions for one fold's test rows, by a classifier that has seen only its training rows."""
     split = split_rows(training, params, fold)
-    ruleset = fit(replace(training, dataset=training.dataset.keep_records(split.is_train)))
-    predictions = Predictions.of(ruleset, training, split.is_test)
+    seen_labels = np.unique(training.labels[split.is_train])
+    if len(seen_labels) == 1:  # as in a period before the first fraud, where there is nothing to fit
+        predictions = Predictions.constant(seen_labels[0], training, split.is_test)
+    else:
+        ruleset = fit(replace(training, dataset=training.dataset.keep_records(split.is_train)))
+        predictions = Predictions.of(ruleset, training, split.is_test)
     groups = _groups(training, params)
     return predictions if groups is None else replace(predictions, groups=groups[split.is_test])
 

@@ -165,3 +165,9 @@ def test_a_weak_signal_in_many_rows_needs_no_second_training(monkeypatch):
     assert rules.info["evaluation"]["roc_auc"] < 0.65
     assert rules.info["evaluation"]["beats_chance"] is True
     assert warning_counts(rules) == {}
+
+
+def test_a_class_of_one_row_does_not_stop_the_check_against_chance():
+    frame = pl.DataFrame({"x": range(60), "y": ["no"] * 59 + ["yes"]})
+    assert train(frame, "scorecard", folds=3).result["evaluation"]["per_class"]["yes"]["recall"] == 0
+    assert train(frame, "scorecard").info["evaluation"]["beats_chance"] is False
