@@ -9,6 +9,7 @@ import numpy as np
 from core.classifiers.training import FittedModel, TrainingSet
 from core.data.vocabulary import Vocabulary
 from core.rules.decision import Classifier
+from core.rules.distributions import ColumnDistribution, describe_columns
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
@@ -23,9 +24,20 @@ def assemble(training: TrainingSet, model: FittedModel, method: str, **origin: A
         classifier=_describe_classifier(training, model, method),
         **origin,
     )
+    distributions = _describe_training_columns(training, info)
     # The classes must be in the order of the labels, which need not be that of the vocabulary.
-    info = info.model_copy(update={"classes": training.classes, "details": model.details})
+    info = info.model_copy(
+        update={"classes": training.classes, "details": model.details, "distributions": distributions}
+    )
     return RuleSet.of(info, vocabulary, rules)
+
+
+def _describe_training_columns(training: TrainingSet, info: RuleSetInfo) -> list[ColumnDistribution]:
+    """Return the distributions of the target and of the columns that the method could choose from."""
+    target = training.dataset.record_column(training.target, "target")
+    offered = training.dataset.feature_columns(training.ignore_columns)
+    columns = [target, *(column for column in offered if column.name != target.name)]
+    return describe_columns(columns, used_names={target.name, *info.columns})
 
 
 def _describe_classifier(training: TrainingSet, model: FittedModel, method: str) -> Classifier:
