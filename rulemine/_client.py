@@ -182,8 +182,9 @@ class Client:
         return self._connection.send_json("PUT", route("aliases", alias), {"ruleset_id": ruleset_id})
 
     def _submit(self, kind: str, dataset: Reference, params: Json, limits: Json | None = None) -> Json:
-        if isinstance(params.get("ruleset_id"), Mapping):
-            params = params | {"ruleset_id": _id_of(params["ruleset_id"], "ruleset")}
+        for name in ("ruleset_id", "compare_with"):
+            if isinstance(params.get(name), Mapping):
+                params = params | {name: _id_of(params[name], "ruleset")}
         request = {
             "kind": kind,
             "dataset_id": _id_of(dataset, "dataset"),

@@ -1,18 +1,21 @@
 """What the kinds that apply a stored rule set share."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
+from core.data.profile import Profile
 from core.errors import InvalidInput, quote_list
 from core.jobs.checks import check_selection
 from core.jobs.kind import DatasetMetadata
 from core.jobs.params import SelectionParams
 from core.rules.ruleset import RuleSetInfo
 
+RuleSetName = Annotated[str, Field(pattern=r"^[ -~]{1,100}$")]  # an id or an alias
+
 
 class ApplyParams(SelectionParams):
-    ruleset_id: str = Field(pattern=r"^[ -~]{1,100}$")
+    ruleset_id: RuleSetName
 
 
 Params = TypeVar("Params", bound=ApplyParams)
@@ -20,12 +23,18 @@ Params = TypeVar("Params", bound=ApplyParams)
 
 def check_applies(params: Params, metadata: DatasetMetadata, needs_target: bool) -> tuple[Params, RuleSetInfo]:
     """Check that the rule set suits the data set. An alias in the parameters becomes the id that it names now."""
-    profile = metadata.profile
     ruleset_id, info = metadata.ruleset(params.ruleset_id)
+    check_suits(info, metadata.profile, needs_target)
+    check_selection(params, metadata)
+    return params.with_values(ruleset_id=ruleset_id), info
+
+
+def check_suits(info: RuleSetInfo, profile: Profile, needs_target: bool, subject: str = "The rules") -> None:
+    """Refuse a data set of the wrong layout, or one that lacks a column. `subject` starts the error's sentence."""
     if info.takes_baskets == profile.is_table:
         mined_in = "baskets" if info.takes_baskets else "a table"
         raise InvalidInput(
-            "wrong_layout", f"The rules were found in {mined_in}, but the data set has the layout {profile.layout}."
+            "wrong_layout", f"{subject} were found in {mined_in}, but the data set has the layout {profile.layout}."
         )
     needed = list(info.columns)
     if needs_target and info.target:
@@ -33,7 +42,5 @@ def check_applies(params: Params, metadata: DatasetMetadata, needs_target: bool)
     names = profile.names
     if absent := [name for name in needed if names.get(name) is None]:
         raise InvalidInput(
-            "missing_columns", f"The rules need the columns {quote_list(absent)}, which the data set lacks."
+            "missing_columns", f"{subject} need the columns {quote_list(absent)}, which the data set lacks."
         )
-    check_selection(params, metadata)
-    return params.with_values(ruleset_id=ruleset_id), info

@@ -1,22 +1,23 @@
-"""The job kind `evaluate`: do stored rules hold on other data?"""
+"""The job kind `evaluate`: do stored rules hold on other data, and has that data drifted?"""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
 
-from core.budget import Budget
-from core.classifiers.evaluation import evaluate
-from core.data.baskets import Baskets
+from core.classifiers.evaluation import evaluate_predictions
+from core.classifiers.predictions import Predictions
 from core.data.dataset import Dataset
-from core.data.table import Column
-from core.errors import InvalidInput, quote, quote_list
-from core.jobs.applying import ApplyParams, check_applies
+from core.errors import InvalidInput, quote
+from core.jobs.applying import ApplyParams, RuleSetName, check_applies
+from core.jobs.comparing import Comparison, check_comparable, compare_with
+from core.jobs.drift import Drift, NewData, RecountedChunk, measure_drift, warn_of_drift
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
+from core.jobs.labels import check_some_class_is_known, predict_labelled
 from core.jobs.selection import select_records
 from core.jobs.target import check_expandable, labelled_only
-from core.kernels import Array
-from core.mining.counting import count_rules
+from core.jobs.training_rows import count_training_rows
 from core.model import Notices
 from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
@@ -29,105 +30,138 @@ _RULE_IDENTITY = ("rank", "antecedent", "consequent", "antecedent_labels", "cons
 
 
 class EvaluateParams(ApplyParams):
-    pass
+    compare_with: RuleSetName | None = None
+    """The id or alias of another classifier of the same classes, to test this one against on the same rows."""
 
 
 class EvaluateResult(Result):
     n_rules: int
     evaluation: Evaluation | None
-    """For a classifier."""
+    """For a classifier, if the data has labels."""
+    n_training_rows: int | None = None
+    """How many of the rows were recognised as those that the rules were found in."""
+    comparison: Comparison | None = None
+    """With the classifier `compare_with`."""
+    drift: Drift | None = None
 
 
 def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
-    params, info = check_applies(params, metadata, needs_target=True)
+    params, info = check_applies(params, metadata, needs_target=params.compare_with is not None)
     if info.classifier:
         check_expandable(metadata.profile)
-    return params
+    if params.compare_with is None:
+        return params
+    other_id, other_info = metadata.ruleset(params.compare_with)
+    check_comparable(info, other_info, metadata.profile)
+    return params.with_values(compare_with=other_id)
 
 
 def run(params: EvaluateParams, context: Context) -> Outcome:
     notices = Notices()
     ruleset = context.ruleset(params.ruleset_id)
-    dataset = select_records(context.dataset, params, notices)
-    if ruleset.info.target:
-        dataset = labelled_only(dataset, ruleset.info.target, notices)
+    data = _new_data(ruleset, select_records(context.dataset, params, notices), notices)
+    result = EvaluateResult(
+        n_rows=(data.labelled or data.dataset).n_rows, n_rules=ruleset.info.n_rules, evaluation=None
+    )
+
+    if data.labelled:
+        result.n_training_rows = count_training_rows(ruleset, context.dataset, data.labelled, context.budget)
+        detail = "The rules were found in these rows, so their figures are better than new rows will give."
+        notices.add("training_rows", detail, result.n_training_rows)
+    if data.labelled and ruleset.info.classifier:
+        classes, predictions = predict_labelled(Predictor(ruleset), data.labelled.expanded())
+        result.evaluation = _evaluate(ruleset, classes, predictions, result.n_training_rows or 0)
+        if params.compare_with:
+            result.comparison = compare_with(params.compare_with, ruleset, predictions, data.labelled, context, notices)
+    elif params.compare_with:
+        raise InvalidInput("no_rows", f"compare_with needs labels, and no row has a {quote(ruleset.info.target)}.")
+
+    result.drift, chunks = measure_drift(ruleset, data, context.budget)
+    warn_of_drift(result.drift, notices)
+    result.warnings = list(notices)
+    return Outcome(result, output=_old_and_new_measures(ruleset, chunks, has_labels=data.labelled is not None))
+
+
+def _new_data(ruleset: RuleSet, dataset: Dataset, notices: Notices) -> NewData:
     if not dataset.n_rows:
-        raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`, and that the target has values.")
-    if ruleset.info.target:
-        _check_some_class_is_known(ruleset, dataset.record_column(ruleset.info.target, "target"))
-    if ruleset.info.classifier:
-        dataset = dataset.expanded()
+        raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`.")
+    labelled = _labelled_rows(ruleset, dataset, notices)
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
     baskets = ruleset.vocabulary.encode(dataset)
-    evaluation = _evaluate_classifier(Predictor(ruleset), dataset, baskets) if ruleset.info.classifier else None
-    result = EvaluateResult(
-        n_rows=dataset.n_rows, n_rules=ruleset.info.n_rules, evaluation=evaluation, warnings=notices
-    )
-    return Outcome(result, output=_old_and_new_measures(ruleset, baskets, context.budget))
+    if labelled is None:
+        return NewData(dataset, baskets, labelled=None, labelled_baskets=None)
+    labelled_baskets = baskets if labelled is dataset else ruleset.vocabulary.encode(labelled)
+    return NewData(dataset, baskets, labelled, labelled_baskets)
 
 
-def _known_classes(ruleset: RuleSet, column: Column) -> dict[int, str | None]:
-    """For each code that occurs in the target column, the rule set's name for that class, if it has one."""
-    vocabulary = ruleset.vocabulary
-    encoder = next(encoder for encoder in vocabulary.encoders if encoder.feature.name == ruleset.info.target)
-    states = encoder.states(column)
-    known = {}
-    for code in np.flatnonzero(column.counts()).tolist():
-        class_items = encoder.items[states[code]]
-        known[code] = vocabulary.items[class_items[0]].class_name if class_items else None
-    return known
+def _labelled_rows(ruleset: RuleSet, dataset: Dataset, notices: Notices) -> Dataset | None:
+    """Return the rows that have a class, or None if none has. Rules without a target can use every row."""
+    target = ruleset.info.target
+    if not target:
+        return dataset
+    if dataset.table.names.get(target) is None:
+        problem = f"The data has no column {quote(target)}{_misspelling_hint(ruleset, dataset, target)}"
+    elif (dataset.record_column(target, "target").codes < 0).all():
+        problem = f"No row has a value in column {quote(target)}"
+    else:
+        labelled = labelled_only(dataset, target, notices)
+        check_some_class_is_known(ruleset, labelled.record_column(target, "target"))
+        return labelled
+    notices.add("no_labels", f"{problem}, so only drift was measured, and not whether the rules are right.")
+    return None
 
 
-def _check_some_class_is_known(ruleset: RuleSet, column: Column) -> None:
-    known = _known_classes(ruleset, column)
-    if not any(known.values()):
-        found = quote_list(column.values[code] for code in known)
-        raise InvalidInput(
-            "unknown_classes",
-            f"No label in column {quote(column.name)} is one of the rule set's classes. The labels are {found}, and "
-            f"the classes are {quote_list(ruleset.info.classes or ())}. Spell the labels as in the training data.",
+def _misspelling_hint(ruleset: RuleSet, dataset: Dataset, target: str) -> str:
+    known_names = {feature.name for feature in ruleset.vocabulary.features}
+    new_names = [name for name in dataset.table.names.names if name not in known_names]
+    similar = get_close_matches(target, new_names, n=1)
+    return f" (if {quote(similar[0])} is meant, rename it)" if similar else ""
+
+
+def _evaluate(ruleset: RuleSet, classes: list[str], predictions: Predictions, n_training_rows: int) -> Evaluation:
+    assert ruleset.info.classifier
+    evaluation = evaluate_predictions(classes, ruleset.info.classifier.positive_class, predictions)
+    if n_training_rows:
+        evaluation.basis = "training_rows"
+        evaluation.basis_detail = (
+            f"The classifier was trained on {n_training_rows:,} of these {evaluation.n_rows:,} rows, so new rows will "
+            "give worse figures."
         )
+        if evaluation.beats_chance:
+            evaluation.beats_chance = None  # Rules that were fitted to noise beat chance on their own rows too.
+    else:
+        evaluation.basis = "other_data"
+        evaluation.basis_detail = (
+            "These figures come from other data than the classifier was trained on. Any rows that the two share make "
+            "them too good."
+        )
+    return evaluation
 
 
-def _evaluate_classifier(predictor: Predictor, dataset: Dataset, baskets: Baskets) -> Evaluation:
-    classes, true_labels = _true_labels(predictor, dataset)
-    decisions = predictor.decide(baskets.items)
-    n_new_classes = len(classes) - len(predictor.classes)
-    scores = np.pad(decisions.scores, ((0, 0), (0, n_new_classes)))
-    uncovered = decisions.rules.lengths == 0
-    return evaluate(classes, predictor.classifier.positive_class, true_labels, decisions.labels, scores, uncovered)
-
-
-def _true_labels(predictor: Predictor, dataset: Dataset) -> tuple[list[str], Array]:
-    """The classes, and the number of each record's class. Classes that training never saw come after the others."""
-    column = dataset.record_column(predictor.ruleset.info.target or "", "target")
-    classes = list(predictor.classes)
-    label_by_code = np.zeros(len(column.values), np.int64)
-    for code, class_name in _known_classes(predictor.ruleset, column).items():
-        if class_name is None:
-            label_by_code[code] = len(classes)
-            classes.append(column.values[code])
-        else:
-            label_by_code[code] = classes.index(class_name)
-    return classes, label_by_code[column.codes]
-
-
-def _old_and_new_measures(ruleset: RuleSet, baskets: Baskets, budget: Budget) -> Iterator[pl.DataFrame]:
-    """Each rule, with its counts and measures where it was mined (`old`) and in these baskets (`new`)."""
-    for start, rules in ruleset.scan():
+def _old_and_new_measures(ruleset: RuleSet, chunks: list[RecountedChunk], has_labels: bool) -> Iterator[pl.DataFrame]:
+    """Each rule, with its counts and measures where it was mined (`old`) and in the new data (`new`)."""
+    for (start, rules), chunk in zip(ruleset.scan(), chunks, strict=True):
         positions = start + np.arange(len(rules))
         frame = as_frame(ruleset, rules, positions)
         frame = frame.select(name for name in frame.columns if name in _RULE_IDENTITY)
-        old_counts = ruleset.counts(rules)
-        new_counts = count_rules(rules, baskets, budget).counts(len(baskets))
-        yield frame.with_columns(old=_as_struct(old_counts), new=_as_struct(new_counts))
+        new = _measures(chunk.counts)
+        hit_rate_changed = pl.Series(chunk.hit_rate_changed)
+        if not has_labels:
+            new = new.with_columns(column.clear(len(new)) for column in new.drop("antecedent_count"))
+            hit_rate_changed = hit_rate_changed.clear(len(new))
+        yield frame.with_columns(
+            old=_measures(ruleset.counts(rules)).to_struct(),
+            new=new.to_struct(),
+            fire_rate_changed=pl.Series(chunk.fire_rate_changed),
+            hit_rate_changed=hit_rate_changed,
+        )
 
 
-def _as_struct(counts: Counts) -> pl.Series:
+def _measures(counts: Counts) -> pl.DataFrame:
     columns = {"count": counts.both, "antecedent_count": counts.antecedent, "consequent_count": counts.consequent}
     for name in (*DEFAULT_MEASURES, "fisher_p", "log10_p"):
         columns[name] = measure(name, counts)
-    return pl.DataFrame(columns).fill_nan(None).to_struct()
+    return pl.DataFrame(columns).fill_nan(None)
 
 
 KIND = Kind("evaluate", EvaluateParams, EvaluateResult, check, run, examples=[("customers", {"ruleset_id": "churn"})])
