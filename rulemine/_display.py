@@ -18,6 +18,13 @@ Alignment = Literal["left", "right"]
 UNWRAPPED_WIDTH = 1000  # In a log or a pipe, each row should stay on one line.
 SHOWN_MEASURES = ("support", "confidence", "lift")
 SHOWN_FIGURES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc_auc", "average_precision")
+SHOWN_AT_THRESHOLD = ("flagged_share", "precision", "recall", "cost_per_row")
+SHOWN_CHANGES = 5
+HEADING_BY_BASIS = {
+    "training_rows": "On the training rows",
+    "cross_validation": "Cross-validated",
+    "forward_chaining": "Validated on later rows",
+}
 SHOWN_IF_PRESENT = ("adjusted_p_value", "weights")
 
 
@@ -96,8 +103,44 @@ def warning_lines(warning: Json) -> list[str]:
 
 
 def evaluation_text(evaluation: Json) -> str:
-    """An evaluation's main figures, on one line."""
-    return cell_text({name: evaluation[name] for name in SHOWN_FIGURES if evaluation.get(name) is not None})
+    """An evaluation's main figures on one line, each with its 95% interval if it has one.
+
+    >>> evaluation_text({"accuracy": 0.9, "roc_auc": 0.8, "intervals": {"roc_auc": {"low": 0.75, "high": 0.84}}})
+    'accuracy: 0.9, roc_auc: 0.8 (0.75 to 0.84)'
+    """
+    intervals = evaluation.get("intervals", {})
+    figures = {}
+    for name in SHOWN_FIGURES:
+        if evaluation.get(name) is None:
+            continue
+        figures[name] = cell_text(evaluation[name])
+        if name in intervals:
+            figures[name] += f" ({cell_text(intervals[name]['low'])} to {cell_text(intervals[name]['high'])})"
+    return cell_text(figures)
+
+
+def evaluation_lines(evaluation: Json) -> list[str]:
+    """An evaluation's main figures, the rows that they come from, and the threshold if one was chosen."""
+    heading = HEADING_BY_BASIS.get(evaluation.get("basis") or "", "Evaluation")
+    lines = [f"{heading}: {evaluation_text(evaluation)}"]
+    if evaluation.get("basis_detail"):
+        lines.append(evaluation["basis_detail"])
+    threshold = evaluation.get("threshold")
+    if threshold:
+        figures = {name: threshold[name] for name in SHOWN_AT_THRESHOLD if threshold.get(name) is not None}
+        lines.append(f"Threshold: {cell_text(threshold['value'])} ({cell_text(figures)}). {threshold['detail']}")
+    return lines
+
+
+def monitoring_lines(result: Json) -> list[str]:
+    """What an `evaluate` job found: its comparison, and the clearest drift of each kind."""
+    lines = []
+    if result.get("comparison"):
+        lines.append(result["comparison"]["description"])
+    drift = result.get("drift") or {}
+    for name in ("columns", "items", "rules"):
+        lines += [entry["description"] for entry in drift.get(name, [])[:SHOWN_CHANGES]]
+    return lines
 
 
 def text_table(rows: Sequence[Json], caption: str, *, styled: bool = False) -> str:

@@ -19,7 +19,7 @@ from core.rules import ruleset as engine
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
-from rulemine._display import evaluation_text, rule_row
+from rulemine._display import evaluation_lines, monitoring_lines, rule_row
 from rulemine._files import write_whole
 from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 
@@ -43,8 +43,8 @@ class _JobOutcome(PrintsAsTable):
         for cluster in self.result.get("clusters", ()):
             notes.append(f"{cluster['name']}: {cluster['description']}")
         if self.result.get("evaluation"):
-            notes.append(f"Evaluation: {evaluation_text(self.result['evaluation'])}")
-        return notes + warning_notes(self.result.get("warnings", ()))
+            notes += evaluation_lines(self.result["evaluation"])
+        return notes + monitoring_lines(self.result) + warning_notes(self.result.get("warnings", ()))
 
 
 class RuleSet(_JobOutcome, LoadedRuleSet):

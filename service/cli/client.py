@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from core.errors import InvalidInput
+from core.errors import InvalidInput, NotFound
 from rulemine._client import Client
 from rulemine._files import write_whole
 from rulemine._http import Json, route
@@ -51,6 +51,23 @@ class CommandClient(Client):
 
     def resolve_ruleset(self, id_or_alias: str) -> str:
         return self._describe_ruleset(id_or_alias)["id"]
+
+    def describe_ruleset(self, job: Json) -> Json:
+        """The description of the rule set that a job made."""
+        return self._describe_ruleset(job)
+
+    def find_ruleset(self, id_or_alias: str) -> Json | None:
+        """The rule set's description, or None if there is no such rule set or alias."""
+        try:
+            return self._describe_ruleset(id_or_alias)
+        except NotFound:
+            return None
+
+    def absent_columns(self, job: Json, names: list[str]) -> list[str]:
+        """Those of the columns that the job's data set does not have."""
+        columns = self._connection.get(route("datasets", job["dataset_id"]))["columns"]
+        present = {column["name"].casefold() for column in columns}
+        return [name for name in names if name.casefold() not in present]
 
     def move_alias(self, alias: str, job: Json) -> None:
         """Point the alias at the job's rules, unless there are none: an app is better served by the old ones."""

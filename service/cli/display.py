@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from core.fixes import Fix, OptionValue, fix_line
-from rulemine._display import Json, evaluation_text, printable, text_table, warning_text
+from rulemine._display import Json, evaluation_lines, printable, text_table, warning_text
 
 
 def print_message(message: str) -> None:
@@ -54,4 +54,5 @@ def print_table(rows: Sequence[Json], caption: str) -> None:
 
 
 def print_evaluation(evaluation: Json) -> None:
-    print_line(f"Cross-validated: {evaluation_text(evaluation)}")
+    for line in evaluation_lines(evaluation):
+        print_line(line)

@@ -18,6 +18,7 @@ class ExitCode(IntEnum):
     FAILED = 1
     UNREACHABLE = 3
     NO_RULES = 4
+    HELD_BACK = 5
     INTERRUPTED = 130
 
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from rulemine._display import rule_row
+from rulemine._display import monitoring_lines, rule_row
 from rulemine._http import Json
 from service.cli.batch_file import pop_aliases, read_batch, upload_files
 from service.cli.client import CommandClient, connect
-from service.cli.display import print_evaluation, print_json, print_line, print_table
-from service.cli.exits import CommandError
+from service.cli.display import print_evaluation, print_json, print_line, print_message, print_table
+from service.cli.exits import CommandError, ExitCode
 from service.cli.flags import (
     LOCAL_URL,
     AliasName,
@@ -23,11 +23,13 @@ from service.cli.flags import (
     job_params,
     with_read_option_flags,
 )
+from service.cli.promotion import Promotion, decide_promotion
 
 app = typer.Typer()
 
 OUTPUT_FORMATS = ("csv", "jsonl", "parquet")
 APRIORI_THRESHOLDS = ("min_support", "min_count", "min_confidence")
+DEFAULT_FOLDS = 5  # for --only-if-better, which needs figures from held-out rows
 
 
 @app.command()
@@ -94,6 +96,8 @@ def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) 
         print_line(f"{cluster['name']}: {cluster['description']}")
     if result.get("evaluation"):
         print_evaluation(result["evaluation"])
+    for line in monitoring_lines(result):
+        print_line(line)
 
 
 @app.command()
@@ -103,8 +107,20 @@ def train(
     target: Annotated[str, typer.Option(help="The column to predict.")],
     method: Annotated[str | None, typer.Option(show_default="scorecard")] = None,
     folds: Annotated[int | None, typer.Option(help="Also evaluate it, by cross-validation.")] = None,
+    group_column: Annotated[
+        str | None, typer.Option(help="In validation, keep the rows with the same value here together.")
+    ] = None,
+    time_column: Annotated[
+        str | None, typer.Option(help="In validation, train on earlier rows and test on later ones.")
+    ] = None,
     param: Params = None,
     alias: AliasName = None,
+    only_if_better: Annotated[
+        bool,
+        typer.Option(
+            "--only-if-better", help="Move --alias only if the model beats chance and is no worse than the alias's."
+        ),
+    ] = False,
     top: Top = 30,
     as_json: AsJson = False,
     keep_data: KeepData = False,
@@ -112,13 +128,33 @@ def train(
     **read_options: Any,
 ) -> None:
     """Upload a file, and train a classifier on it."""
-    params = job_params(param, target=target, method=method, folds=folds)
+    if only_if_better and not alias:
+        raise typer.BadParameter("it needs --alias, the alias to move", param_hint="--only-if-better")
+    params = job_params(
+        param, target=target, method=method, folds=folds, group_column=group_column, time_column=time_column
+    )
+    if only_if_better and not any(params.get(name) for name in ("folds", "group_column", "time_column")):
+        params["folds"] = DEFAULT_FOLDS
     with connect(url, keep_data) as client:
         dataset_id = client.upload_file(file, read_options)
         job = client.run_job("train", dataset_id, params)
+        promotion = None
+        if alias and only_if_better:
+            promotion = decide_promotion(client, job, alias)
+            job = job | {"promotion": promotion._asdict()}
         _print_result(client, job, top=top, as_json=as_json)
+        if promotion:
+            _stop_if_held_back(promotion, job)
         if alias:
             client.move_alias(alias, job)
+
+
+def _stop_if_held_back(promotion: Promotion, job: Json) -> None:
+    if promotion.promoted:
+        print_message(promotion.detail)
+        return
+    exit_code = ExitCode.HELD_BACK if job["result"]["n_rules"] else ExitCode.NO_RULES
+    raise CommandError(f"{promotion.detail} The alias {promotion.alias} was left as it was.", exit_code)
 
 
 @app.command()
