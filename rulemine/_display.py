@@ -75,6 +75,25 @@ def rule_row(rule: Json) -> Json:
     return row
 
 
+def output_row(row: Json) -> Json:
+    """The row that a table shows for a row of a job's output. Of a prediction's reasons, only the first fits.
+
+    >>> output_row({"label": "yes", "reasons": [{"text": "calls is over 3.", "points": 1.5}, {"text": "..."}]})
+    {'label': 'yes', 'main_reason': '+1.50 calls is over 3.'}
+    """
+    if "reasons" not in row:
+        return row
+    shown = {name: value for name, value in row.items() if name != "reasons"}
+    shown["main_reason"] = _reason_text(row["reasons"][0]) if row["reasons"] else None
+    return shown
+
+
+def _reason_text(reason: Json) -> str:
+    if reason["points"] is None:
+        return reason["text"]
+    return f"{reason['points']:+.2f} {reason['text']}"
+
+
 def _side_text(rule: Json, side: str) -> str:
     """The antecedent or the consequent, by its items' labels if they have any."""
     items = rule.get(f"{side}_labels") or rule[side]

@@ -19,7 +19,7 @@ from core.rules import ruleset as engine
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
-from rulemine._display import evaluation_lines, monitoring_lines, rule_row
+from rulemine._display import evaluation_lines, monitoring_lines, output_row, rule_row
 from rulemine._files import write_whole
 from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 
@@ -138,7 +138,7 @@ class Output(_JobOutcome):
         return _as_pandas(self._frame)
 
     def _summary(self) -> Summary:
-        rows = self._frame.head(SHOWN_ROWS).to_dicts()
+        rows = [output_row(row) for row in self._frame.head(SHOWN_ROWS).to_dicts()]
         return Summary(rows, f"{len(rows):,} of {len(self):,} rows", self._notes())
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulemine._display import monitoring_lines, rule_row
+from rulemine._display import monitoring_lines, output_row, rule_row
 from rulemine._http import Json
 from service.cli.batch_file import pop_aliases, read_batch, upload_files
 from service.cli.client import CommandClient, connect
@@ -197,7 +197,7 @@ def predict(
 
 
 def _print_predictions(client: CommandClient, job: Json, top: int) -> None:
-    rows = client.output(job, limit=top)
+    rows = [output_row(row) for row in client.output(job, limit=top)]
     n_rows = job["result"]["n_rows"]
     caption = f"{len(rows):,} of {n_rows:,} rows"
     if n_rows > top:
