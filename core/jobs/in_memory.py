@@ -34,7 +34,7 @@ class InMemoryDataset:
         def describe_ruleset(ruleset_id: str) -> tuple[str, RuleSetInfo]:
             return ruleset_id, find_ruleset(ruleset_id).info
 
-        return DatasetMetadata(self.profile, self.items, self.options, describe_ruleset)
+        return DatasetMetadata(self.profile, self.items, self.options, describe_ruleset, find_ruleset)
 
 
 def run_with_shards(kind: Kind[Any], params: InputModel, context: Context) -> Outcome:

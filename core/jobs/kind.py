@@ -47,6 +47,7 @@ class DatasetMetadata:
     items: Callable[[], pl.DataFrame]  # as `item_counts` gives them
     options: ReadOptions  # that the data set was read with
     ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # from an id or alias, to that rule set's id and info
+    load_ruleset: Callable[[str], RuleSet]  # by its id, for a check that needs the rules themselves
 
 
 @dataclass(frozen=True)

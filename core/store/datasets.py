@@ -15,7 +15,7 @@ from core.data.storage import chunks_of, dataset_chunks, open_dataset
 from core.errors import Conflict
 from core.jobs.kind import DatasetMetadata
 from core.model import OutputModel
-from core.rules.ruleset import RuleSetInfo
+from core.rules.ruleset import Cache, RuleSetInfo
 from core.store import blobs, rulesets
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
@@ -130,7 +130,8 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
         found = rulesets.get(db, rulesets.resolve(db, id_or_alias))
         return found.id, found.info
 
-    return DatasetMetadata(dataset.profile, load_items, ReadOptions(**dataset.options), find_ruleset)
+    load_ruleset = partial(rulesets.load, db, cache=Cache())
+    return DatasetMetadata(dataset.profile, load_items, ReadOptions(**dataset.options), find_ruleset, load_ruleset)
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:
