@@ -22,6 +22,7 @@ _SYNONYMS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _INTERVAL = re.compile(r"(?P<opening>[(\[])(?P<low>[^,]+),(?P<high>[^,]+)(?P<closing>[)\]])")
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 _INFINITIES = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
+_MICROSECOND = 1e-6  # the finest step in which a date is written
 _WORDS_FOR_MISSING = ("missing", "null", MISSING_TEXT)
 _FORMS = "age<=25, age=(30, 45], job=clerk, job!=clerk, job in {clerk, driver} or income=(missing)"
 
@@ -152,9 +153,9 @@ def _comparison_item(column: str, operator: str, operand: str, is_date: bool) ->
         "=": Equals(column, text, number),
         "!=": NotEquals(column, text, number),
         "<=": InInterval(column, -math.inf, number),
-        "<": InInterval(column, -math.inf, _just_below(number)),
+        "<": InInterval(column, -math.inf, _just_below(number, is_date)),
         ">": InInterval(column, number, math.inf),
-        ">=": InInterval(column, _just_below(number), math.inf),
+        ">=": InInterval(column, _just_below(number, is_date), math.inf),
     }
     return Item(f"{column}{operator}{text}", conditions[operator])
 
@@ -166,8 +167,8 @@ def _interval_item(column: str, interval: re.Match[str], is_date: bool) -> Item:
     closing = ")" if math.isinf(high) else interval["closing"]
     condition = InInterval(
         column,
-        low=_just_below(low) if opening == "[" else low,
-        high=_just_below(high) if closing == ")" and math.isfinite(high) else high,
+        low=_just_below(low, is_date) if opening == "[" else low,
+        high=_just_below(high, is_date) if closing == ")" and math.isfinite(high) else high,
     )
     if condition.low >= condition.high:
         raise _unreadable("No value lies in this range. Put the lower end first.")
@@ -176,9 +177,10 @@ def _interval_item(column: str, interval: re.Match[str], is_date: bool) -> Item:
     return Item(f"{column}={opening}{format_number(low, is_date)}, {format_number(high, is_date)}{closing}", condition)
 
 
-def _just_below(number: float) -> float:
-    """Return the next float down. An interval is open below and closed above, and `x>=25` is `x>` that float."""
-    return math.nextafter(number, -math.inf)
+def _just_below(number: float, is_date: bool) -> float:
+    """Return the next value down. An interval is open below and closed above, so `x>=25` is `x>` that value."""
+    next_float = math.nextafter(number, -math.inf)
+    return min(next_float, number - _MICROSECOND) if is_date else next_float
 
 
 def _end(text: str, is_date: bool) -> float:

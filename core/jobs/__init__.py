@@ -8,6 +8,7 @@ from core.jobs import (
     evaluate,
     itemsets,
     predict,
+    refit,
     significant,
     top_rules,
     train,
@@ -17,5 +18,16 @@ from core.jobs.kind import Kind
 
 KINDS: dict[str, Kind[Any]] = {
     module.KIND.name: module.KIND
-    for module in (apriori, itemsets, significant, top_rules, train, evaluate, predict, weka_apriori, describe_clusters)
+    for module in (
+        apriori,
+        itemsets,
+        significant,
+        top_rules,
+        train,
+        evaluate,
+        predict,
+        weka_apriori,
+        describe_clusters,
+        refit,
+    )
 }

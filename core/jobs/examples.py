@@ -90,7 +90,7 @@ def run_in_memory(
 
 @cache
 def example_classifier() -> RuleSet:
-    params = {"target": "churned", "method": "cba"}
+    params = {"target": "churned", "method": "significant"}
     outcome = run_in_memory(KINDS["train"], example_dataset("customers"), params, Budget())
     assert outcome.ruleset
     return outcome.ruleset

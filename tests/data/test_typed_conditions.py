@@ -27,6 +27,7 @@ DAY = 86_400.0
         ("JOB is missing", [IsMissing("job")]),
         ("day>1970-01-02 12:00", [InInterval("day", 1.5 * DAY, math.inf)]),
         ("day=(1970-01-02, 3 January 1970]", [InInterval("day", DAY, 2 * DAY)]),
+        ("day<1970-01-02", [InInterval("day", -math.inf, DAY - 1e-6)]),
         ("job='Clerk'", [Equals("job", "clerk")]),
         ("job=Cook", [Equals("job", "Cook")]),
         ("job=<=50K", [Equals("job", "<=50K")]),

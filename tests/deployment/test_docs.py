@@ -40,3 +40,9 @@ def test_both_weka_labs(embedded, shared, tmp_path):
     for name in ("real/iris.arff", "tables/monk1-train.csv"):
         shutil.copy(shared / "data" / name, tmp_path)
     run_page("docs/clusters-and-weka.md", tmp_path, API=f"{embedded.url}/v1")
+
+
+def test_correcting_a_scorecard(embedded, tmp_path):
+    program("curl"), program("jq")
+    (tmp_path / "customers.csv").write_text(customers_csv())
+    run_page("docs/correcting.md", tmp_path, API=f"{embedded.url}/v1")

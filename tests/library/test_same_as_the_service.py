@@ -41,8 +41,8 @@ def test_every_kind_gives_the_services_result_and_table(local, datasets, kind, n
     our_params = dict(params)
     their_params = dict(params)
     if "ruleset_id" in params:
-        our_params["ruleset_id"] = rulemine.mine(ours, "train", target="churned", method="cmar")
-        their_params["ruleset_id"] = local.run("train", theirs, target="churned", method="cmar")["ruleset_id"]
+        our_params["ruleset_id"] = rulemine.mine(ours, "train", target="churned", method="significant")
+        their_params["ruleset_id"] = local.run("train", theirs, target="churned", method="significant")["ruleset_id"]
 
     found = rulemine.mine(ours, kind, **our_params)
     expected = local.run(kind, theirs, **their_params)
