@@ -14,7 +14,7 @@ from rulemine._http import Json
 from service.cli.client import CommandClient
 
 MIN_DIFFERENCE = 0.005  # of ROC AUC. Two trainings on a large table differ by about this, however narrow the intervals.
-MAX_LOST_SHARE = 0.2  # A column that has drifted, and has more missing or unseen values than this, has been lost.
+MAX_LOST_SHARE = 0.2  # of the rows, in which a column may newly be missing or unseen
 RECIPE = ("method", "options", "discretize")  # the parameters that decide how closely a classifier fits its rows
 
 
@@ -127,12 +127,17 @@ def _gather_evidence(client: CommandClient, job: Json, new: Json, served: Json) 
         if error.code != "missing_columns":
             raise
         return Evidence(new, served, new_on_file, None, lost_columns=client.absent_columns(job, served["columns"]))
-    lost_columns = [
-        drift["column"]
-        for drift in served_on_file["drift"]["columns"]
-        if drift["used"] and drift["missing_share"] + drift["unseen_share"] > MAX_LOST_SHARE
-    ]
+    lost_columns = [drift["column"] for drift in served_on_file["drift"]["columns"] if _is_lost(drift, served)]
     return Evidence(new, served, new_on_file, served_on_file, lost_columns)
+
+
+def _is_lost(drift: Json, served: Json) -> bool:
+    """Whether a column that the served classifier uses has far more missing or unseen values than in its training."""
+    old_missing_share = 0.0
+    for distribution in served["distributions"]:
+        if distribution["column"] == drift["column"]:
+            old_missing_share = distribution["n_missing"] / served["n_rows"]
+    return drift["used"] and drift["missing_share"] + drift["unseen_share"] - old_missing_share > MAX_LOST_SHARE
 
 
 def _judge(evidence: Evidence) -> Finding:

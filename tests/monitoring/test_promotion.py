@@ -35,7 +35,9 @@ def test_the_flag_needs_an_alias(train):
 @pytest.mark.parametrize("first_flags", ["--only-if-better", ""], ids=["validated", "not validated"])
 def test_only_a_model_that_is_no_worse_moves_the_alias(train, local, first_flags):
     alias = f"loans{len(first_flags)}"
-    served = json.loads(train(YESTERDAY, f"--alias {alias} --json {first_flags}").stdout)["result"]["ruleset_id"]
+    first = json.loads(train(YESTERDAY, f"--alias {alias} --json {first_flags}").stdout)
+    served = first["result"]["ruleset_id"]
+    assert first.get("promotion", {}).get("reason") == ("first_model" if first_flags else None)
 
     def reason(frame, flags=""):
         done = train(frame, f"--alias {alias} --only-if-better --json {flags}")
