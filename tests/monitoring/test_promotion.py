@@ -56,3 +56,13 @@ def test_only_a_model_that_is_no_worse_moves_the_alias(train, local, first_flags
     assert reason(TODAY.with_columns(pl.when(pl.col("age") == 20).then("income")), "--folds 2") == "worse"
     assert reason(TODAY.with_columns(pl.col("default").replace("yes", "late")), "--folds 2") == "not_comparable"
     assert reason(TODAY) == "no_worse"
+
+
+def test_a_batch_resolves_compare_with_when_it_is_submitted(train, local):
+    job = json.loads(train(YESTERDAY, "--alias rival --json --keep-data").stdout)
+    request = {"kind": "evaluate", "dataset_id": job["dataset_id"], "params": {"ruleset_id": "rival"}}
+    batch = ok(local.post("/v1/batches?wait=60", json={"job": request, "grid": {"compare_with": ["rival"]}}))
+    evaluated = ok(local.get(f"/v1/jobs/{batch['jobs'][0]['id']}"))
+    assert evaluated["params"]["compare_with"] == job["result"]["ruleset_id"]
+    assert evaluated["result"]["comparison"]["verdict"] == "no_difference"
+    assert evaluated["result"]["evaluation"]["basis"] == "training_rows"
