@@ -64,9 +64,21 @@ def _category_in_words(text: str) -> str:
 def _interval_in_words(interval: InInterval, is_date: bool) -> str:
     phrases = []
     if math.isfinite(interval.low):
-        comparison = "after" if is_date else "over"
-        phrases.append(f"{comparison} {format_number(interval.low, is_date)}")
+        end = _round_value_above(interval.low, is_date)
+        if end is None:
+            phrases.append(f"{'after' if is_date else 'over'} {format_number(interval.low, is_date)}")
+        else:
+            phrases.append(f"{'no earlier than' if is_date else 'at least'} {format_number(end, is_date)}")
     if math.isfinite(interval.high):
-        comparison = "no later than" if is_date else "at most"
-        phrases.append(f"{comparison} {format_number(interval.high, is_date)}")
+        end = _round_value_above(interval.high, is_date)
+        if end is None:
+            phrases.append(f"{'no later than' if is_date else 'at most'} {format_number(interval.high, is_date)}")
+        else:
+            phrases.append(f"{'before' if is_date else 'under'} {format_number(end, is_date)}")
     return " and ".join(phrases) or "known"
+
+
+def _round_value_above(end: float, is_date: bool) -> float | None:
+    """Return the next value up, if it is shorter to write. A typed `age>=25` is held as `age>24.999999999999996`."""
+    above = round(end, 5) if is_date else math.nextafter(end, math.inf) + 0.0
+    return above if above > end and len(repr(above)) < len(repr(end)) else None
