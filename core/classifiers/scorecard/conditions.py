@@ -96,10 +96,8 @@ class BinnedData(NamedTuple):
         """
         memberships = np.ones(self.n_rows, np.float32)
         for column, codes in rule:
-            membership_by_code = np.zeros(N_CODES, np.float32)
-            membership_by_code[MISSING_CODE] = min(self.shares[self._slots(column, codes)].sum(), MAX_SHARE)
-            membership_by_code[list(codes)] = 1
-            _multiply_by_code(memberships, self.codes_by_column[column], membership_by_code)
+            shares = self.shares[self.slot_starts[column] :]
+            _apply_condition(memberships, self.codes_by_column[column], np.array(codes, np.int64), shares)
         return memberships
 
     def complexity(self, rule: Rule) -> float:
@@ -110,11 +108,9 @@ class BinnedData(NamedTuple):
                 codes_below_cuts = {codes[0] - 1, codes[-1]} - {MISSING_CODE, self.last_code(column)}
                 codes = tuple(codes_below_cuts)
                 total += COMPLEXITY_OF_RANGE if len(codes) == 2 else 0
-            total += self.complexities[self._slots(column, codes)].sum()
+            start = int(self.slot_starts[column])
+            total += sum(self.complexities[start + code] for code in codes)
         return total
-
-    def _slots(self, column: int, codes: tuple[int, ...]) -> Array:
-        return self.slot_starts[column] + np.array(codes, np.int64)
 
 
 def _shares_of_known_rows(column: BinnedColumn) -> Array:
@@ -129,7 +125,17 @@ def generalisations(rule: Rule) -> list[Rule]:
 
 
 @kernel
-def _multiply_by_code(values: Array, codes: Array, factor_by_code: Array) -> None:
-    """Multiply `values`, float32 (n_rows,), in place by the factor, float32 (N_CODES,), of each row's uint8 code."""
-    for row in range(len(values)):
-        values[row] *= factor_by_code[codes[row]]
+def _apply_condition(memberships: Array, row_codes: Array, condition_codes: Array, shares: Array) -> None:
+    """Multiply `memberships`, float32 (n_rows,), in place by how far one condition counts for each row.
+
+    row_codes: uint8, (n_rows,). condition_codes: int64. shares: float64, by code.
+    """
+    share = 0.0
+    for code in condition_codes:
+        share += shares[code]
+    factor_by_code = np.zeros(N_CODES, np.float32)
+    factor_by_code[MISSING_CODE] = min(share, MAX_SHARE)
+    for code in condition_codes:
+        factor_by_code[code] = 1
+    for row in range(len(memberships)):
+        memberships[row] *= factor_by_code[row_codes[row]]

@@ -1,6 +1,7 @@
 """Choosing a scorecard's rules, by forward selection and backward elimination."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Scorecard:
         self._reversed_rules: set[Rule] = (
             set()
         )  # their weights turned against their counts, so they are not tried again
+        self._complexity = cache(sample.data.complexity)
         self.n_candidates = 0
         self.rules: list[Rule] = []
         no_features = np.empty((0, sample.data.n_rows))
@@ -129,11 +131,11 @@ class Scorecard:
 
     def _add_best(self, shortlist: list[Rule]) -> bool:
         """Add the rule of most merit, and refit. Return False if none is true, new and worth its conditions."""
-        taken_rows = {self._checker.digest_of_rows(rule) for rule in self.rules}
+        taken_rows = {self._checker.rows_of(rule) for rule in self.rules}
         candidates = [
             rule
             for rule in dict.fromkeys(shortlist)
-            if rule and rule not in self._reversed_rules and self._checker.digest_of_rows(rule) not in taken_rows
+            if rule and rule not in self._reversed_rules and self._checker.rows_of(rule) not in taken_rows
         ]
         if not candidates:
             return False
@@ -163,7 +165,7 @@ class Scorecard:
         """Return each rule's merit. It is negative if the gain does not pay for the rule's conditions."""
         merits = np.empty(len(rules))
         for i, rule in enumerate(rules):
-            complexity = self._data.complexity(rule)
+            complexity = self._complexity(rule)
             merits[i] = merit(gains[i] - self._penalties.per_condition * complexity, complexity)
         return merits
 
@@ -171,7 +173,7 @@ class Scorecard:
         """Return a mask of the rules whose weights, (n_outputs, n_rules), favour a class that their counts bear out."""
         by_class = with_every_class(weights)
         favoured = by_class.argmax(axis=0)
-        is_true = [self._checker.true_classes(rule)[label] for rule, label in zip(rules, favoured, strict=True)]
+        is_true = [label in self._checker.true_classes(rule) for rule, label in zip(rules, favoured, strict=True)]
         runner_up, highest = np.sort(by_class, axis=0)[-2:]
         return np.array(is_true, bool) & (highest - runner_up > MIN_WEIGHT_LEAD)
 

@@ -1,26 +1,24 @@
 """Which rules read as true: those whose own counts in the real training rows bear out the class that they favour."""
 
-import hashlib
-from typing import NamedTuple
+from functools import cache, lru_cache
 
 import numpy as np
 
-from core.classifiers.scorecard.conditions import MISSING_CODE, BinnedData, Rule, generalisations
-from core.kernels import Array, kernel
+from core.classifiers.scorecard.conditions import (
+    MISSING_CODE,
+    N_CODES,
+    BinnedData,
+    CodeCondition,
+    Rule,
+    generalisations,
+)
+from core.kernels import Array
 
 MAX_COVERAGE = 0.6  # a rule that holds for more of the rows describes no group that stands out
 MIN_ROWS = 2
+MAX_CACHED_CONDITIONS = 512
 
-
-class _Coverage(NamedTuple):
-    """The real rows that meet all the conditions of a rule."""
-
-    class_counts: Array  # int64, (n_classes,)
-    digest: bytes  # equal for two rules if they hold for the same rows
-
-    @property
-    def confidences(self) -> Array:
-        return self.class_counts / max(1, self.class_counts.sum())
+Bitset = int  # has a bit for each real row
 
 
 class RuleChecker:
@@ -28,63 +26,70 @@ class RuleChecker:
 
     def __init__(self, data: BinnedData, labels: Array, n_classes: int) -> None:
         self._data = data
-        self._labels = labels.astype(np.int64)
-        self._n_classes = n_classes
-        self._coverages: dict[Rule, _Coverage] = {}
-        self._true_classes: dict[Rule, Array] = {}
-        self.priors = self._coverage(()).confidences
+        self._all_rows = _as_bitset(np.ones(data.n_rows, bool))
+        self._rows_by_class = [_as_bitset(labels == label) for label in range(n_classes)]
+        # The search asks about the same rules again and again.
+        self._rows_meeting = lru_cache(MAX_CACHED_CONDITIONS)(self._find_rows_meeting)
+        self._confidences = cache(self._find_confidences)
+        self.true_classes = cache(self._find_true_classes)
+        self.priors = self._confidences(())
         self.max_rows = MAX_COVERAGE * data.n_rows
 
-    def true_classes(self, rule: Rule) -> Array:
-        """Return a mask, (n_classes,), of the classes that the rule may favour.
+    def rows_of(self, rule: Rule) -> Bitset:
+        """Return the real rows that meet all the rule's conditions."""
+        rows = self._all_rows
+        for condition in rule:
+            rows &= self._rows_meeting(condition)
+        return rows
+
+    def confidences_to_beat(self, rule: Rule) -> Array:
+        """Return, for each class, the confidence that the rule with a further condition must exceed to favour it."""
+        confidences = np.maximum(self.priors, self._confidences(rule))
+        confidences[list(self._classes_against_direction(rule))] = 1.0
+        return confidences
+
+    def _find_true_classes(self, rule: Rule) -> set[int]:
+        """Return the classes that the rule may favour.
 
         The class must be commoner in the rule's rows than in all rows, so that the lift is above 1. It must also be
         commoner there than it is without any one of the conditions, so that each condition makes the rule stronger.
         """
-        if rule not in self._true_classes:
-            coverage = self._coverage(rule)
-            is_true = self._monotonic_classes(rule) & (MIN_ROWS <= coverage.class_counts.sum() <= self.max_rows)
-            for shorter in [(), *generalisations(rule)]:
-                is_true &= coverage.confidences > self._coverage(shorter).confidences
-            self._true_classes[rule] = is_true
-        return self._true_classes[rule]
+        if not MIN_ROWS <= self.rows_of(rule).bit_count() <= self.max_rows:
+            return set()
+        confidences = self._confidences(rule)
+        classes = set(range(len(confidences))) - self._classes_against_direction(rule)
+        for shorter in [(), *generalisations(rule)]:
+            to_beat = self._confidences(shorter)
+            classes = {label for label in classes if confidences[label] > to_beat[label]}
+        return classes
 
-    def confidences_to_beat(self, rule: Rule) -> Array:
-        """Return, for each class, the confidence that the rule with a further condition must exceed to favour it."""
-        confidences = np.maximum(self.priors, self._coverage(rule).confidences)
-        return np.where(self._monotonic_classes(rule), confidences, 1.0)
-
-    def _monotonic_classes(self, rule: Rule) -> Array:
-        """Return a mask of the classes that the rule can favour without turning a monotonic column's direction.
+    def _classes_against_direction(self, rule: Rule) -> set[int]:
+        """Return the classes that the rule cannot favour without going against a monotonic column's direction.
 
         If a class's score must rise with a column, only a range with no upper end may favour that class, and only one
         with no lower end may favour the other class.
         """
-        is_allowed = np.ones(self._n_classes, bool)
+        classes = set()
         for column, codes in rule:
             direction = self._data.directions[column]
             if direction and codes != (MISSING_CODE,):
                 rising_class = 1 if direction > 0 else 0
-                is_allowed[rising_class] &= codes[-1] == self._data.last_code(column)
-                is_allowed[1 - rising_class] &= codes[0] == MISSING_CODE + 1
-        return is_allowed
+                if codes[-1] < self._data.last_code(column):
+                    classes.add(rising_class)
+                if codes[0] > MISSING_CODE + 1:
+                    classes.add(1 - rising_class)
+        return classes
 
-    def digest_of_rows(self, rule: Rule) -> bytes:
-        """Return a value that two rules share if they hold for the same real rows."""
-        return self._coverage(rule).digest
+    def _find_confidences(self, rule: Rule) -> list[float]:
+        rows = self.rows_of(rule)
+        n_rows = max(1, rows.bit_count())
+        return [(rows & class_rows).bit_count() / n_rows for class_rows in self._rows_by_class]
 
-    def _coverage(self, rule: Rule) -> _Coverage:
-        if rule not in self._coverages:
-            holds = self._data.memberships(rule) == 1
-            class_counts = _count_classes(holds, self._labels, self._n_classes)
-            self._coverages[rule] = _Coverage(class_counts, hashlib.sha256(np.packbits(holds).tobytes()).digest())
-        return self._coverages[rule]
+    def _find_rows_meeting(self, condition: CodeCondition) -> Bitset:
+        meets_by_code = np.zeros(N_CODES, bool)
+        meets_by_code[list(condition.codes)] = True
+        return _as_bitset(meets_by_code.take(self._data.codes_by_column[condition.column]))
 
 
-@kernel
-def _count_classes(holds: Array, labels: Array, n_classes: int) -> Array:
-    """Count the classes, in a new array, of the rows that a mask selects. `labels` is int64, (n_rows,)."""
-    counts = np.zeros(n_classes, np.int64)
-    for row in range(len(holds)):
-        counts[labels[row]] += holds[row]
-    return counts
+def _as_bitset(mask: Array) -> Bitset:
+    return int.from_bytes(np.packbits(mask).tobytes())

@@ -71,7 +71,7 @@ class RuleSearch:
         for rule in self._ranked_rules():
             if len(rules) == limit:
                 break
-            if self._checker.true_classes(rule).any():
+            if self._checker.true_classes(rule):
                 rules.append(rule)
         return rules
 

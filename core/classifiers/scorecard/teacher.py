@@ -28,7 +28,7 @@ TREE_REPEATS = 24  # of the cross-validation, each of which grows a tree for eac
 TREE_MAX_FEATURES = 0.3
 LINEAR_RIDGE = 2.0
 LINEAR_MAX_ITERATIONS = 15
-SCORECARD_LIMITS = Limits(max_rules=20, max_conditions=60)
+SCORECARD_LIMITS = Limits(max_rules=20, max_conditions=40)
 SCORECARD_PENALTIES = Penalties(ridge=1.0, per_condition=0.5)
 
 # A member learns from the real rows at the given positions, and returns probabilities: (n_classes, n_all_rows).
