@@ -16,6 +16,7 @@ from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, as_categories, encode_with, itemise, products_of
 from core.data.items import Feature, Item
+from core.data.profile import Profile
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.kernels import Array
@@ -234,3 +235,4 @@ class Method(Generic[Options]):
     train: Callable[[TrainingSet, Options], FittedModel]
     has_objective: bool = False  # whether it can serve the objective `balanced`
     max_rows: int | None = None  # a larger data set is refused
+    check: Callable[[Options, Profile], None] | None = None  # refuses options that do not suit a data set

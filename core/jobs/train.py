@@ -86,6 +86,9 @@ def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
         raise InvalidInput("invalid_parameter", f"The method {params.method} has no objective. These do: {suited}.")
     if not params.where:  # with it, the number of rows is not known until the job runs
         _check_size(params.method, profile.n_rows)
+    check_options = METHODS[params.method].check
+    if check_options:
+        check_options(params.options, profile)
     params = check_validation(params, metadata, params.target)
     if params.threshold is not None:
         _check_gives_probabilities(params.method)

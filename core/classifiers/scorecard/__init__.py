@@ -11,11 +11,12 @@ It is logistic regression whose features are rules. Training has these steps:
 """
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
+from threadpoolctl import ThreadpoolController
 
 from core.classifiers.scorecard.binning import bin_columns
 from core.classifiers.scorecard.boosting import MIN_ROWS_PER_CLASS, boosted_labels
@@ -26,6 +27,7 @@ from core.classifiers.scorecard.model import as_model, class_weights
 from core.classifiers.scorecard.readability import RuleChecker
 from core.classifiers.scorecard.teacher import TeacherEnsemble
 from core.classifiers.training import FittedModel, Method, TrainingSet
+from core.data.profile import Profile
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import InputModel
@@ -73,11 +75,20 @@ def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
     if _suits_ensemble(training) and len(columns) > TEACHER_MAX_COLUMNS:
         columns = _most_informative(training, columns)
 
-    scorecard = _empty_scorecard(training, columns)
-    scorecard.grow(options.limits, report=partial(training.budget.report, "adding rules"))
-    scorecard.refine(options.limits)
-    scorecard.finish()
-    return _as_model(training, columns, scorecard)
+    # The matrices are small, so further threads would only wait for each other. A runner has one in any case.
+    with _linear_algebra().limit(limits=1, user_api="blas"):
+        scorecard = _empty_scorecard(training, columns)
+        scorecard.grow(options.limits, report=partial(training.budget.report, "adding rules"))
+        scorecard.refine(options.limits)
+        scorecard.finish()
+        return _as_model(training, columns, scorecard)
+
+
+@cache
+def _linear_algebra() -> ThreadpoolController:
+    import scipy.optimize  # noqa: F401  # SciPy's own BLAS must be loaded to be found
+
+    return ThreadpoolController()
 
 
 def _directions(training: TrainingSet, options: ScorecardOptions) -> dict[str, int]:
@@ -86,17 +97,25 @@ def _directions(training: TrainingSet, options: ScorecardOptions) -> dict[str, i
         raise InvalidInput(
             "invalid_parameter", f"options.monotonic needs two classes, and the target has {training.n_classes}."
         )
+    second_class_is_positive = training.positive_class == training.classes[1]
     directions = {}
     for name, direction in options.monotonic.items():
         column = training.dataset.table.column(name, "options.monotonic")
-        if column.numbers is None:
+        directions[column.name] = 1 if (direction == "increasing") == second_class_is_positive else -1
+    return directions
+
+
+def check(options: ScorecardOptions, profile: Profile) -> None:
+    """Refuse monotonic columns that the data set lacks, that have no order, or that are named twice."""
+    columns = [profile.column(name, "options.monotonic") for name in options.monotonic]
+    if len({column.name for column in columns}) < len(columns):
+        raise InvalidInput("invalid_parameter", "options.monotonic names a column twice. Keep one of them.")
+    for column in columns:
+        if column.type == "nominal":
             raise InvalidInput(
                 "invalid_parameter",
                 f"options.monotonic: column {quote(column.name)} holds categories, which have no order.",
             )
-        second_class_is_positive = training.positive_class == training.classes[1]
-        directions[column.name] = 1 if (direction == "increasing") == second_class_is_positive else -1
-    return directions
 
 
 def _suits_ensemble(training: TrainingSet) -> bool:
@@ -180,4 +199,4 @@ def _as_model(training: TrainingSet, columns: list[BinnedColumn], scorecard: Sco
     return as_model(training, features, antecedents, weights[order], scorecard.n_candidates)
 
 
-METHOD = Method("scorecard", ScorecardOptions, train, has_objective=True)
+METHOD = Method("scorecard", ScorecardOptions, train, has_objective=True, check=check)
