@@ -17,6 +17,8 @@ const KINDS = {
   evaluate: { title: "Evaluation", about: "See whether stored rules hold here", main: ["ruleset_id"] },
 };
 
+const API_ONLY = ["refit"]; // its edits are lists of objects, for which a form has no field
+
 export const kindTitle = (kind) => KINDS[kind]?.title ?? words(kind);
 
 export function rulesetTitle({ kind, classifier, target }) {
@@ -76,18 +78,20 @@ export async function jobForm(dataset) {
   const columns = dataset.columns.filter((column) => column.per_record).map((column) => column.name);
   const usableRulesets = rulesets.filter((ruleset) => ruleset.takes_baskets !== isTable);
   const choices = {
-    ...Object.fromEntries(["target", "cluster_column", "compare_with", "id_column"].map((name) => [name, columns])),
+    ...Object.fromEntries(["target", "cluster_column", "compare_with", "id_column", "group_column", "time_column"].map((name) => [name, columns])),
     ruleset_id: usableRulesets.map((ruleset) => [ruleset.id, `${rulesetTitle(ruleset)}, ${when(ruleset.created_at)}`]),
   };
   const isPossible = ({ needsTable, needsColumns, main = [] } = {}) =>
     (isTable || !needsTable) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
-  const kinds = Object.keys({ ...KINDS, ...requests }).filter((kind) => isPossible(KINDS[kind]));
+  const kinds = Object.keys({ ...KINDS, ...requests }).filter((kind) => isPossible(KINDS[kind]) && !API_ONLY.includes(kind));
 
   const container = h("div.stack");
   const outcome = h("div.outcome");
   let chosen;
   function choose(kind) {
-    chosen = kindFields(spec, kind, resolve(spec, { $ref: requests[kind] }), dataset, choices);
+    // An evaluation compares with a rule set, and clusters with a column.
+    const kindChoices = kind === "evaluate" ? { ...choices, compare_with: choices.ruleset_id } : choices;
+    chosen = kindFields(spec, kind, resolve(spec, { $ref: requests[kind] }), dataset, kindChoices);
     fill(container, chosen.nodes);
     fill(outcome);
   }
