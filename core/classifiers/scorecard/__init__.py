@@ -45,6 +45,7 @@ BOOSTED_LABEL_PENALTIES = Penalties(ridge=1.0, per_condition=0.5)
 
 DEFAULT_MAX_CONDITIONS = 55
 DEFAULT_CONDITIONS_PER_RULE = 1.8
+N_REFINEMENTS = 2  # the first pass adds rules, which change what suits the others
 
 
 def _as_direction(value: Any) -> Any:
@@ -79,7 +80,8 @@ def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
     with _linear_algebra().limit(limits=1, user_api="blas"):
         scorecard = _empty_scorecard(training, columns)
         scorecard.grow(options.limits, report=partial(training.budget.report, "adding rules"))
-        scorecard.refine(options.limits)
+        for _ in range(N_REFINEMENTS):
+            scorecard.refine(options.limits)
         scorecard.finish()
         return _as_model(training, columns, scorecard)
 
