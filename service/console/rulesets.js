@@ -71,7 +71,7 @@ export async function rulesetView(key, requestedTab) {
   const tabs = [
     details.clusters && ["clusters", "Clusters", () => clustersView(details.clusters, ruleset.n_rows, result)],
     ["rules", "Rules", () => (ruleset.n_rules ? rulesView(ruleset) : card(null, empty(result.empty_reason ?? "This rule set has no rules.")))],
-    evaluation && ["evaluation", "Evaluation", () => evaluationView(evaluation, "By cross-validation")],
+    evaluation && ["evaluation", "Evaluation", () => evaluationView(evaluation, "On held-out rows")],
     ["try", ruleset.takes_baskets ? "Try a cart" : "Try a row", () => trialView(ruleset, dataset)],
     ["export", "Export", () => exportView(ruleset)],
   ].filter(Boolean);
