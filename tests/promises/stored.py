@@ -35,11 +35,14 @@ def fill(api):
         ("top_rules", orders, {"k": 5, "by": "fisher"}),
         ("weka_apriori", customers, {"options": "-N 3 -C 0.8"}),
         ("describe_clusters", customers, {"k": 2}),
+        ("train", customers, {"target": "churned", "folds": 2, "threshold": {"budget": 0.2}}),
         *(("train", customers, {"target": "churned", "method": method}) for method in METHODS),
     ]
     results = [api.run(kind, dataset, **params) for kind, dataset, params in jobs]
     ok(api.put("/v1/aliases/churn", json={"ruleset_id": results[-len(METHODS)]["ruleset_id"]}))
     results += [api.run(kind, customers, ruleset_id="churn", where={"calls": 4}) for kind in ("predict", "evaluate")]
+    added = {"antecedent": ["region in {east, west}", "months=(10, 30]"]}
+    results.append(api.run("refit", customers, ruleset_id="churn", drop=[2], add=[added]))
     grid = {"job": {"kind": "top_rules", "dataset_id": orders["id"]}, "grid": {"k": [1, 2]}}
     batch = ok(api.post("/v1/batches?wait=60", json=grid))
 

@@ -15,7 +15,7 @@ from tests.promises.stored import ROWS, answer
 from tests.servers import Deployment
 
 
-@pytest.fixture(params=["format1"])
+@pytest.fixture(params=["format1", "format2"])
 def folder(request):
     return Path(__file__).parent / request.param
 
