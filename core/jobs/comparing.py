@@ -20,7 +20,7 @@ from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
 
-class Comparison(Differences):
+class ClassifierComparison(Differences):
     other_n_training_rows: int
     """How many of the rows were recognised as those that `compare_with` was trained on."""
 
@@ -61,7 +61,7 @@ def _labels_of_other_classes(info: RuleSetInfo, other: RuleSetInfo) -> list[int]
 
 def compare_with(
     other_id: str, ruleset: RuleSet, predictions: Predictions, labelled: Dataset, context: Context, notices: Notices
-) -> Comparison:
+) -> ClassifierComparison:
     """Compare the rule set's predictions for the labelled rows with those of the other classifier."""
     other = context.ruleset(other_id)
     classifier = ruleset.info.classifier
@@ -83,4 +83,4 @@ def compare_with(
     n_training_rows = count_training_rows(other, context.dataset, labelled, context.budget)
     detail = "The rule set compare_with was trained on these rows, which favours it in the comparison."
     notices.add("other_training_rows", detail, n_training_rows)
-    return Comparison(**dict(differences), other_n_training_rows=n_training_rows)
+    return ClassifierComparison(**dict(differences), other_n_training_rows=n_training_rows)

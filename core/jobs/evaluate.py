@@ -11,7 +11,7 @@ from core.classifiers.predictions import Predictions
 from core.data.dataset import Dataset
 from core.errors import InvalidInput, quote
 from core.jobs.applying import ApplyParams, RuleSetName, check_applies
-from core.jobs.comparing import Comparison, check_comparable, compare_with
+from core.jobs.comparing import ClassifierComparison, check_comparable, compare_with
 from core.jobs.drift import Drift, NewData, RecountedChunk, measure_drift, warn_of_drift
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.labels import check_some_class_is_known, predict_labelled
@@ -40,7 +40,7 @@ class EvaluateResult(Result):
     """For a classifier, if the data has labels."""
     n_training_rows: int | None = None
     """How many of the rows were recognised as those that the rules were found in."""
-    comparison: Comparison | None = None
+    comparison: ClassifierComparison | None = None
     """With the classifier `compare_with`."""
     drift: Drift | None = None
 
