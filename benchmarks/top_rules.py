@@ -17,7 +17,7 @@ from core.kernels import Array
 FILES = ["fimi/mushroom.dat", "fimi/chess.dat", "real/groceries.csv", "fimi/T10I4D100K.dat", "fimi/BMS-WebView-1.dat"]
 
 
-class ClassifierComparison(NamedTuple):
+class Comparison(NamedTuple):
     """A row of the table."""
 
     name: str
@@ -56,7 +56,7 @@ def _have_same_values(our_log_p: Array, peer_log_p: Array) -> bool:
     return bool(is_close.any(axis=0).all() and is_close.any(axis=1).all())
 
 
-def compare(path: str) -> ClassifierComparison:
+def compare(path: str) -> Comparison:
     dataset = read(data_file(path))
     baskets = dataset.baskets.items
     max_item_id = len(dataset.baskets.names) - 1
@@ -68,7 +68,7 @@ def compare(path: str) -> ClassifierComparison:
     assert outcome.ruleset
     our_log_p = outcome.ruleset.chunk(0).columns["log10_p"] * math.log(10)
     peer_log_p = np.array([rule.measure_value for rule in peer_rules if not _is_redundant(rule, baskets)])
-    return ClassifierComparison(
+    return Comparison(
         name=path.split("/")[1],
         peer_seconds=peer_seconds,
         our_seconds=our_seconds,

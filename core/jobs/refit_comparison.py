@@ -30,7 +30,7 @@ _ONLY_AFTER_ON_TRAINING_ROWS = (
 )
 
 
-class ClassifierComparison(NamedTuple):
+class Comparison(NamedTuple):
     before: Evaluation
     after: Evaluation
     detail: str
@@ -47,7 +47,7 @@ def was_fitted_to(original: RuleSet, training: TrainingSet) -> bool:
 
 def compare(
     original: RuleSet, refitted: RuleSet, training: TrainingSet, params: ValidationParams, has_same_rows: bool
-) -> ClassifierComparison:
+) -> Comparison:
     """Evaluate both on the same rows, each at its own threshold.
 
     The original cannot be made to forget its own training rows. On those, held-out figures for the new scorecard alone
@@ -66,7 +66,7 @@ def compare(
         before = _on_all_rows(original, training, "other_data")
         after = _on_all_rows(refitted, training, "training_rows")
         detail = _ONLY_AFTER_ON_TRAINING_ROWS
-    return ClassifierComparison(before, after, f"{detail} {SELECTION_BIAS}")
+    return Comparison(before, after, f"{detail} {SELECTION_BIAS}")
 
 
 def _on_all_rows(ruleset: RuleSet, training: TrainingSet, basis: Basis) -> Evaluation:
