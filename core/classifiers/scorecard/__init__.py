@@ -39,9 +39,8 @@ TEACHER_MAX_CLASSES = 30
 REAL_WEIGHT_SHARE = 0.3  # the real rows' share of the total sample weight; the synthetic rows have the rest
 
 MAX_ROWS = 250_000  # thirty rules learn nothing more from further ones
-HARD_LABEL_PENALTIES = Penalties(ridge=1.0, per_condition=1.0)
-SOFT_LABEL_PENALTIES = Penalties(ridge=0.1, per_condition=0.05)
-BOOSTED_LABEL_PENALTIES = Penalties(ridge=1.0, per_condition=0.5)
+REAL_ROW_PENALTIES = Penalties(ridge=1.0, per_condition=1.0)
+SYNTHETIC_ROW_PENALTIES = Penalties(ridge=0.1, per_condition=0.05)  # the ensemble's labels have little noise
 
 DEFAULT_MAX_CONDITIONS = 55
 DEFAULT_CONDITIONS_PER_RULE = 1.8
@@ -133,7 +132,7 @@ def _most_informative(training: TrainingSet, columns: list[BinnedColumn]) -> lis
     """Return the columns whose best single condition lowers the loss most, in their original order."""
     data = BinnedData.of(columns, training.n_rows)
     sample = _real_sample(training, data, sample_weight=np.ones(training.n_rows))
-    scorecard = Scorecard(sample, RuleChecker(data, training.labels, training.n_classes), HARD_LABEL_PENALTIES)
+    scorecard = Scorecard(sample, RuleChecker(data, training.labels, training.n_classes), REAL_ROW_PENALTIES)
     merits = scorecard.new_search().best_conditions(rule=()).merits
     best = np.argsort(-merits, kind="stable")[:TEACHER_MAX_COLUMNS]
     return [columns[position] for position in np.sort(best)]
@@ -150,14 +149,13 @@ def _empty_scorecard(training: TrainingSet, columns: list[BinnedColumn]) -> Scor
         soft_labels = teacher.soft_labels()
         if soft_labels is not None:
             sample = _with_synthetic_rows(training, teacher.data, soft_labels, sample_weight)
-            return Scorecard(sample, checker, SOFT_LABEL_PENALTIES)
+            return Scorecard(sample, checker, SYNTHETIC_ROW_PENALTIES)
 
     sample = _real_sample(training, data, sample_weight)
     if columns and _suits_boosting(training):
         training.budget.report("labelling rows", 0.0)
-        soft_labels = boosted_labels(sample, training.seed)
-        return Scorecard(sample._replace(targets=soft_labels), checker, BOOSTED_LABEL_PENALTIES)
-    return Scorecard(sample, checker, HARD_LABEL_PENALTIES)
+        sample = sample._replace(targets=boosted_labels(sample, training.seed))
+    return Scorecard(sample, checker, REAL_ROW_PENALTIES)
 
 
 def _with_synthetic_rows(training: TrainingSet, data: BinnedData, soft_labels: Array, real_weight: Array) -> Sample:
