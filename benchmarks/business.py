@@ -1,4 +1,4 @@
-"""The scorecard beside an explainable boosting machine (EBM), on six business tables and the same split of each."""
+"""The scorecard beside an explainable boosting machine (EBM), on six business tables and the same splits of each."""
 
 import time
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from core.kernels import Array
 TABLES = ["adult", "credit-default", "vehicle-claim-fraud", "cell2cell-churn", "insurance-lapse", "bank-marketing"]
 MAX_ROWS = 45_000
 TRAINING_SHARE = 0.7
-SEED = 0
+SEEDS = (0, 1, 2)  # of the splits
 
 
 class Split(NamedTuple):
@@ -68,20 +68,25 @@ def _as_frame(dataset: Dataset) -> tuple[pd.DataFrame, Array]:
     return pd.DataFrame(features), dataset.table.column("class", option="target").codes
 
 
+def _mean(scores: list[Score]) -> Score:
+    return Score._make(np.mean(scores, axis=0).tolist())
+
+
 def _row(name: str, ours: Score, ebm: Score) -> list[Any]:
     aucs = [f"{ours.roc_auc:.3f}", f"{ebm.roc_auc:.3f}"]
     return [name, *aucs, round(ours.n_rules), round(ours.n_conditions), ours.seconds, ours.seconds / ebm.seconds]
 
 
 def main() -> None:
-    run_job("train", read_table("iris"), target="class")  # loads the kernels
+    run_job("train", read_table("mammography"), target="class")  # loads the kernels and scikit-learn
     our_scores = []
     ebm_scores = []
     for table in TABLES:
-        data = split(read_table(table), SEED)
-        our_scores.append(score_scorecard(data))
-        ebm_scores.append(score_ebm(data))
+        dataset = read_table(table)
+        splits = [split(dataset, seed) for seed in SEEDS]
+        our_scores.append(_mean([score_scorecard(data) for data in splits]))
+        ebm_scores.append(_mean([score_ebm(data) for data in splits]))
     rows = [_row(*scores) for scores in zip(TABLES, our_scores, ebm_scores, strict=True)]
-    rows.append(_row("Mean", Score._make(np.mean(our_scores, axis=0)), Score._make(np.mean(ebm_scores, axis=0))))
+    rows.append(_row("Mean", _mean(our_scores), _mean(ebm_scores)))
     header = ["Table", "ROC AUC", "EBM's", "Rules", "Conditions", "Training, s", "Of EBM's time"]
     print_table("Business tables", header, rows)
