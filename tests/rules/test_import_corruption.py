@@ -265,7 +265,7 @@ def test_a_file_that_was_zipped_again_opens_unless_it_expands_too_far():
 
 
 def test_a_chunk_of_very_many_equal_values_is_refused():
-    many = pl.select(count=pl.repeat(True, 60_000_000))
+    many = pl.select(count=pl.repeat(True, 120_000_000))
     with pytest.raises(InvalidInput, match="expands too far"):
         core.load_ruleset(zipped(parts_of("cba") | {"rules/0.parquet": many}))
 
