@@ -1,5 +1,7 @@
 """What is known of a data set without loading it: enough to show how it was read, and to check a job against it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -7,12 +9,14 @@ from core.data.dataset import Dataset
 from core.data.notation import format_number
 from core.data.options import Layout
 from core.data.table import Column, ColumnType, NameIndex
+from core.errors import InvalidInput, quote, quote_list
 from core.model import Notice, OutputModel
 
 PREVIEW_ROWS = 10
 PREVIEW_WIDTH = 100
 N_COMMONEST = 5
 MAX_TEXT_LENGTH = 200
+MAX_NAMES_IN_ERROR = 30
 
 
 class ValueCount(OutputModel):
@@ -53,6 +57,27 @@ class Profile(OutputModel):
 
     def column(self, name: str, option: str) -> ColumnProfile:
         return self.columns[self.names.find(name, option)]
+
+    def suitable_column(
+        self, name: str | None, option: str, needed: str, suits: Callable[[ColumnProfile], bool]
+    ) -> ColumnProfile:
+        """Return the column that `option` names, or raise an error that lists the columns which would do.
+
+        `needed` says what `suits` tests, such as "a column of dates".
+        """
+        position = None if name is None else self.names.get(name)
+        if position is not None and suits(self.columns[position]):
+            return self.columns[position]
+
+        suitable = [column.name for column in self.columns if suits(column)]
+        advice = f"Choose from: {quote_list(suitable, MAX_NAMES_IN_ERROR)}." if suitable else "The data set has none."
+        if name is None:
+            raise InvalidInput("invalid_parameter", f"{option} is required, and needs {needed}. {advice}")
+        if position is None:
+            raise InvalidInput(
+                "unknown_column", f"{option}: there is no column {quote(name)}. It needs {needed}. {advice}"
+            )
+        raise InvalidInput("unsuitable_column", f"{option} needs {needed}, which {quote(name)} is not. {advice}")
 
 
 def profile_of(dataset: Dataset, warnings: list[Notice]) -> Profile:

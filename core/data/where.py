@@ -1,53 +1,53 @@
-"""The parameter `where`: filters on columns, which choose some of a data set's rows."""
+"""Applying the parameter `where`, whose filters on columns choose some of a data set's rows."""
 
 import math
 import re
-from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import model_validator
 
 from core.data.codes import recode
 from core.data.condition_text import MISSING_TEXT
 from core.data.dataset import Dataset
+from core.data.filters import ColumnFilter, Negation, Range, Where
+from core.data.profile import Profile
 from core.data.table import Column, ColumnType
 from core.data.values import Value, as_number, as_text, value_key, value_keys
 from core.errors import InvalidInput, quote
 from core.kernels import Array
-from core.model import InputModel
-
-
-class Range(InputModel):
-    """Both ends are included; a date with no time includes its whole day."""
-
-    min: float | str | None = None
-    max: float | str | None = None
-
-    @model_validator(mode="after")
-    def _has_an_end(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("give min, max or both")
-        return self
-
-
-ColumnFilter = Value | list[Value] | Range
-Where = dict[str, ColumnFilter]
 
 _SECONDS_A_DAY = 86_400
 _TIME_OF_DAY = re.compile(r":|T\d")
 
 
-def intervals(name: str, column_type: ColumnType, column_filter: ColumnFilter) -> list[tuple[float, float]] | None:
-    """A filter on numbers or dates as closed intervals; None for categories. Refuses one that cannot apply."""
+def check_where(where: Where, profile: Profile, option: str = "where") -> None:
+    """Refuse a filter that cannot apply to its column. `option` is the parameter's name, for the error."""
+    for name, column_filter in where.items():
+        _check_filter(column_filter, name, profile, option)
+
+
+def _check_filter(column_filter: ColumnFilter, name: str, profile: Profile, option: str) -> None:
+    column_type = profile.column(name, option).type
+    if isinstance(column_filter, Negation):
+        _check_filter(column_filter.negated, name, profile, option)
+    if isinstance(column_filter, Range) and column_filter.date_parts:
+        profile.suitable_column(name, option, "a column of dates", lambda column: column.type == "date")
+    try:
+        _intervals(column_filter, name, column_type)
+    except InvalidInput as error:
+        raise InvalidInput(error.code, f"{option}: {error.detail}") from None
+
+
+def _intervals(column_filter: ColumnFilter, name: str, column_type: ColumnType) -> list[tuple[float, float]]:
+    """The values or the ends of a filter on numbers or dates, as closed intervals. Categories have none."""
     if column_type == "nominal":
-        if isinstance(column_filter, Range):
+        if isinstance(column_filter, Range) and column_filter.has_ends:
             raise InvalidInput(
                 "invalid_parameter",
-                f"where: column {quote(name)} was read as categories, so it has no min or max. List the values, or see "
+                f"column {quote(name)} was read as categories, so it has no min or max. List the values, or see "
                 "the data set's warnings for why it is not numbers or dates.",
             )
-        return None
+        return []
     if not isinstance(column_filter, Range):
         return [_interval_of(value, name, column_type) for value in _as_list(column_filter) if value != MISSING_TEXT]
     low = -math.inf
@@ -57,7 +57,7 @@ def intervals(name: str, column_type: ColumnType, column_filter: ColumnFilter) -
     if column_filter.max is not None:
         _, high = _interval_of(column_filter.max, name, column_type)
     if low > high:
-        raise InvalidInput("invalid_parameter", f"where: for column {quote(name)}, min is above max. Swap them.")
+        raise InvalidInput("invalid_parameter", f"for column {quote(name)}, min is above max. Swap them.")
     return [(low, high)]
 
 
@@ -68,7 +68,7 @@ def _interval_of(value: Value, name: str, column_type: ColumnType) -> tuple[floa
     number = as_number(value, column_type)
     if number is None:
         expected = "date such as 2024-12-31" if is_date else "number"
-        raise InvalidInput("invalid_parameter", f"where: column {quote(name)} needs a {expected}, not {quote(text)}.")
+        raise InvalidInput("invalid_parameter", f"column {quote(name)} needs a {expected}, not {quote(text)}.")
     if is_date and not _TIME_OF_DAY.search(text):
         end_of_day = math.nextafter(number + _SECONDS_A_DAY, 0)
         return number, end_of_day
@@ -102,21 +102,48 @@ def _matching_numbers(numbers: Array, ranges: list[tuple[float, float]]) -> Arra
     return matches
 
 
-def _matching_rows(dataset: Dataset, column: Column, column_filter: ColumnFilter) -> Array:
-    ranges = intervals(column.name, column.type, column_filter)
-    if ranges is None or column.numbers is None:
-        matches = _matching_categories(column.values, dataset.labels_of(column), _as_list(column_filter))
+def _matching_values(dataset: Dataset, column: Column, values: list[Value]) -> Array:
+    """A mask of the rows that have one of these values."""
+    if column.numbers is None:
+        matches = _matching_categories(column.values, dataset.labels_of(column), values)
     else:
-        matches = _matching_numbers(column.numbers, ranges)
+        matches = _matching_numbers(column.numbers, _intervals(values, column.name, column.type))
     rows = recode(column.codes, matches) == 1
-    if not isinstance(column_filter, Range) and MISSING_TEXT in _as_list(column_filter):
+    if MISSING_TEXT in values:
         rows |= column.codes < 0
     return rows
+
+
+def _within_bounds(column: Column, bounds: Range) -> Array:
+    """A mask of the rows whose numbers or dates are within the bounds."""
+    ranges = _intervals(bounds, column.name, column.type)
+    if column.numbers is None or not (bounds.has_ends or bounds.date_parts):
+        return np.ones(len(column.codes), bool)
+    matches = _matching_numbers(column.numbers, ranges)
+    for part, wanted in bounds.date_parts.items():
+        matches &= np.isin(part.of(column.numbers), wanted)
+    return recode(column.codes, matches) == 1
+
+
+def _matching_rows(dataset: Dataset, column: Column, column_filter: ColumnFilter) -> Array:
+    if not isinstance(column_filter, Range):
+        return _matching_values(dataset, column, _as_list(column_filter))
+    rows = _within_bounds(column, column_filter)
+    if isinstance(column_filter, Negation):
+        rows &= ~_matching_rows(dataset, column, column_filter.negated)
+    return rows
+
+
+def passing_rows(dataset: Dataset, where: Where) -> Array:
+    """A mask of the table's rows, or of the order lines, that pass every filter."""
+    passes = np.ones(dataset.table.n_rows, bool)
+    for name, column_filter in where.items():
+        passes &= _matching_rows(dataset, dataset.table.column(name, "where"), column_filter)
+    return passes
 
 
 def select(dataset: Dataset, where: Where) -> Dataset:
     """The rows or order lines that pass every filter."""
     if not where:
         return dataset
-    masks = [_matching_rows(dataset, dataset.table.column(name, "where"), wanted) for name, wanted in where.items()]
-    return dataset.keep_table_rows(np.logical_and.reduce(masks))
+    return dataset.keep_table_rows(passing_rows(dataset, where))

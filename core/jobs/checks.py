@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from core.data.bins import BinningMethod
 from core.data.profile import Profile
-from core.data.where import intervals
+from core.data.where import check_where
 from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
 from core.jobs.layout_checks import checks_for
@@ -16,8 +16,7 @@ AnyRuleParams = TypeVar("AnyRuleParams", bound=RuleParams)
 
 
 def check_selection(params: SelectionParams, metadata: DatasetMetadata) -> None:
-    for name, column_filter in params.where.items():
-        intervals(name, metadata.profile.column(name, "where").type, column_filter)
+    check_where(params.where, metadata.profile)
     checks_for(metadata).check_selection(params)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from core.data.bins import Discretize
-from core.data.where import Where
+from core.data.filters import Where
 from core.model import Count, InputModel
 
 ItemNames = Annotated[list[str], Field(max_length=100_000)]
@@ -15,7 +15,8 @@ class SelectionParams(InputModel):
     """Which records a job works on."""
 
     where: Where = {}
-    """Conditions on columns, all of which must hold: a value, a list of values, "(missing)", or {"min", "max"}."""
+    """Conditions on columns, all of which must hold: a value, a list of values, "(missing)", or an object with any of
+    `min`, `max`, `month`, `weekday`, `hour` and `not`."""
     max_basket_size: Count | None = None
     """Baskets: leave out those with more items."""
 

@@ -3,10 +3,11 @@ import gzip
 import numpy as np
 import pytest
 
+from core.data.filters import Range
 from core.data.options import ReadLimits
 from core.data.profile import profile_of
 from core.data.storage import dataset_chunks, open_dataset
-from core.data.where import Range, select
+from core.data.where import select
 from core.errors import RulemineError
 from tests.support import read
 

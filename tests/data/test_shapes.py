@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 
 import rulemine
+from core.data.filters import Range
 from core.data.options import ReadOptions
-from core.data.where import Range, select
+from core.data.where import select
 from core.errors import InvalidInput
 from tests.data.test_reading import baskets_of, table_of
 from tests.support import read
