@@ -11,6 +11,7 @@ import polars as pl
 from core.data.baskets import Baskets
 from core.data.codes import code_of_each_group
 from core.data.dataset import Dataset
+from core.data.levels import LineItems, items_at_levels
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.kernels import Array
@@ -30,21 +31,36 @@ class Lines:
 @dataclass(frozen=True, eq=False)
 class BasketDataset(Dataset):
     lines: Lines
+    levels: Sequence[str] = ()  # the columns that a job takes its items from, in place of the products
 
     @property
     def n_records(self) -> int:
         return self.lines.n_baskets
 
     @cached_property
+    def line_items(self) -> LineItems:
+        products = LineItems(self.lines.names, self.lines.labels, by_level=self.lines.items[None, :])
+        if not self.levels:
+            return products
+        return items_at_levels(products, [self.table.column(name, "levels") for name in self.levels])
+
+    @cached_property
     def baskets(self) -> Baskets:
-        items = Ragged.from_pairs(self.lines.baskets, self.lines.items, self.lines.n_baskets)
-        return Baskets.of(items, self.lines.names.to_list(), self.weights)
+        names, _, by_level = self.line_items
+        basket_ids = np.broadcast_to(self.lines.baskets, by_level.shape).ravel() if self.levels else self.lines.baskets
+        items = Ragged.from_pairs(basket_ids, by_level.ravel(), self.lines.n_baskets)  # which leaves out each -1
+        return Baskets.of(items, names.to_list(), self.weights)
 
     @property
     def product_labels(self) -> Sequence[str | None]:
-        if self.lines.labels is None:
-            return [None] * len(self.lines.names)
-        return self.lines.labels.to_list()
+        names, labels, _ = self.line_items
+        return [None] * len(names) if labels is None else labels.to_list()
+
+    def at_levels(self, levels: Sequence[str]) -> Self:
+        return self if tuple(levels) == tuple(self.levels) else replace(self, levels=tuple(levels))
+
+    def related_products(self) -> Array:
+        return self.line_items.related_pairs()
 
     def labels_of(self, column: Column) -> pl.Series | None:
         holds_the_products = column.values.equals(self.lines.names)

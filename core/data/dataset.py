@@ -49,6 +49,14 @@ class Dataset(ABC):
     def product_labels(self) -> Sequence[str | None]:
         """The description of each of `baskets.names`."""
 
+    def at_levels(self, levels: Sequence[str]) -> Self:
+        """The same records, whose products are the values of these columns of the order lines. A table has none."""
+        return self
+
+    def related_products(self) -> Array:
+        """The pairs of products that one line gives together at different levels (int32, (n_pairs, 2))."""
+        return np.empty((0, 2), np.int32)
+
     @abstractmethod
     def labels_of(self, column: Column) -> pl.Series | None:
         """The description of each of a column's values, if this is the column of products and they have any."""

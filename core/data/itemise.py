@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -32,6 +32,8 @@ class EncodedDataset:
     vocabulary: Vocabulary
     baskets: Baskets
     target: str | None = None
+    # int32, (n_pairs, 2): the items that one line gives together, if several levels are mined
+    related_pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.int32))
 
     @staticmethod
     def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "EncodedDataset":
@@ -69,7 +71,11 @@ def itemise(
         if missing_as_value and (column.codes < 0).any():
             items.append(missing_item(column))
         features.append((feature, items))
-    return encode_with(dataset, products_of(dataset), features, classes.name if classes else None)
+    encoded = encode_with(dataset, products_of(dataset), features, classes.name if classes else None)
+    related_products = dataset.related_products()
+    if not len(related_products):
+        return encoded
+    return replace(encoded, related_pairs=encoded.vocabulary.product_ids(dataset)[related_products])
 
 
 def products_of(dataset: Dataset) -> list[Item]:

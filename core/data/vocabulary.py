@@ -99,18 +99,17 @@ class Vocabulary:
             if column := dataset.by_record(dataset.table.columns[position]):
                 yield encoder, column
 
-    def _products(self, dataset: Dataset) -> Ragged:
-        """The ids of each record's products, without the products that are unknown."""
+    def product_ids(self, dataset: Dataset) -> Array:
+        """The id of each of the data set's products, or -1 for one that is unknown (int32, n_products)."""
         found = [self.find(name) for name in dataset.baskets.names]
-        item_ids = np.array([-1 if item_id is None else item_id for item_id in found], np.int32)
-        return dataset.baskets.items.renumber(item_ids)
+        return np.array([-1 if item_id is None else item_id for item_id in found], np.int32)
 
     def encoder(self, dataset: Dataset) -> Callable[[Array], Ragged]:
         """A function from records' positions to their items."""
         lookups = [
             (encoder.matrix, encoder.states(column), column.codes) for encoder, column in self.columns_in(dataset)
         ]
-        products = self._products(dataset)
+        products = dataset.baskets.items.renumber(self.product_ids(dataset))
 
         def encode(records: Array) -> Ragged:
             blocks = [np.empty((len(records), 0), np.int32)]

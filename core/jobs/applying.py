@@ -36,7 +36,7 @@ def check_suits(info: RuleSetInfo, profile: Profile, needs_target: bool, subject
         raise InvalidInput(
             "wrong_layout", f"{subject} were found in {mined_in}, but the data set has the layout {profile.layout}."
         )
-    needed = list(info.columns)
+    needed = [*info.columns, *info.levels]
     if needs_target and info.target:
         needed.append(info.target)
     names = profile.names

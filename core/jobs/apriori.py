@@ -11,6 +11,7 @@ from core.jobs.selection import encode_records, find_allowed_items, select_recor
 from core.jobs.support import SupportParams, why_no_itemsets
 from core.mining.association import RuleThresholds, frequent_lattice, generate_rules
 from core.mining.levelwise import LevelReport
+from core.mining.related_items import RelatedItems
 from core.model import MAX_COUNT, Count, Notices
 from core.rules.ruleset import Rules, RuleSet, chunk_rows
 
@@ -55,6 +56,7 @@ def run(params: AprioriParams, context: Context) -> Outcome:
         max_consequent_length,
         params.engine,
         budget.for_interim_results(),
+        RelatedItems.of(data),
     )
     thresholds = RuleThresholds(
         min_confidence=params.min_confidence,

@@ -3,7 +3,8 @@
 from typing import TypeVar
 
 from core.data.bins import BinningMethod
-from core.data.profile import Profile
+from core.data.profile import ColumnProfile, Profile
+from core.data.table import name_key
 from core.data.where import check_where
 from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
@@ -11,6 +12,7 @@ from core.jobs.layout_checks import checks_for
 from core.jobs.params import ItemParams, RuleParams, SelectionParams
 from core.jobs.target import check_target
 
+AnySelectionParams = TypeVar("AnySelectionParams", bound=SelectionParams)
 AnyItemParams = TypeVar("AnyItemParams", bound=ItemParams)
 AnyRuleParams = TypeVar("AnyRuleParams", bound=RuleParams)
 
@@ -21,12 +23,30 @@ def check_selection(params: SelectionParams, metadata: DatasetMetadata) -> None:
 
 
 def check_item_params(params: AnyItemParams, metadata: DatasetMetadata) -> AnyItemParams:
-    """Returns the parameters with the target's name spelled as the data set spells it."""
+    """Returns the parameters with the names of the target and the levels spelled as the data set spells them."""
     check_selection(params, metadata)
     checks_for(metadata).check_item_params(params)
+    params = check_levels(params, metadata)
     if params.target_column is None:
         return params
     return params.with_values(target=check_target(params.target_column, metadata))
+
+
+def check_levels(params: AnySelectionParams, metadata: DatasetMetadata) -> AnySelectionParams:
+    """Returns the parameters with each level named once, as the data set spells it."""
+    if not params.level_columns:
+        return params
+    check_is_baskets(metadata.profile, "levels")
+
+    def can_be_a_level(column: ColumnProfile) -> bool:
+        has_categories = column.type == "nominal" or (column.type == "numeric" and column.whole_numbers)
+        return has_categories and name_key(column.name) != name_key(params.target_column or "")
+
+    needed = "a column of categories, such as one that the kind join adds from a table of products"
+    columns = [
+        metadata.profile.suitable_column(name, "levels", needed, can_be_a_level) for name in params.level_columns
+    ]
+    return params.with_values(levels=list(dict.fromkeys(column.name for column in columns)))
 
 
 def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRuleParams:
@@ -42,7 +62,8 @@ def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRu
     }
     for option, names in named_items.items():
         for name in names:
-            if not layout.may_have_item(name, params.target):
+            # The metadata does not list the items of other levels, so the job checks those.
+            if not params.levels and not layout.may_have_item(name, params.target):
                 raise unknown_item(option, name)
     return with_default_bins(params, metadata)
 
@@ -56,6 +77,15 @@ def with_default_bins(
 def check_is_table(profile: Profile, what: str) -> None:
     if not profile.is_table:
         raise InvalidInput("wrong_layout", f"{what} needs a table, and the data set has the layout {profile.layout}.")
+
+
+def check_is_baskets(profile: Profile, what: str) -> None:
+    if profile.is_table:
+        raise InvalidInput(
+            "wrong_layout",
+            f"{what} needs baskets or order lines, and the data set is a table. If each row is a line of an order, "
+            "upload the file with basket_column and item_column.",
+        )
 
 
 def _check_not_empty(option: str, names: list[str] | None) -> None:

@@ -59,7 +59,8 @@ def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
 def run(params: EvaluateParams, context: Context) -> Outcome:
     notices = Notices()
     ruleset = context.ruleset(params.ruleset_id)
-    data = _new_data(ruleset, select_records(context.dataset, params, notices), notices)
+    dataset = select_records(context.dataset, params, notices).at_levels(ruleset.info.levels)
+    data = _new_data(ruleset, dataset, notices)
     result = EvaluateResult(
         n_rows=(data.labelled or data.dataset).n_rows, n_rules=ruleset.info.n_rules, evaluation=None
     )

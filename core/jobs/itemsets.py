@@ -11,26 +11,29 @@ from core.data.itemise import EncodedDataset
 from core.data.ragged import Ragged
 from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.params import ItemParams
+from core.jobs.params import ItemParams, LevelParams
 from core.jobs.selection import encode_records, select_records
 from core.jobs.support import SupportParams, why_no_itemsets
 from core.kernels import Array
 from core.mining.itemsets import Keep, search_levels
 from core.mining.lattice import sort_level
 from core.mining.levelwise import LevelReport
+from core.mining.related_items import RelatedItems
 from core.mining.space import Level, make_space
 from core.model import Notices
 from core.rules.ruleset import CHUNK_RULES
 
 
-class ItemsetsParams(SupportParams, ItemParams):
+class ItemsetsParams(SupportParams, LevelParams, ItemParams):
     keep: Keep = "all"
     """`closed`: no superset has the same count. `maximal`: no superset is frequent. Longer than max_length or not."""
 
     @model_validator(mode="after")
-    def _engine_can_keep(self) -> Self:
+    def _can_keep(self) -> Self:
         if self.engine == "levelwise" and self.keep != "all":
             raise ValueError(f"the engine levelwise lists all frequent itemsets; for keep={self.keep} leave engine out")
+        if len(self.levels) > 1 and self.keep != "all":
+            raise ValueError(f"keep={self.keep} would put each product with its own category; give one of the levels")
         return self
 
 
@@ -52,6 +55,8 @@ def run(params: ItemsetsParams, context: Context) -> Outcome:
     min_count = params.count_for(data.baskets, notices)
     space = make_space(data.baskets, min_count, params.max_length)
     levels, reports = search_levels(space, len(data.baskets.names), params.engine, params.keep, context.budget)
+    if related := RelatedItems.of(data):
+        levels = related.without_related(levels)
     levels = context.budget.map(sort_level, levels, "sorting itemsets")
     n_itemsets = sum(len(level.counts) for level in levels)
     empty_reason = None

@@ -2,13 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from core.data.bins import Discretize
 from core.data.filters import Where
 from core.model import Count, InputModel
 
+MAX_LEVELS = 8
+
+
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names
+
+
 ItemNames = Annotated[list[str], Field(max_length=100_000)]
+Names = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]  # or a single one
 
 
 class SelectionParams(InputModel):
@@ -25,6 +33,11 @@ class SelectionParams(InputModel):
         """The column of classes, for the kinds that have one."""
         return None
 
+    @property
+    def level_columns(self) -> list[str]:
+        """The columns that give the items in place of the products, for the kinds that take `levels`."""
+        return []
+
     def with_values(self, **values: Any) -> Self:
         return self.model_copy(update=values)
 
@@ -32,6 +45,18 @@ class SelectionParams(InputModel):
         """Fill in what the user left out, for defaults that depend on the data or on other parameters."""
         left_out = {name: value for name, value in defaults.items() if name not in self.model_fields_set}
         return self.with_values(**left_out)
+
+
+class LevelParams(SelectionParams):
+    """At which levels order lines are mined."""
+
+    levels: Annotated[Names, Field(max_length=MAX_LEVELS)] = []
+    """Order lines: the columns whose values are the items, such as ["department"]. Name the column of products too to
+    keep those. No rule holds both a product and its own category."""
+
+    @property
+    def level_columns(self) -> list[str]:
+        return self.levels
 
 
 class ItemParams(SelectionParams):
@@ -45,7 +70,7 @@ class ItemParams(SelectionParams):
     """Tables: how numbers and dates are binned."""
 
 
-class RuleParams(ItemParams):
+class RuleParams(LevelParams, ItemParams):
     """Which items may stand on each side of a rule."""
 
     target: str | None = None

@@ -105,7 +105,7 @@ def _with_default_ids(params: PredictParams, metadata: DatasetMetadata) -> Predi
 def run(params: PredictParams, context: Context) -> Outcome:
     notices = Notices()
     ruleset = context.ruleset(params.ruleset_id)
-    dataset = select_records(context.dataset, params, notices)
+    dataset = select_records(context.dataset, params, notices).at_levels(ruleset.info.levels)
     ruleset.vocabulary.warn_of_unknown(dataset, notices)
     if ruleset.info.classifier:
         absent = _absent_columns(ruleset.info, dataset.table.names)

@@ -3,11 +3,13 @@
 from typing import Any
 
 from core.data.itemise import EncodedDataset
-from core.model import InputModel
+from core.jobs.params import SelectionParams
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
-def describe_ruleset(kind: str, params: InputModel, data: EncodedDataset, n_rules: int, **fields: Any) -> RuleSetInfo:
+def describe_ruleset(
+    kind: str, params: SelectionParams, data: EncodedDataset, n_rules: int, **fields: Any
+) -> RuleSetInfo:
     """`fields` are those of `RuleSetInfo` that only some kinds have."""
     return RuleSetInfo.of(
         data.vocabulary,
@@ -16,10 +18,11 @@ def describe_ruleset(kind: str, params: InputModel, data: EncodedDataset, n_rule
         params=params.model_dump(mode="json"),
         n_rows=len(data.baskets),
         n_rules=n_rules,
+        levels=params.level_columns,
         **fields,
     )
 
 
-def make_ruleset(kind: str, params: InputModel, data: EncodedDataset, rules: Rules, **fields: Any) -> RuleSet:
+def make_ruleset(kind: str, params: SelectionParams, data: EncodedDataset, rules: Rules, **fields: Any) -> RuleSet:
     """The rules must be in rank order."""
     return RuleSet.of(describe_ruleset(kind, params, data, len(rules), **fields), data.vocabulary, rules)

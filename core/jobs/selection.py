@@ -4,7 +4,10 @@ import numpy as np
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, itemise
+from core.data.levels import level_prefix
+from core.data.table import NameIndex
 from core.data.where import select
+from core.errors import quote
 from core.jobs.checks import unknown_item
 from core.jobs.params import ItemParams, RuleParams, SelectionParams
 from core.jobs.target import labelled_only
@@ -22,7 +25,10 @@ def select_records(dataset: Dataset, params: SelectionParams, notices: Notices) 
         notices.add("large_baskets_left_out", "Baskets over max_basket_size were left out.", n_before - dataset.n_rows)
     if params.target_column:
         dataset = labelled_only(dataset, params.target_column, notices)
-    return dataset
+    for name in params.level_columns:
+        n_blank = np.count_nonzero(dataset.table.column(name, "levels").codes < 0)
+        notices.add("blank_levels", f"Lines with no {quote(name)} give no item at that level.", n_blank)
+    return dataset.at_levels(params.level_columns)
 
 
 def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
@@ -44,7 +50,7 @@ def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notice
         is_named = np.full(len(data.vocabulary.items), names is None)
         absent = []
         for name in names or ():
-            item_ids = data.vocabulary.resolve(name)
+            item_ids = _items_of_level(name, data, params) or data.vocabulary.resolve(name)
             is_named[item_ids] = True
             if not item_ids:
                 absent.append(name)
@@ -59,3 +65,16 @@ def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notice
     if params.target:
         return AllowedItems(in_antecedent & ~data.is_class, in_consequent & data.is_class)
     return AllowedItems(in_antecedent, in_consequent)
+
+
+def _items_of_level(name: str, data: EncodedDataset, params: RuleParams) -> list[int]:
+    """The name of a level stands for all its items, as a column's does in a table."""
+    position = NameIndex(params.levels).get(name)
+    if position is None:
+        return []
+    names = data.vocabulary.name_series
+    is_of_level = [names.str.starts_with(level_prefix(level)).to_numpy() for level in params.levels]
+    if is_of_level[position].any():
+        return np.flatnonzero(is_of_level[position]).tolist()
+    is_product = ~np.any(is_of_level, axis=0) & ~data.is_class  # the products' names have no prefix
+    return np.flatnonzero(is_product).tolist()

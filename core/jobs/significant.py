@@ -17,6 +17,7 @@ from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.target import check_expandable
 from core.mining import significance
+from core.mining.related_items import RelatedItems
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard, search_rules
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
 from core.model import Notices
@@ -88,7 +89,10 @@ class _SignificanceSearch:
         # Some corrections drop rules only after the search, so a low max_results is applied then.
         budget = self.budget.for_interim_results()
         baskets = self.exploratory.baskets
-        return search_rules(baskets, self.allowed, strategy, params.max_antecedent_length, budget, shard=shard)
+        related = RelatedItems.of(self.exploratory)
+        return search_rules(
+            baskets, self.allowed, strategy, params.max_antecedent_length, budget, shard=shard, filters=[related]
+        )
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
         """The rules that stay significant after the correction for multiple tests, and the number of tests."""

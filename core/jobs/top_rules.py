@@ -12,6 +12,7 @@ from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.target import check_expandable
+from core.mining.related_items import RelatedItems
 from core.mining.top import RankingMeasure, TopK, top_rules
 from core.model import Count, Notices
 
@@ -47,7 +48,9 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     data = encode_records(dataset, params)
     allowed = find_allowed_items(data, params, notices)
     top = TopK(k=params.k, by=params.by, min_count=params.min_count, drop_redundant=params.drop_redundant)
-    found = top_rules(data.baskets, allowed, top, params.max_antecedent_length, context.budget)
+    found = top_rules(
+        data.baskets, allowed, top, params.max_antecedent_length, context.budget, related=RelatedItems.of(data)
+    )
     rules = found.rules.without("value")
     if params.by == "fisher":
         log_p = -found.rules.columns["value"]

@@ -53,6 +53,7 @@ def _selected_as_in_training(ruleset: RuleSet, dataset: Dataset) -> Dataset:
     # This data may lack a column that `where` named, and an imported rule set may have any parameters.
     with suppress(InvalidInput, ValidationError):
         dataset = select_records(dataset, SelectionParams.model_validate(selection), Notices())
+    dataset = dataset.at_levels(info.levels)
     return labelled_only(dataset, info.target, Notices()) if info.target else dataset
 
 

@@ -20,6 +20,7 @@ from core.mining.itemsets import Engine, search_levels
 from core.mining.lattice import EMPTY_ITEMSET, Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
 from core.mining.ordering import stable_order
+from core.mining.related_items import RelatedItems
 from core.mining.space import make_space
 from core.rules.measures import Counts
 from core.rules.ruleset import Rules
@@ -98,6 +99,7 @@ def frequent_lattice(
     max_consequent_length: int,
     engine: Engine,
     budget: Budget,
+    related: RelatedItems | None = None,
 ) -> tuple[Lattice, list[LevelReport] | None]:
     """Return the frequent itemsets that can be split into a rule with these sides, together with their subsets.
 
@@ -114,6 +116,8 @@ def frequent_lattice(
         solitary=~allowed_items.antecedent if max_consequent_length == 1 else None,
     )
     levels, reports = search_levels(space, len(baskets.names), engine, "all", budget)
+    if related:
+        levels = related.without_related(levels)
     if space.anchored:
         add_unanchored(levels, allowed_items.consequent, baskets, budget)
     return build_lattice(levels, len(baskets), budget), reports

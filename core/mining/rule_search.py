@@ -6,9 +6,9 @@ Significant rules, the best k, and the classifiers' rules differ only in their `
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -70,6 +70,16 @@ class SearchStrategy:
         self.batches.append(rules)
 
 
+class RuleFilter(Protocol):
+    """A further test of the rules that meet the strategy's thresholds. Several threads may call it at once."""
+
+    def accept(self, rules: Rules) -> Rules:
+        """Return the rules of a batch that pass, with any columns that the test adds. The batch may be empty."""
+
+    def may_extend(self, rules: Rules) -> Array:
+        """Return a mask of the rules that could have a specialisation which passes."""
+
+
 @dataclass(frozen=True)
 class SearchResult:
     """The rules that a search accepted, in the order that its strategy left them."""
@@ -88,12 +98,13 @@ def search_rules(
     *,
     shard: Shard = Shard(),  # noqa: B008 (it is immutable)
     max_candidates: int | None = None,
+    filters: Sequence[RuleFilter | None] = (),
 ) -> SearchResult:
-    """Return the rules that the strategy accepts, with at most `max_length` items in the antecedent.
+    """Return the rules that the strategy and the filters accept, with at most `max_length` items in the antecedent.
 
     The search stops before a level that could have more than `max_candidates` candidates.
     """
-    search = _Search(baskets.expanded(), allowed_items, strategy, budget)
+    search = _Search(baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget)
     consequents = search.consequent_ranks()
     # Shards share out the consequents if there are enough. If not, they share out the last level: see `next_level`.
     if len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
@@ -101,7 +112,7 @@ def search_rules(
         shard = Shard()
     level = search.first_level(consequents)
     # An empty batch gives the result its columns even if no rule is accepted.
-    strategy.collect(search.as_rules(level, np.empty((0, LINKS))))
+    strategy.collect(search.accepted_rules(level, np.empty((0, LINKS))))
 
     stopped_at = None
     for length in range(1, max_length + 1):
@@ -119,7 +130,15 @@ def search_rules(
 class _Search:
     """The state that the levels and the threads of one search share."""
 
-    def __init__(self, baskets: Baskets, allowed_items: AllowedItems, strategy: SearchStrategy, budget: Budget) -> None:
+    def __init__(
+        self,
+        baskets: Baskets,
+        allowed_items: AllowedItems,
+        strategy: SearchStrategy,
+        filters: list[RuleFilter],
+        budget: Budget,
+    ) -> None:
+        self.filters = filters
         self.baskets = baskets
         self.allowed_items = allowed_items
         self.strategy = strategy
@@ -203,8 +222,10 @@ class _Search:
             accepted, opened, n_candidates, start = extend(
                 self.data, level, start, stop, thresholds, is_last, self.strategy.batch_size, self._workspace()
             )
+            for rule_filter in self.filters:
+                opened = opened[rule_filter.may_extend(self._as_rules(level, opened))]
             open_batches.append(opened)
-            rules = self.as_rules(level, accepted) if is_reported and len(accepted) else None
+            rules = self.accepted_rules(level, accepted) if is_reported and len(accepted) else None
             with self._lock:
                 self._n_open += len(opened)
                 if is_reported:
@@ -229,8 +250,15 @@ class _Search:
                 f"The search has more than {max_open:,} rules to extend (max_results). {SHORTER_RULES}."
             )
 
-    def as_rules(self, level: OpenRules, accepted: Array) -> Rules:
-        """Turn the accepted rules that `extend` made from this level into `Rules` over item ids."""
+    def accepted_rules(self, level: OpenRules, accepted: Array) -> Rules:
+        """Return those of the kernel's accepted rules that the filters accept too."""
+        rules = self._as_rules(level, accepted)
+        for rule_filter in self.filters:
+            rules = rule_filter.accept(rules)
+        return rules
+
+    def _as_rules(self, level: OpenRules, accepted: Array) -> Rules:
+        """Turn the rules that `extend` made from this level into `Rules` over item ids."""
         parent_ranks = level.ranks[accepted[:, PARENT].astype(np.int64)]
         consequent_ranks = parent_ranks[:, 0]
         antecedent_ranks = np.column_stack([parent_ranks[:, 1:], accepted[:, ITEM].astype(np.int32)])

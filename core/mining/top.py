@@ -14,6 +14,7 @@ from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import rule_kernel
 from core.mining.allowed_items import AllowedItems
+from core.mining.related_items import RelatedItems
 from core.mining.rule_kernel import Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.rules.ruleset import Rules
@@ -75,10 +76,13 @@ def top_rules(
     max_length: int,
     budget: Budget,
     max_candidates: int | None = None,
+    related: RelatedItems | None = None,
 ) -> SearchResult:
     """Return the best k rules, with their scores in the column `value`.
 
     They are in order of falling score, then of falling count, then of length, then of the items' text.
     """
     strategy = _TopKStrategy(top)
-    return search_rules(baskets, allowed_items, strategy, max_length, budget, max_candidates=max_candidates)
+    return search_rules(
+        baskets, allowed_items, strategy, max_length, budget, max_candidates=max_candidates, filters=[related]
+    )

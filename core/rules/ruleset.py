@@ -154,6 +154,8 @@ class RuleSetInfo(OutputModel):
     takes_baskets: bool = True
     columns: list[str] = []
     """The columns that the rules need, besides the target."""
+    levels: list[str] = []
+    """The columns of the order lines whose values are the items, if those are not simply the products."""
     correction: str | None = None
     """Of significant rules' p-values, for `n_hypotheses` tests."""
     n_hypotheses: int | None = None
