@@ -16,6 +16,7 @@ from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.kernels import Array
 from core.mining import significance
 from core.mining.significance import Combine
+from core.mining.significant_search import SignificanceTest, fisher_strategy
 from core.rules.decision import quantise, softmax
 from core.rules.measures import Counts
 from core.rules.ruleset import Rules
@@ -39,7 +40,7 @@ def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:
     )
     log_factors = significance.log_factors(options.correction, n_hypotheses)
     is_gated = options.search == "gated"
-    strategy = significance.significance_strategy(options.alpha, log_factors, options.combine, is_gated)
+    strategy = fisher_strategy(SignificanceTest(options.alpha, log_factors, options.combine, is_gated))
     mined = search_class_rules(training, strategy, options)
 
     rules = _by_strength(mined.rules, log_factors, training.n_rows)

@@ -69,6 +69,10 @@ class ItemParams(SelectionParams):
     discretize: Discretize | None = None
     """Tables: how numbers and dates are binned."""
 
+    @property
+    def columns_without_items(self) -> list[str]:
+        return self.ignore_columns
+
 
 class RuleParams(LevelParams, ItemParams):
     """Which items may stand on each side of a rule."""

@@ -36,14 +36,14 @@ def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
         dataset,
         params.discretize,
         target=params.target_column,
-        ignore_columns=params.ignore_columns,
+        ignore_columns=params.columns_without_items,
         missing_as_value=params.missing_as_value,
     )
 
 
 def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notices) -> AllowedItems:
     # A selection can remove an item that the data set has. Without one, a name that matches nothing is a mistake.
-    must_exist = not (params.where or params.ignore_columns or params.target)
+    must_exist = not (params.where or params.columns_without_items or params.target)
 
     def named_items(option: str, names: list[str] | None, must_exist: bool) -> Array:
         """A mask over the items. No list at all means every item."""

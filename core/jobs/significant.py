@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
+from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of, warn_of_unequal_sizes
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
@@ -18,14 +19,15 @@ from core.jobs.selection import encode_records, find_allowed_items, select_recor
 from core.jobs.target import check_expandable
 from core.mining import significance
 from core.mining.related_items import RelatedItems
-from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard, search_rules
+from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
+from core.mining.significant_search import SignificanceTest, retest, search_significant
 from core.model import Notices
 from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
 
 
-class SignificantParams(RuleParams):
+class SignificantParams(AdjustParams, RuleParams):
     alpha: float = Field(0.05, gt=0, lt=1)
     max_antecedent_length: int = Field(1, ge=1, le=20)
     """With a target the default is 3."""
@@ -54,8 +56,13 @@ class SignificantResult(RulesResult):
 
 def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantParams:
     check_expandable(metadata.profile)
-    params = check_rule_params(params, metadata)
+    params = check_adjustments(check_rule_params(params, metadata), metadata)
     return params.with_defaults(max_antecedent_length=3) if params.target else params
+
+
+class _Sample(NamedTuple):
+    dataset: Dataset
+    data: EncodedDataset
 
 
 class _SignificanceSearch:
@@ -67,38 +74,41 @@ class _SignificanceSearch:
         self.notices = Notices()
         dataset = select_records(context.dataset, params, self.notices)
         if params.target:
-            warn_of_suspect_columns(dataset, params.target, params.ignore_columns, self.notices)
+            warn_of_suspect_columns(dataset, params.target, params.columns_without_items, self.notices)
+        warn_of_unequal_sizes(dataset, params, self.notices)
         if params.correction == "holdout":
             self.exploratory, self.reported = _split_in_halves(dataset, params)
         else:
-            self.exploratory = self.reported = encode_records(dataset, params)
+            self.exploratory = self.reported = _Sample(dataset, encode_records(dataset, params))
             if params.discretize and params.discretize.method == "mdl":
                 detail = "Cuts that were chosen on the labels make p-values too small. Use correction holdout with mdl."
                 self.notices.add("supervised_bins", detail)
-        self.allowed = find_allowed_items(self.exploratory, params, self.notices)
+        self.allowed = find_allowed_items(self.exploratory.data, params, self.notices)
         # These two have an entry for each length of antecedent.
         self.n_hypotheses = significance.count_hypotheses(
-            self.exploratory.vocabulary.items, self.allowed, params.max_antecedent_length
+            self.exploratory.data.vocabulary.items, self.allowed, params.max_antecedent_length
         )
         self.log_factors = significance.log_factors(params.correction, self.n_hypotheses)
 
     def search(self, shard: Shard) -> SearchResult:
         params = self.params
-        is_gated = params.search == "gated"
-        strategy = significance.significance_strategy(params.alpha, self.log_factors, params.combine, is_gated)
-        # Some corrections drop rules only after the search, so a low max_results is applied then.
-        budget = self.budget.for_interim_results()
-        baskets = self.exploratory.baskets
-        related = RelatedItems.of(self.exploratory)
-        return search_rules(
-            baskets, self.allowed, strategy, params.max_antecedent_length, budget, shard=shard, filters=[related]
+        dataset, data = self.exploratory
+        test = SignificanceTest(
+            params.alpha,
+            self.log_factors,
+            params.combine,
+            gated=params.search == "gated",
+            stratum_by_basket=strata_of(dataset, params),
         )
+        filters = [RelatedItems.of(data)]
+        return search_significant(data.baskets, self.allowed, test, self.budget, shard=shard, filters=filters)
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
         """The rules that stay significant after the correction for multiple tests, and the number of tests."""
         n_tests = sum(self.n_hypotheses)
         if self.params.correction == "holdout":
-            rules = significance.retest(rules, self.reported.baskets, self.params.combine, self.budget)
+            dataset, data = self.reported
+            rules = retest(rules, data.baskets, self.params.combine, strata_of(dataset, self.params), self.budget)
             n_tests = len(rules)
             log_adjusted_p = significance.holm(rules.columns["value"])
         elif self.params.correction == "bh":
@@ -111,13 +121,15 @@ class _SignificanceSearch:
         return rules.take(np.flatnonzero(is_significant)), n_tests
 
 
-def _split_in_halves(dataset: Dataset, params: SignificantParams) -> tuple[EncodedDataset, EncodedDataset]:
+def _split_in_halves(dataset: Dataset, params: SignificantParams) -> tuple[_Sample, _Sample]:
     """Two random halves, both encoded with the items and bins of the first."""
     dataset = dataset.expanded()
     rng = np.random.default_rng(params.seed)
     in_first_half = rng.permutation(dataset.n_records) % 2 == 0
-    first_half = encode_records(dataset.keep_records(in_first_half), params)
-    return first_half, first_half.applied_to(dataset.keep_records(~in_first_half))
+    first_half = dataset.keep_records(in_first_half)
+    second_half = dataset.keep_records(~in_first_half)
+    data = encode_records(first_half, params)
+    return _Sample(first_half, data), _Sample(second_half, data.applied_to(second_half))
 
 
 def count_shards(params: SignificantParams) -> int:
@@ -147,7 +159,7 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         f"{params.correction}. The kind top_rules shows the strongest, with no guarantee."
     )
     result = SignificantResult(
-        n_rows=len(search.reported.baskets),
+        n_rows=search.reported.dataset.n_rows,
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         correction=params.correction,
@@ -156,7 +168,7 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         empty_reason=None if len(rules) else why_no_rules,
     )
     ruleset = make_ruleset(
-        "significant", params, search.reported, rules, correction=params.correction, n_hypotheses=n_hypotheses
+        "significant", params, search.reported.data, rules, correction=params.correction, n_hypotheses=n_hypotheses
     )
     return Outcome(result, ruleset)
 
@@ -167,6 +179,10 @@ KIND = Kind(
     SignificantResult,
     check,
     run,
-    examples=[("customers", {"target": "churned"}), ("orders", {"correction": "holdout", "shards": 2})],
+    examples=[
+        ("customers", {"target": "churned"}),
+        ("orders", {"correction": "holdout", "shards": 2}),
+        ("orders", {"adjust_for": ["basket_size", "country"], "max_antecedent_length": 2}),
+    ],
     sharding=Sharding(count_shards, run_shard),
 )

@@ -22,8 +22,6 @@ from core.kernels import Array
 from core.kernels.fisher import log_fishers
 from core.mining.allowed_items import AllowedItems
 from core.mining.counting import count_generalisations, count_rules
-from core.mining.rule_kernel import MAX_P, MIN_P, Thresholds
-from core.mining.rule_search import SearchStrategy
 from core.rules.ruleset import Rules
 
 Combine = Literal["max", "min"]
@@ -79,24 +77,6 @@ def log_factors(correction: Correction, n_hypotheses: list[int]) -> list[float]:
     if correction == "bonferroni":
         return [math.log(max(1, sum(n_hypotheses)))] * n_lengths
     return [0.0] * n_lengths
-
-
-def significance_strategy(alpha: float, factors: list[float], combine: Combine, gated: bool) -> SearchStrategy:
-    """Return the strategy that accepts significant rules, with ln p as their `value`.
-
-    `factors` comes from `log_factors`. A gated search extends only the rules that are themselves significant.
-    """
-    max_log_p_by_length = [math.log(alpha) - factor + LOG_P_TOLERANCE for factor in factors]
-
-    def thresholds(length: int) -> Thresholds:
-        return Thresholds(
-            by=MAX_P if combine == "max" else MIN_P,
-            gated=gated,
-            max_log_p=max_log_p_by_length[length - 1],
-            later_max_log_p=max(max_log_p_by_length[length:], default=-math.inf),
-        )
-
-    return SearchStrategy(thresholds)
 
 
 def benjamini_hochberg(log_p: Array, n_hypotheses: int) -> Array:

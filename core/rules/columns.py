@@ -80,6 +80,12 @@ _DECLARATIONS = [
     ),
     RuleColumn("log10_adjusted_p", ValueType.NUMBER, maximum=0, filterable=False, lower_is_better=True),
     RuleColumn(
+        "expected_count",
+        ValueType.NUMBER,
+        "The count that chance would give: within the strata of `adjust_for`, or for `sequences` from what sells most.",
+        minimum=0,
+    ),
+    RuleColumn(
         "strength",
         ValueType.NUMBER,
         "The classifiers `significant` and `cccs` rank their rules by this.",

@@ -85,6 +85,13 @@ class Rules:
         both, antecedent, consequent = (self.columns[name].astype(np.int64) for name in COUNTS)
         return Counts(both, antecedent, consequent, n_rows, n_classes)
 
+    def item_mask(self, n_items: int) -> Array:
+        """Return a mask of the items that are in some rule."""
+        is_used = np.zeros(n_items, bool)
+        is_used[self.antecedents.values] = True
+        is_used[self.consequents.values] = True
+        return is_used
+
     def take(self, rows: Array) -> "Rules":
         """Return the rules at these positions."""
         columns = {name: column[rows] for name, column in self.columns.items()}

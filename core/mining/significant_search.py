@@ -1,0 +1,100 @@
+"""The search for significant rules, in the whole data or within strata."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from core.budget import Budget
+from core.data.baskets import Baskets
+from core.kernels import Array
+from core.mining import significance
+from core.mining.allowed_items import AllowedItems
+from core.mining.counting import count_rules
+from core.mining.rule_kernel import CONFIDENCE, MAX_P, MIN_P, Thresholds
+from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, search_rules
+from core.mining.significance import LOG_P_TOLERANCE, Combine
+from core.mining.stratified import Strata, StratifiedFilter, exceeds_expected
+from core.rules.ruleset import Rules
+
+
+class SignificanceTest(NamedTuple):
+    """What makes a rule significant."""
+
+    alpha: float
+    log_factors: Sequence[float]  # from `significance.log_factors`; there is one for each length of antecedent
+    combine: Combine = "max"
+    gated: bool = False  # whether only the rules that are themselves significant are extended
+    stratum_by_basket: Array | None = None  # from `find_strata`
+
+    @property
+    def max_log_p_by_length(self) -> list[float]:
+        return [math.log(self.alpha) - factor + LOG_P_TOLERANCE for factor in self.log_factors]
+
+
+def search_significant(
+    baskets: Baskets,
+    allowed_items: AllowedItems,
+    test: SignificanceTest,
+    budget: Budget,
+    *,
+    shard: Shard = Shard(),  # noqa: B008 (it is immutable)
+    max_candidates: int | None = None,
+    filters: Sequence[RuleFilter | None] = (),
+) -> SearchResult:
+    """Return the significant rules, with ln p as their `value`. Within strata, they have an `expected_count` too."""
+    baskets = baskets.expanded()
+    levels = test.max_log_p_by_length
+    if test.stratum_by_basket is None:
+        strategy = fisher_strategy(test)
+    else:
+        min_count = _lowest_significant_count(max(levels), len(baskets))
+        # The search itself then only counts. A rule can be significant in the strata and not in the whole data.
+        strategy = SearchStrategy(lambda length: Thresholds(by=CONFIDENCE, min_count=min_count))
+        is_tested = (allowed_items.antecedent | allowed_items.consequent) & (baskets.item_counts() >= min_count)
+        strata = Strata(baskets, test.stratum_by_basket, is_tested)
+        filters = [*filters, StratifiedFilter(strata, levels, test.combine == "max", test.gated)]
+    return search_rules(
+        baskets,
+        allowed_items,
+        strategy,
+        max_length=len(levels),
+        budget=budget.for_interim_results(),  # a low max_results is meant for what is left after the correction
+        shard=shard,
+        max_candidates=max_candidates,
+        filters=filters,
+    )
+
+
+def retest(rules: Rules, baskets: Baskets, combine: Combine, stratum_by_basket: Array | None, budget: Budget) -> Rules:
+    """Return the same rules with their counts in other baskets, and their ln p there as `value`."""
+    if stratum_by_basket is None:
+        return significance.retest(rules, baskets, combine, budget)
+    rules = count_rules(rules, baskets, budget)
+    strata = Strata(baskets.expanded(), stratum_by_basket, rules.item_mask(len(baskets.names)))
+    results = strata.test(rules, max_log_p=0.0, takes_largest=combine == "max")
+    log_p = np.where(exceeds_expected(rules, results.expected_counts), results.log_p, 0.0)
+    return rules.with_columns(value=log_p, expected_count=results.expected_counts)
+
+
+def fisher_strategy(test: SignificanceTest) -> SearchStrategy:
+    """Return the strategy that accepts the rules which are significant in the whole data, with ln p as `value`."""
+    levels = test.max_log_p_by_length
+
+    def thresholds(length: int) -> Thresholds:
+        return Thresholds(
+            by=MAX_P if test.combine == "max" else MIN_P,
+            gated=test.gated,
+            max_log_p=levels[length - 1],
+            later_max_log_p=max(levels[length:], default=-math.inf),
+        )
+
+    return SearchStrategy(thresholds)
+
+
+def _lowest_significant_count(max_log_p: float, n_rows: int) -> int:
+    """A count of k has a p-value of at least n_rows ** -k, in any strata."""
+    if max_log_p == -math.inf:
+        return n_rows + 1
+    return max(1, math.ceil(-max_log_p / math.log(max(2, n_rows))))
