@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,21 @@ class Baskets:
     def item_counts(self) -> Array:
         """Return how many baskets hold each item (int32, n_items)."""
         return _count_items(self.items.offsets, self.items.values, self.weights, len(self.names))
+
+    @cached_property
+    def tidlists(self) -> Ragged:
+        """For each item, the positions of the baskets that hold it."""
+        return self.items.transposed(len(self.names))
+
+    def holding(self, itemset: Iterable[int]) -> Array:
+        """Return a mask of the baskets that hold all these items."""
+        return np.all([self.n_held([item]) for item in itemset], axis=0)
+
+    def n_held(self, items: Iterable[int]) -> Array:
+        """Return how many of these items each basket holds."""
+        offsets, positions = self.tidlists
+        holders = [positions[offsets[item] : offsets[item + 1]] for item in items]
+        return np.bincount(np.concatenate(holders), minlength=self.items.size)
 
     def expanded(self) -> "Baskets":
         """Return baskets of weight 1, in which each of these is repeated as often as its weight says."""

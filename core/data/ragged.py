@@ -137,6 +137,23 @@ class Ragged(NamedTuple):
         values = np.append(self.values, other.values)
         return Ragged.from_pairs(row_ids, values, self.size)
 
+    def transposed(self, n_values: int) -> "Ragged":
+        """Return, for each value below `n_values`, the ascending numbers of the lists that have it.
+
+        >>> Ragged.from_lists([[0, 2], [2]]).transposed(3).to_lists()
+        [[0], [], [0, 1]]
+        """
+        offsets, row_ids = _group_by_row(_for_kernel(self.values, np.int32), self.row_ids, int(n_values))
+        return Ragged(offsets, row_ids)
+
+    def find(self, row_ids: Array, values: Array) -> Array:
+        """Return where each value is in `self.values`, within the sorted list of that number, or -1 (int64).
+
+        >>> Ragged.from_lists([[0, 2], [2]]).find(np.array([1, 1]), np.array([2, 0])).tolist()
+        [2, -1]
+        """
+        return _find(self.offsets, self.values, _for_kernel(row_ids, np.int32), _for_kernel(values, np.int32))
+
     def contains_any(self, wanted: Array) -> Array:
         """Return whether each list has a value for which the mask `wanted` is true (bool, n_lists)."""
         return _contains_any(self.offsets, self.values, wanted)
@@ -255,6 +272,23 @@ def _take(offsets: Array, values: Array, positions: Array) -> tuple[Array, Array
         for entry in range(new_offsets[i], new_offsets[i + 1]):
             taken[entry] = values[entry + shift]
     return new_offsets, taken
+
+
+@kernel
+def _find(offsets: Array, values: Array, row_ids: Array, wanted: Array) -> Array:
+    """Search a `Ragged` of sorted lists by bisection, for each pair of `row_ids` and `wanted` (both int32)."""
+    entries = np.empty(len(wanted), np.int64)
+    for i in range(len(wanted)):
+        low = offsets[row_ids[i]]
+        stop = offsets[row_ids[i] + 1]
+        high = stop
+        while low < high:
+            middle = (low + high) >> 1
+            is_below = values[np.uint64(middle)] < wanted[i]
+            low = middle + 1 if is_below else low
+            high = high if is_below else middle
+        entries[i] = low if low < stop and values[low] == wanted[i] else -1
+    return entries
 
 
 @kernel

@@ -101,6 +101,8 @@ class Vocabulary:
 
     def product_ids(self, dataset: Dataset) -> Array:
         """The id of each of the data set's products, or -1 for one that is unknown (int32, n_products)."""
+        if dataset.baskets.names == self.names:  # as when it was made from this data set
+            return np.arange(len(self.names), dtype=np.int32)
         found = [self.find(name) for name in dataset.baskets.names]
         return np.array([-1 if item_id is None else item_id for item_id in found], np.int32)
 

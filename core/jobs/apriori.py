@@ -5,6 +5,7 @@ from pydantic import Field
 from core.data.baskets import Baskets
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
+from core.jobs.money import find_amounts
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import describe_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
@@ -43,7 +44,9 @@ def check(params: AprioriParams, metadata: DatasetMetadata) -> AprioriParams:
 def run(params: AprioriParams, context: Context) -> Outcome:
     notices = Notices()
     budget = context.budget
-    data = encode_records(select_records(context.dataset, params, notices), params)
+    dataset = select_records(context.dataset, params, notices)
+    data = encode_records(dataset, params)
+    amounts = find_amounts(dataset, data, params, notices)
     min_count = params.count_for(data.baskets, notices)
     allowed = find_allowed_items(data, params, notices)
     max_consequent_length = 1 if params.target else params.max_consequent_length or MAX_COUNT
@@ -65,13 +68,18 @@ def run(params: AprioriParams, context: Context) -> Outcome:
         drop_redundant=params.drop_redundant,
     )
     lattice_rules = generate_rules(lattice, allowed, thresholds, budget)
+    if amounts:
+        itemsets, itemset_of_rule = lattice_rules.itemsets()
+        rule_amounts = amounts.of_itemsets(itemsets, budget)[itemset_of_rule]
     budget.report("ranking rules", 0.0)
     order = lattice_rules.order_by_lift()
     n_rules = len(order)
 
     def load_chunk(number: int) -> Rules:
         """There may be too many rules to write out their items all at once."""
-        return lattice_rules.rules(order[chunk_rows(number, n_rules)])
+        positions = order[chunk_rows(number, n_rules)]
+        rules = lattice_rules.rules(positions)
+        return amounts.with_amounts(rules, rule_amounts[positions], data.is_class) if amounts else rules
 
     result = AprioriResult(
         n_rows=len(data.baskets),
@@ -114,6 +122,7 @@ KIND = Kind(
     run,
     examples=[
         ("orders", {"min_support": 0.02, "min_confidence": 0.5}),
+        ("sales", {"min_support": 0.02, "price_column": "price"}),
         ("customers", {"min_count": 10, "target": "churned", "engine": "levelwise"}),
     ],
 )

@@ -9,6 +9,7 @@ from core.data.where import check_where
 from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
 from core.jobs.layout_checks import checks_for
+from core.jobs.money import check_money
 from core.jobs.params import ItemParams, RuleParams, SelectionParams
 from core.jobs.target import check_target
 
@@ -50,8 +51,8 @@ def check_levels(params: AnySelectionParams, metadata: DatasetMetadata) -> AnySe
 
 
 def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRuleParams:
-    """Returns the parameters as `check_item_params` does, and with the default bins."""
-    params = check_item_params(params, metadata)
+    """Returns the parameters as `check_item_params` does, and with the default bins and quantity."""
+    params = check_money(check_item_params(params, metadata), metadata)
     _check_not_empty("antecedent_items", params.antecedent_items)
     _check_not_empty("consequent_items", params.consequent_items)
     layout = checks_for(metadata)

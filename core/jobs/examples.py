@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,14 @@ _MEALS = [
     ["flour", "eggs", "butter", "sugar"],
 ]
 _EXTRAS = ["apples", "bananas", "chocolate", "crisps", "milk", "rice", "soap", "tea", "water", "yogurt"]
+_DEPARTMENTS = {
+    "bakery": ["bread", "tortillas"],
+    "dairy": ["butter", "eggs", "ice cream", "milk", "parmesan", "yogurt"],
+    "drinks": ["coffee", "red wine", "tea", "water"],
+    "fruit": ["apples", "avocado", "bananas", "lime"],
+    "household": ["coffee machine", "filters", "soap"],
+    "pantry": ["beans", "chocolate", "crisps", "flour", "jam", "pasta", "rice", "sugar", "tomato sauce"],
+}
 
 
 def orders_csv(n_orders: int = 1000) -> str:
@@ -36,6 +45,38 @@ def orders_csv(n_orders: int = 1000) -> str:
         extras = rng.sample(_EXTRAS, rng.randint(1, 3))
         for product in dict.fromkeys(ingredients + extras):
             lines.append(f"{order},{product},{rng.randint(1, 4)},{country}")
+    return "\n".join(lines) + "\n"
+
+
+def sales_csv(n_customers: int = 300) -> str:
+    """Order lines with customers, times and prices. A coffee machine leads to filters, and summer to ice cream."""
+    rng = random.Random(3)
+    lines = ["order,customer,time,product,quantity,price"]
+    for customer in range(1, n_customers + 1):
+        time = datetime(2025, 1, 1, 8) + timedelta(days=rng.randint(0, 200))
+        has_machine = False
+        for visit in range(1, rng.randint(3, 7)):
+            time += timedelta(days=rng.randint(5, 30), hours=rng.randint(0, 1))
+            products = [product for product in rng.choice(_MEALS) if rng.random() < 0.75]
+            products += rng.sample(_EXTRAS, rng.randint(1, 3))
+            if rng.random() < (0.4 if time.month in (6, 7, 8) else 0.05):
+                products.append("ice cream")
+            if rng.random() < (0.5 if has_machine else 0.01):
+                products.append("filters")
+            if not has_machine and rng.random() < 0.06:
+                products.append("coffee machine")
+                has_machine = True
+            for product in dict.fromkeys(products):
+                price = 0.35 * len(product)
+                lines.append(f"{customer}-{visit},c{customer},{time},{product},{rng.randint(1, 4)},{price:.2f}")
+    return "\n".join(lines) + "\n"
+
+
+def products_csv() -> str:
+    """The department of each product of `orders_csv` and `sales_csv`."""
+    lines = ["product,department"]
+    for department, products in _DEPARTMENTS.items():
+        lines += [f"{product},{department}" for product in products]
     return "\n".join(lines) + "\n"
 
 
@@ -55,8 +96,11 @@ def customers_csv(n_customers: int = 600) -> str:
     return "\n".join(lines) + "\n"
 
 
-FILES = {
-    "orders": (orders_csv, ReadOptions(basket_column="order", item_column="product", quantity_column="quantity")),
+_ORDER_LINES = ReadOptions(basket_column="order", item_column="product", quantity_column="quantity")
+FILES: dict[str, tuple[Callable[[], str], ReadOptions]] = {
+    "orders": (orders_csv, _ORDER_LINES),
+    "sales": (sales_csv, _ORDER_LINES),
+    "products": (products_csv, ReadOptions(layout="table")),
     "customers": (customers_csv, ReadOptions()),
 }
 
@@ -77,13 +121,17 @@ def run_in_memory(
     params: dict[str, Any],
     budget: Budget,
     ruleset: Callable[[], RuleSet] | None = None,
+    options: ReadOptions | None = None,
 ) -> Outcome:
-    """Check and run a job. Whichever rule set the parameters name, it is `ruleset()`, or else the example's."""
+    """Check and run a job. Whichever rule set the parameters name, it is `ruleset()`, or else the example's.
+
+    `options` are those that the data set was read with.
+    """
 
     def find_ruleset(ruleset_id: str) -> RuleSet:
         return ruleset() if ruleset else example_classifier()
 
-    metadata = InMemoryDataset(dataset, ReadOptions(fold_case=dataset.fold_case)).metadata(find_ruleset)
+    metadata = InMemoryDataset(dataset, options or ReadOptions(fold_case=dataset.fold_case)).metadata(find_ruleset)
     checked_params = kind.check(kind.params(**params), metadata)
     return run_with_shards(kind, checked_params, Context(dataset, budget, find_ruleset))
 

@@ -74,7 +74,22 @@ class ItemParams(SelectionParams):
         return self.ignore_columns
 
 
-class RuleParams(LevelParams, ItemParams):
+class MoneyParams(InputModel):
+    """Which columns of the order lines give each rule its `amount` and `opportunity`."""
+
+    amount_column: str | None = None
+    """Order lines: the column of each line's total."""
+    price_column: str | None = None
+    """Order lines: the column of the price of one unit, which is multiplied by the quantity."""
+    quantity_column: str | None = None
+    """What price_column is multiplied by. By default it is the upload's quantity_column."""
+
+    @property
+    def has_money(self) -> bool:
+        return self.amount_column is not None or self.price_column is not None
+
+
+class RuleParams(MoneyParams, LevelParams, ItemParams):
     """Which items may stand on each side of a rule."""
 
     target: str | None = None

@@ -19,6 +19,7 @@ from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import Context, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.money import classifier_with_money
 from core.jobs.refit_changes import RuleChange, describe_changes, net_weight
 from core.jobs.refit_comparison import SELECTION_BIAS, compare, was_fitted_to
 from core.jobs.refit_edits import CardRule, Schema, apply_edits, card_rules
@@ -75,6 +76,7 @@ def run(params: RefitParams, context: Context) -> Outcome:
     changes = describe_changes(original, rules, refitted, params.drop)
     refitted.info.details = {"changes": [change.model_dump(mode="json") for change in changes]}
     comparison = compare(original, refitted, training, params, has_same_rows)
+    refitted = classifier_with_money(refitted, training.dataset, params, context.budget, notices)
     result = RefitResult(
         n_rows=training.n_rows,
         n_rules=len(rules),

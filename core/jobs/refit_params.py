@@ -15,6 +15,8 @@ from core.jobs.applying import ApplyParams
 from core.jobs.checks import check_selection
 from core.jobs.fold_limits import MIN_FOLDS
 from core.jobs.kind import DatasetMetadata
+from core.jobs.money import check_money
+from core.jobs.params import MoneyParams
 from core.jobs.refit_edits import MAX_RULES, CardRule, Edits, Schema, apply_edits, find_label
 from core.jobs.refit_review import check_monotonic, find_repeats
 from core.jobs.target import check_expandable, check_target
@@ -37,7 +39,7 @@ class RefitOptions(InputModel):
     """A scorecard with more conditions than this gets a warning."""
 
 
-class RefitParams(ValidationParams, Edits, ApplyParams):
+class RefitParams(MoneyParams, ValidationParams, Edits, ApplyParams):
     """What is left out is as it was when the original was made, as far as that applies to this data set."""
 
     options: RefitOptions = RefitOptions()
@@ -58,6 +60,7 @@ def check(params: RefitParams, metadata: DatasetMetadata) -> RefitParams:
     params = params.with_values(ruleset_id=ruleset_id, positive_class=_positive_class(params, info, classifier))
     params = _inherit(params, info, classifier, metadata.profile, rules)
     check_selection(params, metadata)
+    params = check_money(params, metadata)
     params = _with_default_folds(check_validation(params, metadata, target), metadata.profile, target)
     _check_unused(params.ignore_columns, "ignore_columns", metadata.profile, rules)
     _check_unused(filter(None, [params.group_column]), "group_column", metadata.profile, rules)

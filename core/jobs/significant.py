@@ -13,6 +13,7 @@ from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of, warn
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
@@ -154,12 +155,14 @@ def run(params: SignificantParams, context: Context) -> Outcome:
     rules, n_hypotheses = search.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
+    dataset, data = search.reported
+    rules = with_money(rules, find_amounts(dataset, data, params, search.notices), data, context.budget)
     why_no_rules = (
         f"None of {n_hypotheses:,} possible rules is significant at {params.alpha:g}, with the correction "
         f"{params.correction}. The kind top_rules shows the strongest, with no guarantee."
     )
     result = SignificantResult(
-        n_rows=search.reported.dataset.n_rows,
+        n_rows=dataset.n_rows,
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         correction=params.correction,
@@ -167,9 +170,7 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         warnings=search.notices,
         empty_reason=None if len(rules) else why_no_rules,
     )
-    ruleset = make_ruleset(
-        "significant", params, search.reported.data, rules, correction=params.correction, n_hypotheses=n_hypotheses
-    )
+    ruleset = make_ruleset("significant", params, data, rules, correction=params.correction, n_hypotheses=n_hypotheses)
     return Outcome(result, ruleset)
 
 

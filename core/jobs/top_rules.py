@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
@@ -55,6 +56,7 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     if params.by == "fisher":
         log_p = -found.rules.columns["value"]
         rules = rules.with_columns(log10_p=log_p / math.log(10))
+    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, context.budget)
     result = RulesResult(
         n_rows=len(data.baskets),
         n_rules=len(rules),

@@ -18,7 +18,8 @@ from core.errors import InvalidInput, quote, quote_list
 from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
-from core.jobs.params import ItemParams
+from core.jobs.money import check_money, classifier_with_money
+from core.jobs.params import ItemParams, MoneyParams
 from core.jobs.selection import select_records
 from core.jobs.target import check_expandable, single_class
 from core.jobs.validation import (
@@ -45,7 +46,7 @@ else:
 WHY_NO_RULES = "No rule tells the classes apart, so every row gets the default class."
 
 
-class TrainParams(ValidationParams, ItemParams):
+class TrainParams(MoneyParams, ValidationParams, ItemParams):
     target: str
     """The column to predict. Rows with no value there are left out."""
     method: MethodName = next(iter(METHODS))
@@ -79,7 +80,7 @@ class TrainResult(RulesResult):
 def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
     profile = metadata.profile
     check_expandable(profile)
-    params = check_item_params(params, metadata)
+    params = check_money(check_item_params(params, metadata), metadata)
     params = with_default_bins(params, metadata, "mdl")
     if params.objective == "balanced" and not METHODS[params.method].has_objective:
         suited = quote_list(name for name, method in METHODS.items() if method.has_objective)
@@ -197,6 +198,7 @@ def run(params: TrainParams, context: Context) -> Outcome:
         notices.add("stopped_early", info.classifier.stopped_early)
     held_out = [Predictions.from_parquet(shard["predictions"]) for shard in context.shard_results[1:]]
     ruleset = with_evaluation(trained.ruleset, training, _fit_function(params), params, held_out, notices)
+    ruleset = classifier_with_money(ruleset, training.dataset, params, context.budget, notices)
     result = TrainResult(
         n_rows=len(training.labels),
         n_rules=info.n_rules,

@@ -28,7 +28,8 @@ def warm_reading() -> None:
 
 def warm_kind(kind: Kind[Any]) -> None:
     for name, params in kind.examples:
-        outcome = run_in_memory(kind, example_dataset(name), params, Budget())
+        _, options = FILES[name]
+        outcome = run_in_memory(kind, example_dataset(name), params, Budget(), options=options)
         # Outputs and chunks of rules are made only when they are read.
         list(outcome.output or ())
         if outcome.ruleset:

@@ -13,7 +13,8 @@ from core.data.table import NameIndex
 from core.errors import InvalidInput
 from core.jobs.checks import check_is_table, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.params import ItemParams
+from core.jobs.money import check_money, find_amounts, with_money
+from core.jobs.params import ItemParams, MoneyParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, select_records
 from core.kernels import Array
@@ -25,7 +26,7 @@ from core.weka.options import Options, parse_options
 from core.weka.ordering import item_order
 
 
-class WekaAprioriParams(ItemParams):
+class WekaAprioriParams(MoneyParams, ItemParams):
     options: str = Field("", max_length=500)
     """Weka's flags, such as "-N 19 -M 0.05": -N -T -C -D -U -M -S -A -c -Z -R -I."""
 
@@ -48,7 +49,7 @@ class _ColumnSummary(NamedTuple):
 
 
 def check(params: WekaAprioriParams, metadata: DatasetMetadata) -> WekaAprioriParams:
-    params = check_item_params(params, metadata)
+    params = check_money(check_item_params(params, metadata), metadata)
     params = with_default_bins(params, metadata)
     options = parse_options(params.options)
     if options.class_rules or options.zero_is_missing:
@@ -71,6 +72,7 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
     allowed = _allowed_items(data, dataset, params, options)
     rules, weka_run, n_candidates, itemsets = search(data, allowed, options, context.budget)
     context.budget.check(len(rules), "rules", "Lower -N")
+    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, context.budget)
     details = weka_run.model_dump()
     result = WekaAprioriResult(
         n_rows=dataset.n_rows,

@@ -12,6 +12,7 @@ import numpy as np
 
 from core.budget import Budget, split_range
 from core.data.baskets import Baskets
+from core.data.ragged import Ragged
 from core.kernels import Array, int64, kernel
 from core.kernels.buffers import doubled
 from core.kernels.trie import find_child
@@ -70,6 +71,12 @@ class LatticeRules:
         }
         itemsets = self.lattice.itemsets
         return Rules(itemsets.take(antecedents), itemsets.take(consequents), columns)
+
+    def itemsets(self) -> tuple[Ragged, Array]:
+        """Return the itemsets that the rules were split from, and the position of each rule's among them."""
+        nodes = _union_nodes(self.lattice, self.rows)
+        is_first = np.diff(nodes, prepend=-1) > 0
+        return self.lattice.itemsets.take(nodes[is_first]), is_first.cumsum() - 1
 
     def counts(self) -> Counts:
         """Return the counts of all the rules, without listing their items."""
@@ -144,6 +151,26 @@ def generate_rules(
         rows=np.concatenate([rows for rows, _ in results]),
         n_candidates=sum(n_candidates for _, n_candidates in results),
     )
+
+
+@kernel
+def _union_nodes(lattice: Lattice, rules: Array) -> Array:
+    """Return the node of both sides together (int32, n_rules), for `rules` in the layout of `LatticeRules.rows`."""
+    offsets, items, _, _, last_items, first_child = lattice
+    nodes = np.empty(len(rules), np.int32)
+    for row in range(len(rules)):
+        left = offsets[rules[row, ANTECEDENT]]
+        left_end = offsets[rules[row, ANTECEDENT] + 1]
+        right = offsets[rules[row, CONSEQUENT]]
+        right_end = offsets[rules[row, CONSEQUENT] + 1]
+        node = int64(EMPTY_ITEMSET)
+        while left < left_end or right < right_end:
+            takes_left = right == right_end or (left < left_end and items[left] < items[right])
+            node = find_child(node, items[left if takes_left else right], first_child, last_items)
+            left += takes_left
+            right += not takes_left
+        nodes[row] = node
+    return nodes
 
 
 @kernel

@@ -86,6 +86,14 @@ _DECLARATIONS = [
         minimum=0,
     ),
     RuleColumn(
+        "amount", ValueType.NUMBER, "The money paid for the rule's own items, in the baskets that hold them all."
+    ),
+    RuleColumn(
+        "opportunity",
+        ValueType.NUMBER,
+        "An estimate of the money that the consequent could add in the baskets that hold the antecedent without it.",
+    ),
+    RuleColumn(
         "strength",
         ValueType.NUMBER,
         "The classifiers `significant` and `cccs` rank their rules by this.",

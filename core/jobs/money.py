@@ -1,0 +1,133 @@
+"""Money on order lines: which columns hold it, and what each basket paid for each of its items."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from core.budget import Budget
+from core.data.basket_dataset import BasketDataset
+from core.data.codes import recode
+from core.data.dataset import Dataset
+from core.data.itemise import EncodedDataset
+from core.data.profile import MAX_NAMES_IN_ERROR, ColumnProfile
+from core.errors import InvalidInput, quote, quote_list
+from core.jobs.kind import DatasetMetadata
+from core.jobs.params import MoneyParams
+from core.kernels import Array
+from core.mining.amounts import Amounts
+from core.model import Notices
+from core.rules.ruleset import Rules, RuleSet
+
+CENTS = 100
+MILLIONTHS = 1_000_000  # the unit, if some amount is no whole number of cents
+MAX_AMOUNT = 1e100  # of a line, so that no sum overflows
+MIN_LINES_TO_SUSPECT_TOTALS = 20
+
+Params = TypeVar("Params", bound=MoneyParams)
+
+
+def check_money(params: Params, metadata: DatasetMetadata) -> Params:
+    """Returns the parameters with the columns spelled as the data set spells them, and with the default quantity."""
+    if params.amount_column is not None and params.price_column is not None:
+        raise InvalidInput("invalid_parameter", "Give amount_column, the line's total, or price_column, but not both.")
+    if params.quantity_column is not None and params.price_column is None:
+        raise InvalidInput("invalid_parameter", "In a job, quantity_column multiplies price_column. Give that too.")
+    if not params.has_money:
+        return params
+    if metadata.profile.is_table:
+        raise InvalidInput(
+            "wrong_layout",
+            "amount_column and price_column need order lines, and the data set is a table. If each row is a line of an "
+            "order, upload the file with basket_column and item_column.",
+        )
+
+    def numeric_column(name: str, option: str) -> str:
+        return metadata.profile.suitable_column(name, option, "a column of numbers", _is_numeric).name
+
+    if params.price_column is None:
+        return params.model_copy(update={"amount_column": numeric_column(params.amount_column or "", "amount_column")})
+    price_column = numeric_column(params.price_column, "price_column")
+    quantity_column = params.quantity_column or metadata.options.quantity_column
+    if quantity_column:
+        quantity_column = numeric_column(quantity_column, "quantity_column")
+    else:
+        _check_has_no_quantities(metadata, price_column)
+    return params.model_copy(update={"price_column": price_column, "quantity_column": quantity_column})
+
+
+def _is_numeric(column: ColumnProfile) -> bool:
+    return column.type == "numeric"
+
+
+def _check_has_no_quantities(metadata: DatasetMetadata, price_column: str) -> None:
+    """A line counts as one unit only if no column could be its quantity."""
+    possible = [column.name for column in metadata.profile.columns if _is_numeric(column) and column.whole_numbers]
+    possible = [name for name in possible if name != price_column]
+    if possible:
+        raise InvalidInput(
+            "invalid_parameter",
+            "price_column is multiplied by the quantity, and the upload named no quantity_column. Name it in the job, "
+            f"from: {quote_list(possible, MAX_NAMES_IN_ERROR)}. If each line is one unit, give "
+            f"{quote(price_column)} as amount_column.",
+        )
+
+
+def find_amounts(dataset: Dataset, data: EncodedDataset, params: MoneyParams, notices: Notices) -> Amounts | None:
+    """Return what the baskets of `data`, which were encoded from `dataset`, paid. It is None without money."""
+    if not params.has_money:
+        return None
+    assert isinstance(dataset, BasketDataset)
+    line_amounts = _line_amounts(dataset, params, notices)
+    cents = line_amounts * CENTS
+    units_per_amount = CENTS if np.allclose(cents, np.round(cents), rtol=1e-12, atol=1e-7) else MILLIONTHS
+    line_units = np.round(line_amounts * units_per_amount)
+    if dataset.weights is not None:
+        line_units *= dataset.weights[dataset.lines.baskets]
+
+    rows = data.baskets.items
+    units = np.zeros(len(rows.values))
+    item_ids = data.vocabulary.product_ids(dataset)
+    for products in dataset.line_items.by_level:
+        entries = rows.find(dataset.lines.baskets, recode(products, item_ids))
+        has_item = entries >= 0
+        units += np.bincount(entries[has_item], line_units[has_item], minlength=len(units))
+    return Amounts(data.baskets, units, units_per_amount)
+
+
+def _line_amounts(dataset: BasketDataset, params: MoneyParams, notices: Notices) -> Array:
+    column = dataset.table.column(params.amount_column or params.price_column or "", "amount_column")
+    amounts = column.floats()
+    if params.quantity_column:
+        with np.errstate(over="ignore"):
+            amounts *= dataset.table.column(params.quantity_column, "quantity_column").floats()
+    if (np.abs(amounts) > MAX_AMOUNT).any():
+        raise InvalidInput("invalid_amount", f"Some line of {quote(column.name)} is over {MAX_AMOUNT:g}. Check it.")
+
+    notices.add("blank_amounts", "Lines with no amount, price or quantity count as 0.", np.isnan(amounts).sum())
+    detail = "Lines with an amount below 0, such as refunds, were subtracted. Their products still count as bought."
+    notices.add("negative_amounts", detail, (amounts < 0).sum())
+    n_later_lines = dataset.table.n_rows - dataset.n_records
+    if n_later_lines >= MIN_LINES_TO_SUSPECT_TOTALS and len(column.values) > 1 and dataset.by_record(column):
+        notices.add(
+            "order_totals",
+            f"{quote(column.name)} has one value for each order, so it may be the order's total. Then the amounts are "
+            "too high: name a column that describes the line.",
+        )
+    return np.nan_to_num(amounts)
+
+
+def with_money(rules: Rules, amounts: Amounts | None, data: EncodedDataset, budget: Budget) -> Rules:
+    """Return the rules with the columns `amount` and `opportunity`, if the job has money."""
+    return amounts.add_to(rules, data.is_class, budget) if amounts else rules
+
+
+def classifier_with_money(
+    ruleset: RuleSet, dataset: Dataset, params: MoneyParams, budget: Budget, notices: Notices
+) -> RuleSet:
+    """Like `with_money`, for a classifier that was trained on this data set."""
+    if not params.has_money:
+        return ruleset
+    data = EncodedDataset(ruleset.vocabulary, ruleset.vocabulary.encode(dataset), ruleset.info.target)
+    rules = ruleset.take(np.arange(ruleset.info.n_rules))
+    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, budget)
+    return RuleSet.of(ruleset.info, ruleset.vocabulary, rules)
