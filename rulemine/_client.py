@@ -18,7 +18,10 @@ from rulemine._upload_files import dataset_file, ruleset_file
 Reference = str | Mapping[str, Any]
 """An id, or an answer of the server's that holds it. For a rule set, an alias will also do."""
 
+Resource = Literal["dataset", "job", "ruleset"]
+
 ID_PREFIXES = {"dataset": "ds_", "job": "job_", "ruleset": "rs_"}
+ID_PARAMETERS: dict[str, Resource] = {"ruleset_id": "ruleset", "compare_with": "ruleset", "table_id": "dataset"}
 UNFINISHED_STATES = ("queued", "running")
 MAX_RULES_PER_PAGE = 1000
 ROWS_PER_REQUEST = 2000  # The server's default limits allow 10,000 rows, and 8 kB for each of these 2,000.
@@ -182,9 +185,9 @@ class Client:
         return self._connection.send_json("PUT", route("aliases", alias), {"ruleset_id": ruleset_id})
 
     def _submit(self, kind: str, dataset: Reference, params: Json, limits: Json | None = None) -> Json:
-        for name in ("ruleset_id", "compare_with"):
+        for name, resource in ID_PARAMETERS.items():
             if isinstance(params.get(name), Mapping):
-                params = params | {name: _id_of(params[name], "ruleset")}
+                params = params | {name: _id_of(params[name], resource)}
         request = {
             "kind": kind,
             "dataset_id": _id_of(dataset, "dataset"),
@@ -247,7 +250,7 @@ class Client:
         return answers
 
 
-def _id_of(reference: Reference, resource: Literal["dataset", "job", "ruleset"]) -> str:
+def _id_of(reference: Reference, resource: Resource) -> str:
     """The id of a data set, a job or a rule set, from itself or from an answer that holds it.
 
     >>> job = {"id": "job_1", "dataset_id": "ds_2", "result": {"ruleset_id": "rs_3"}}
@@ -267,7 +270,7 @@ def _id_of(reference: Reference, resource: Literal["dataset", "job", "ruleset"])
     if own_id.startswith(ID_PREFIXES[resource]):
         return own_id
     result = reference.get("result") or {}
-    held_id = reference.get(field) or result.get(field)
+    held_id = result.get(field) or reference.get(field)  # a job stands for the data set that it made, if it made one
     if held_id:
         return held_id
     if reference.get("state") in UNFINISHED_STATES:

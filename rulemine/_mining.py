@@ -8,8 +8,8 @@ from core.data.options import ReadOptions
 from core.errors import InvalidInput, quote
 from core.exports.loaded import LoadedRuleSet
 from core.jobs import KINDS
-from core.jobs.in_memory import InMemoryDataset, run_with_shards
-from core.jobs.kind import Context, Outcome
+from core.jobs.in_memory import InMemoryDataset, InMemoryStore, run_with_shards
+from core.jobs.kind import Outcome
 from core.jobs.requests import check_request, parse_request
 from core.plain_values import plain_parameter
 from core.rules import ruleset as engine
@@ -20,13 +20,14 @@ from rulemine._results import Output, RuleSet
 from rulemine._supervisor import supervise
 
 _STORED_IDS = ("ruleset_id", "dataset_id")  # of a result
+_OWN_ID = "local"  # of the data set that a job runs on
 _READ_OPTIONS = ReadOptions.model_fields.keys() - {"ignore_columns"}  # which jobs have too
 
 
 @overload
 def mine(
     data: Any,
-    kind: Literal["itemsets", "predict", "evaluate"],
+    kind: Literal["itemsets", "predict", "evaluate", "join"],
     *,
     limits: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -59,7 +60,8 @@ def mine(
     """Run a job, with the parameters, checks, errors and results that it has in the API.
 
     `data` is a data set from `read`. It may also be anything that `read` takes, and then the options for reading it
-    may stand among the parameters. Where a kind needs a `ruleset_id`, give the rule set itself.
+    may stand among the parameters. Where a kind needs a `ruleset_id`, give the rule set itself, and for a `table_id`
+    give a data set from `read`.
 
     `limits` may hold max_results, max_seconds and max_memory_mb. Ctrl-C stops the work.
 
@@ -103,18 +105,22 @@ def _read_if_table(data: Any, read_options: dict[str, Any], progress: bool) -> D
 
 
 class LocalJob:
-    """A request for a job, in which each rule set that the user gave has been replaced by an id."""
+    """A request for a job, in which each rule set or data set that the user gave has been replaced by an id."""
 
     def __init__(self, kind: str, params: Mapping[str, Any], limits: Mapping[str, float]) -> None:
         self._rulesets: dict[str, engine.RuleSet] = {}
+        self._datasets: dict[str, InMemoryDataset] = {}
         json_params = {}
         for name, value in params.items():
             if isinstance(value, LoadedRuleSet):
                 json_params[name] = f"local_{name}"
                 self._rulesets[json_params[name]] = value._ruleset
+            elif isinstance(value, Dataset):
+                json_params[name] = f"local_{name}"
+                self._datasets[json_params[name]] = value._data
             else:
                 json_params[name] = plain_parameter(value)
-        self._request = parse_request({"kind": kind, "dataset_id": "local", "params": json_params, "limits": limits})
+        self._request = parse_request({"kind": kind, "dataset_id": _OWN_ID, "params": json_params, "limits": limits})
 
     def _find_ruleset(self, ruleset_id: str) -> engine.RuleSet:
         if ruleset_id not in self._rulesets:
@@ -125,28 +131,38 @@ class LocalJob:
             )
         return self._rulesets[ruleset_id]
 
+    def _find_dataset(self, dataset_id: str) -> InMemoryDataset:
+        if dataset_id not in self._datasets:
+            raise InvalidInput(
+                "invalid_parameter",
+                f"Nothing is stored here, so there is no data set {quote(dataset_id)}. In place of an id, give the "
+                "data set that `read` returned.",
+            )
+        return self._datasets[dataset_id]
+
     def run(self, dataset: Dataset, threads: int | None, progress: bool) -> RuleSet | Output:
         if threads is not None and threads < 1:
             raise InvalidInput("invalid_parameter", f"threads is {threads}. Give 1 or more, or leave it out.")
         settings = Settings()
-        data = dataset._data
-        job = check_request(self._request, lambda _: data.metadata(self._find_ruleset), settings)
+        self._datasets[_OWN_ID] = dataset._data
+        store = InMemoryStore(self._find_dataset, self._find_ruleset)
+        job = check_request(self._request, store.metadata, settings)
         # A server's ceilings on time and memory protect its other users. Here only what the user asks for holds.
         limits = self._request.limits.model_copy(update={"max_results": job.limits.max_results})
 
         def work(budget: Budget) -> RuleSet | Output:
-            outcome = run_with_shards(job.kind, job.params, Context(data.dataset, budget, self._find_ruleset))
-            return _wrap(outcome)
+            outcome = run_with_shards(job.kind, job.params, store.context(_OWN_ID, budget))
+            return _wrap(outcome, dataset._data.options)
 
         return supervise(work, threads=threads or settings.threads, limits=limits, progress=progress)
 
 
-def _wrap(outcome: Outcome) -> RuleSet | Output:
+def _wrap(outcome: Outcome, source_options: ReadOptions) -> RuleSet | Output:
     result = outcome.result.model_dump(mode="json")
     result |= {name: None for name in _STORED_IDS if name in result}
     derived = None
     if outcome.dataset:
-        derived = Dataset(InMemoryDataset(outcome.dataset, ReadOptions(fold_case=outcome.dataset.fold_case)))
+        derived = Dataset(InMemoryDataset(outcome.dataset, source_options.for_derived_dataset()))
     if outcome.ruleset:
         return RuleSet(outcome.ruleset, result, derived)
     return Output(outcome.output or (), result, derived)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -96,7 +97,9 @@ class Executor:
             if shard.error:
                 leases.fail(self.db, _attempt_of(job), shard.error)
                 return
-        context = Context(self._load_dataset(job.dataset_id), budget, self._load_ruleset)
+        context = Context(
+            self._load_dataset(job.dataset_id), budget, self._load_ruleset, partial(datasets.load, self.db)
+        )
         kind = KINDS[job.kind]
         params = kind.params(**job.params)
         if kind.sharding and job.shard_number is not None:
@@ -138,9 +141,10 @@ class Executor:
 
         dataset_draft = None
         new_dataset_id = new_id("ds")
-        fold_case = bool(outcome.dataset and outcome.dataset.fold_case)
+        source_options = ReadOptions()
         if outcome.dataset and isinstance(outcome.result, DerivedResult):
             outcome.result.dataset_id = new_dataset_id
+            source_options = ReadOptions(**datasets.get(self.db, job.dataset_id).options)
             draft = self._new_draft(job, "data")
             dataset_draft = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
 
@@ -153,4 +157,4 @@ class Executor:
                 output_draft.keep(connection)
             if dataset_draft:
                 name = f"{job.kind} {job.id}"
-                dataset_draft.publish_new(connection, new_dataset_id, name, fold_case=fold_case)
+                dataset_draft.publish_new(connection, new_dataset_id, name, source_options.for_derived_dataset())

@@ -100,6 +100,11 @@ class ReadOptions(InputModel):
         others = [self.item_column, self.label_column, self.quantity_column, self.weight_column]
         return self.basket_columns + [name for name in others if name]
 
+    def for_derived_dataset(self) -> "ReadOptions":
+        """The options that still hold for a data set that a job has made from this one: those of its columns' roles."""
+        roles = {"basket_column", "item_column", "item_separator", "label_column", "quantity_column"}
+        return ReadOptions(**self.model_dump(include={"fold_case", *(roles if self.item_column else ())}))
+
     @field_validator("basket_column", mode="before")
     @classmethod
     def _distinct_names(cls, value: object) -> str | list[str] | None:

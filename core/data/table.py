@@ -65,6 +65,12 @@ class NameIndex:
             advice = "This layout has no columns."
         raise InvalidInput("unknown_column", f"{option}: there is no column {quote(name)}. {advice}")
 
+    def unused(self, name: str) -> str:
+        """Return the name, with as many underscores after it as it needs to be no column's."""
+        while self.get(name) is not None:
+            name += "_"
+        return name
+
     def find_all(self, names: Iterable[str], option: str) -> set[int]:
         """Return the columns' positions. An entry that is no column's name may list several names between commas."""
         positions = set()

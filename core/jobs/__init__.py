@@ -7,6 +7,7 @@ from core.jobs import (
     describe_clusters,
     evaluate,
     itemsets,
+    join,
     predict,
     refit,
     significant,
@@ -29,5 +30,6 @@ KINDS: dict[str, Kind[Any]] = {
         weka_apriori,
         describe_clusters,
         refit,
+        join,
     )
 }

@@ -252,9 +252,7 @@ def _with_clusters(dataset: Dataset, clusters: Column, params: DescribeClustersP
     """
     names = dataset.table.names
     source_position = names.get(params.cluster_column or "")
-    unused_name = CLUSTER_COLUMN + "_before"
-    while names.get(unused_name) is not None:
-        unused_name += "_"
+    unused_name = names.unused(CLUSTER_COLUMN + "_before")
 
     columns = []
     for position, column in enumerate(dataset.table.columns):

@@ -13,8 +13,8 @@ from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import read_file
 from core.jobs import KINDS
-from core.jobs.in_memory import InMemoryDataset, run_with_shards
-from core.jobs.kind import Context, Kind, Outcome
+from core.jobs.in_memory import InMemoryDataset, InMemoryStore, run_with_shards
+from core.jobs.kind import Kind, Outcome
 from core.rules.ruleset import RuleSet
 
 _MEALS = [
@@ -30,7 +30,7 @@ _DEPARTMENTS = {
     "dairy": ["butter", "eggs", "ice cream", "milk", "parmesan", "yogurt"],
     "drinks": ["coffee", "red wine", "tea", "water"],
     "fruit": ["apples", "avocado", "bananas", "lime"],
-    "household": ["coffee machine", "filters", "soap"],
+    "household": ["coffee machine", "filters"],
     "pantry": ["beans", "chocolate", "crisps", "flour", "jam", "pasta", "rice", "sugar", "tomato sauce"],
 }
 
@@ -73,7 +73,7 @@ def sales_csv(n_customers: int = 300) -> str:
 
 
 def products_csv() -> str:
-    """The department of each product of `orders_csv` and `sales_csv`."""
+    """The department of the products of `orders_csv` and `sales_csv`. Soap is left out, as some product always is."""
     lines = ["product,department"]
     for department, products in _DEPARTMENTS.items():
         lines += [f"{product},{department}" for product in products]
@@ -125,15 +125,20 @@ def run_in_memory(
 ) -> Outcome:
     """Check and run a job. Whichever rule set the parameters name, it is `ruleset()`, or else the example's.
 
-    `options` are those that the data set was read with.
+    `options` are those that the data set was read with. Other data sets are named as in FILES.
     """
 
     def find_ruleset(ruleset_id: str) -> RuleSet:
         return ruleset() if ruleset else example_classifier()
 
-    metadata = InMemoryDataset(dataset, options or ReadOptions(fold_case=dataset.fold_case)).metadata(find_ruleset)
-    checked_params = kind.check(kind.params(**params), metadata)
-    return run_with_shards(kind, checked_params, Context(dataset, budget, find_ruleset))
+    def find_dataset(dataset_id: str) -> InMemoryDataset:
+        if dataset_id in FILES:
+            return InMemoryDataset(example_dataset(dataset_id), FILES[dataset_id][1])
+        return InMemoryDataset(dataset, options or ReadOptions(fold_case=dataset.fold_case))
+
+    store = InMemoryStore(find_dataset, find_ruleset)
+    checked_params = kind.check(kind.params(**params), store.metadata("own"))
+    return run_with_shards(kind, checked_params, store.context("own", budget))
 
 
 @cache

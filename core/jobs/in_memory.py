@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile, item_counts, profile_of
@@ -30,11 +31,28 @@ class InMemoryDataset:
     def items(self) -> pl.DataFrame:
         return item_counts(self.dataset)
 
-    def metadata(self, find_ruleset: Callable[[str], RuleSet]) -> DatasetMetadata:
-        def describe_ruleset(ruleset_id: str) -> tuple[str, RuleSetInfo]:
-            return ruleset_id, find_ruleset(ruleset_id).info
 
-        return DatasetMetadata(self.profile, self.items, self.options, describe_ruleset, find_ruleset)
+@dataclass(frozen=True)
+class InMemoryStore:
+    """Stands in for the store: it finds the data sets and the rule sets that a job names."""
+
+    find_dataset: Callable[[str], InMemoryDataset]
+    find_ruleset: Callable[[str], RuleSet]
+
+    def metadata(self, dataset_id: str) -> DatasetMetadata:
+        def describe_ruleset(ruleset_id: str) -> tuple[str, RuleSetInfo]:
+            return ruleset_id, self.find_ruleset(ruleset_id).info
+
+        data = self.find_dataset(dataset_id)
+        return DatasetMetadata(
+            data.profile, data.items, data.options, describe_ruleset, self.find_ruleset, self.metadata
+        )
+
+    def context(self, dataset_id: str, budget: Budget) -> Context:
+        def load(dataset_id: str) -> Dataset:
+            return self.find_dataset(dataset_id).dataset
+
+        return Context(load(dataset_id), budget, self.find_ruleset, load)
 
 
 def run_with_shards(kind: Kind[Any], params: InputModel, context: Context) -> Outcome:

@@ -17,6 +17,7 @@ from core.rules.ruleset import RuleSet, RuleSetInfo
 Params = TypeVar("Params", bound=InputModel)
 ShardResult = dict[str, bytes]  # what a shard hands to its parent job: files by name
 Seed = Annotated[int, Field(ge=0, le=MAX_COUNT)]
+DatasetId = Annotated[str, Field(pattern=r"^[ -~]{1,100}$")]
 
 
 class Result(OutputModel):
@@ -48,6 +49,7 @@ class DatasetMetadata:
     options: ReadOptions  # that the data set was read with
     ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # from an id or alias, to that rule set's id and info
     load_ruleset: Callable[[str], RuleSet]  # by its id, for a check that needs the rules themselves
+    other_dataset: Callable[[str], "DatasetMetadata"]  # by its id
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Context:
     dataset: Dataset
     budget: Budget
     ruleset: Callable[[str], RuleSet]  # finds one by its id
+    other_dataset: Callable[[str], Dataset]  # loads one of the kind's `other_datasets`
     shard_results: Sequence[ShardResult] = ()  # in order, if the job has shards
 
 
@@ -90,6 +93,11 @@ class Kind(Generic[Params]):
     # Parameters for the example data sets. They are shown in OpenAPI, and run to compile the kernels.
     examples: list[tuple[str, dict[str, Any]]]
     sharding: Sharding[Params] | None = None
+    # The ids of the data sets that the job reads besides its own. None can be deleted until it ends.
+    other_datasets: Callable[[Params], list[str]] | None = None
 
     def count_shards(self, params: Params) -> int:
         return self.sharding.count(params) if self.sharding else 0
+
+    def other_dataset_ids(self, params: Params) -> list[str]:
+        return self.other_datasets(params) if self.other_datasets else []

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from core.jobs import KINDS
-from core.jobs.kind import DatasetMetadata, Kind
+from core.jobs.kind import DatasetId, DatasetMetadata, Kind
 from core.jobs.limits import Limits, limits_in_force
 from core.model import InputModel
 from core.settings import Settings
@@ -18,9 +18,14 @@ from core.validation import invalid_parameters
 
 class JobRequestBase(InputModel):
     kind: str
-    dataset_id: str = Field(pattern=r"^[ -~]{1,100}$")
+    dataset_id: DatasetId
     params: Any
     limits: Limits = Limits()
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        """All the data sets that the job reads."""
+        return [self.dataset_id, *KINDS[self.kind].other_dataset_ids(self.params)]
 
 
 def model_for_kind(kind: Kind[Any], base: type[BaseModel], suffix: str, **fields: Any) -> Any:

@@ -13,6 +13,7 @@ from core.data.options import ReadOptions
 from core.data.profile import Profile, item_counts
 from core.data.storage import chunks_of, dataset_chunks, open_dataset
 from core.errors import Conflict
+from core.jobs import KINDS
 from core.jobs.kind import DatasetMetadata
 from core.model import OutputModel
 from core.rules.ruleset import Cache, RuleSetInfo
@@ -91,9 +92,9 @@ class DatasetDraft:
         update = datasets.update().where(datasets.c.id == dataset_id)
         connection.execute(update.values(blob_id=self.draft.id, summary=summary, profile=profile))
 
-    def publish_new(self, connection: Connection, dataset_id: str, name: str, fold_case: bool) -> None:
+    def publish_new(self, connection: Connection, dataset_id: str, name: str, read_options: ReadOptions) -> None:
         """Record a data set that a job made, and make it ready."""
-        options = {"fold_case": True} if fold_case else {}
+        options = read_options.model_dump(mode="json", exclude_defaults=True)
         connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
         self.publish(connection, dataset_id)
 
@@ -131,7 +132,8 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
         return found.id, found.info
 
     load_ruleset = partial(rulesets.load, db, cache=Cache())
-    return DatasetMetadata(dataset.profile, load_items, ReadOptions(**dataset.options), find_ruleset, load_ruleset)
+    options = ReadOptions(**dataset.options)
+    return DatasetMetadata(dataset.profile, load_items, options, find_ruleset, load_ruleset, partial(metadata, db))
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:
@@ -156,11 +158,23 @@ def delete(db: Database, dataset_id: str) -> None:
     with db.write() as connection:
         query = sa.select(datasets.c.blob_id).where(datasets.c.id == dataset_id)
         blob_id = fetch(connection, query.with_for_update(), "data set", dataset_id).blob_id
-        active_jobs = sa.select(jobs.c.id).where(
-            jobs.c.dataset_id == dataset_id, jobs.c.kind != READ, jobs.c.parent_id.is_(None), jobs.c.ended_at.is_(None)
-        )
-        if job_id := connection.scalar(active_jobs.limit(1)):
+        if job_id := _job_that_needs(connection, dataset_id):
             raise Conflict("dataset_in_use", f"The job {job_id} needs the data set. Wait for it, or cancel it.")
         connection.execute(jobs.delete().where(jobs.c.id == dataset_id))
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
         blobs.delete(connection, blob_id)
+
+
+def _job_that_needs(connection: Connection, dataset_id: str) -> str | None:
+    """Return the id of an unfinished job that reads the data set, as its own or as one that its parameters name."""
+    unfinished = sa.select(jobs.c.id, jobs.c.kind, jobs.c.params).where(
+        jobs.c.kind != READ, jobs.c.parent_id.is_(None), jobs.c.ended_at.is_(None)
+    )
+    if job_id := connection.scalar(unfinished.where(jobs.c.dataset_id == dataset_id).limit(1)):
+        return job_id
+    kinds_with_others = [kind.name for kind in KINDS.values() if kind.other_datasets]
+    for job in connection.execute(unfinished.where(jobs.c.kind.in_(kinds_with_others))).all():
+        kind = KINDS[job.kind]
+        if dataset_id in kind.other_dataset_ids(kind.params(**job.params)):
+            return job.id
+    return None

@@ -68,7 +68,7 @@ class JobQueue:
         self, requests: Sequence[JobRequest], batch_id: str | None, idempotency: IdempotencyRecord | None
     ) -> str:
         def hold_datasets(connection: Connection) -> None:
-            for dataset_id in sorted({request.dataset_id for request in requests}):
+            for dataset_id in sorted({dataset_id for request in requests for dataset_id in request.dataset_ids}):
                 datasets.hold(connection, dataset_id)
             if batch_id:
                 batches.insert(connection, batch_id)

@@ -14,6 +14,7 @@ from core.classifiers.training import TrainingSet
 from core.data.typed_conditions import ConditionReader
 from core.jobs import KINDS
 from core.jobs.examples import example_dataset, run_in_memory
+from core.jobs.in_memory import InMemoryStore
 from core.jobs.refit_weights import RulePrior, fit_weights
 from core.rules import archive
 from core.rules.predict import Predictor
@@ -215,7 +216,7 @@ def adding(*conditions, consequent=None):
     ],
 )
 def test_a_faulty_edit_is_refused_at_submission(card, params, code, words):
-    metadata = rulemine.read(loans(seed=0))._data.metadata(lambda _: card)
+    metadata = InMemoryStore(lambda _: rulemine.read(loans(seed=0))._data, lambda _: card).metadata("loans")
     kind = KINDS["refit"]
     with pytest.raises(rulemine.RulemineError) as raised:
         kind.check(kind.params(ruleset_id="card", **params), metadata)

@@ -43,6 +43,9 @@ def test_every_kind_gives_the_services_result_and_table(local, datasets, kind, n
     if "ruleset_id" in params:
         our_params["ruleset_id"] = rulemine.mine(ours, "train", target="churned", method="significant")
         their_params["ruleset_id"] = local.run("train", theirs, target="churned", method="significant")["ruleset_id"]
+    if "table_id" in params:
+        our_params["table_id"], their_table = datasets[params["table_id"]]
+        their_params["table_id"] = their_table["id"]
 
     found = rulemine.mine(ours, kind, **our_params)
     expected = local.run(kind, theirs, **their_params)
