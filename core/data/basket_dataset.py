@@ -37,6 +37,10 @@ class BasketDataset(Dataset):
     def n_records(self) -> int:
         return self.lines.n_baskets
 
+    @property
+    def row_records(self) -> Array:
+        return self.lines.baskets
+
     @cached_property
     def line_items(self) -> LineItems:
         products = LineItems(self.lines.names, self.lines.labels, by_level=self.lines.items[None, :])

@@ -41,6 +41,11 @@ class Dataset(ABC):
 
     @property
     @abstractmethod
+    def row_records(self) -> Array:
+        """The record that each row of `table` belongs to."""
+
+    @property
+    @abstractmethod
     def baskets(self) -> Baskets:
         """The products in each record."""
 

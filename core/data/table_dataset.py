@@ -29,6 +29,10 @@ class TableDataset(Dataset):
     def n_records(self) -> int:
         return self.table.n_rows
 
+    @property
+    def row_records(self) -> Array:
+        return np.arange(self.n_records)
+
     @cached_property
     def baskets(self) -> Baskets:
         no_products = Ragged(offsets=np.zeros(self.n_records + 1, np.int64), values=np.empty(0, np.int32))

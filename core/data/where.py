@@ -12,11 +12,11 @@ from core.data.dataset import Dataset
 from core.data.filters import ColumnFilter, Negation, Range, Where
 from core.data.profile import Profile
 from core.data.table import Column, ColumnType
+from core.data.times import SECONDS_A_DAY
 from core.data.values import Value, as_number, as_text, value_key, value_keys
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 
-_SECONDS_A_DAY = 86_400
 _TIME_OF_DAY = re.compile(r":|T\d")
 
 
@@ -70,7 +70,7 @@ def _interval_of(value: Value, name: str, column_type: ColumnType) -> tuple[floa
         expected = "date such as 2024-12-31" if is_date else "number"
         raise InvalidInput("invalid_parameter", f"column {quote(name)} needs a {expected}, not {quote(text)}.")
     if is_date and not _TIME_OF_DAY.search(text):
-        end_of_day = math.nextafter(number + _SECONDS_A_DAY, 0)
+        end_of_day = math.nextafter(number + SECONDS_A_DAY, 0)
         return number, end_of_day
     return number, number
 

@@ -10,6 +10,7 @@ from core.jobs import (
     join,
     predict,
     refit,
+    sequences,
     significant,
     top_rules,
     train,
@@ -31,5 +32,6 @@ KINDS: dict[str, Kind[Any]] = {
         describe_clusters,
         refit,
         join,
+        sequences,
     )
 }

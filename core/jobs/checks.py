@@ -10,7 +10,7 @@ from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
 from core.jobs.layout_checks import checks_for
 from core.jobs.money import check_money
-from core.jobs.params import ItemParams, RuleParams, SelectionParams
+from core.jobs.params import ConstraintParams, ItemParams, RuleParams, SelectionParams
 from core.jobs.target import check_target
 
 AnySelectionParams = TypeVar("AnySelectionParams", bound=SelectionParams)
@@ -53,6 +53,11 @@ def check_levels(params: AnySelectionParams, metadata: DatasetMetadata) -> AnySe
 def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRuleParams:
     """Returns the parameters as `check_item_params` does, and with the default bins and quantity."""
     params = check_money(check_item_params(params, metadata), metadata)
+    check_constraints(params, metadata)
+    return with_default_bins(params, metadata)
+
+
+def check_constraints(params: ConstraintParams, metadata: DatasetMetadata) -> None:
     _check_not_empty("antecedent_items", params.antecedent_items)
     _check_not_empty("consequent_items", params.consequent_items)
     layout = checks_for(metadata)
@@ -64,9 +69,8 @@ def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRu
     for option, names in named_items.items():
         for name in names:
             # The metadata does not list the items of other levels, so the job checks those.
-            if not params.levels and not layout.may_have_item(name, params.target):
+            if not params.levels and not layout.may_have_item(name, params.target_column):
                 raise unknown_item(option, name)
-    return with_default_bins(params, metadata)
 
 
 def with_default_bins(

@@ -22,7 +22,7 @@ from core.model import Notices
 from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
 from core.rules.predict import Predictor
-from core.rules.ruleset import NEGATIONS, RuleSet
+from core.rules.ruleset import NEGATIONS, SEQUENCES, RuleSet
 from core.rules.views import as_frame
 
 # The columns that say which rule a row of the output is about.
@@ -47,6 +47,10 @@ class EvaluateResult(Result):
 
 def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
     params, info = check_applies(params, metadata, needs_target=params.compare_with is not None)
+    if info.kind == SEQUENCES:
+        raise InvalidInput(
+            "invalid_parameter", "Sequential rules count customers, and evaluate counts baskets. Run sequences again."
+        )
     if info.classifier:
         check_expandable(metadata.profile)
     if params.compare_with is None:

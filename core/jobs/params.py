@@ -38,6 +38,11 @@ class SelectionParams(InputModel):
         """The columns that give the items in place of the products, for the kinds that take `levels`."""
         return []
 
+    @property
+    def columns_without_items(self) -> list[str]:
+        """The columns of a table that give no item."""
+        return []
+
     def with_values(self, **values: Any) -> Self:
         return self.model_copy(update=values)
 
@@ -89,17 +94,22 @@ class MoneyParams(InputModel):
         return self.amount_column is not None or self.price_column is not None
 
 
-class RuleParams(MoneyParams, LevelParams, ItemParams):
+class ConstraintParams(LevelParams):
     """Which items may stand on each side of a rule."""
 
-    target: str | None = None
-    """A column whose values are the only consequents. Rows with no value there are left out."""
     antecedent_items: ItemNames | None = None
     """Only these may be in an antecedent. A column's name stands for all its items."""
     consequent_items: ItemNames | None = None
     """Only these may be in a consequent."""
     exclude_items: ItemNames = []
     """These are in no rule."""
+
+
+class RuleParams(MoneyParams, ConstraintParams, ItemParams):
+    """What most kinds that search for rules share."""
+
+    target: str | None = None
+    """A column whose values are the only consequents. Rows with no value there are left out."""
 
     @property
     def target_column(self) -> str | None:

@@ -9,7 +9,7 @@ from core.data.table import NameIndex
 from core.data.where import select
 from core.errors import quote
 from core.jobs.checks import unknown_item
-from core.jobs.params import ItemParams, RuleParams, SelectionParams
+from core.jobs.params import ConstraintParams, ItemParams, SelectionParams
 from core.jobs.target import labelled_only
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
@@ -41,9 +41,9 @@ def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
     )
 
 
-def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notices) -> AllowedItems:
+def find_allowed_items(data: EncodedDataset, params: ConstraintParams, notices: Notices) -> AllowedItems:
     # A selection can remove an item that the data set has. Without one, a name that matches nothing is a mistake.
-    must_exist = not (params.where or params.columns_without_items or params.target)
+    must_exist = not (params.where or params.columns_without_items or params.target_column)
 
     def named_items(option: str, names: list[str] | None, must_exist: bool) -> Array:
         """A mask over the items. No list at all means every item."""
@@ -62,12 +62,12 @@ def find_allowed_items(data: EncodedDataset, params: RuleParams, notices: Notice
     excluded = named_items("exclude_items", params.exclude_items, must_exist=False)
     in_antecedent = named_items("antecedent_items", params.antecedent_items, must_exist) & ~excluded
     in_consequent = named_items("consequent_items", params.consequent_items, must_exist) & ~excluded
-    if params.target:
+    if params.target_column:
         return AllowedItems(in_antecedent & ~data.is_class, in_consequent & data.is_class)
     return AllowedItems(in_antecedent, in_consequent)
 
 
-def _items_of_level(name: str, data: EncodedDataset, params: RuleParams) -> list[int]:
+def _items_of_level(name: str, data: EncodedDataset, params: ConstraintParams) -> list[int]:
     """The name of a level stands for all its items, as a column's does in a table."""
     position = NameIndex(params.levels).get(name)
     if position is None:

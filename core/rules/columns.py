@@ -94,6 +94,13 @@ _DECLARATIONS = [
         "An estimate of the money that the consequent could add in the baskets that hold the antecedent without it.",
     ),
     RuleColumn(
+        "median_gap_days",
+        ValueType.NUMBER,
+        "`sequences`: the median over the customers of the shortest time from the antecedent to the consequent.",
+        minimum=0,
+        lower_is_better=True,
+    ),
+    RuleColumn(
         "strength",
         ValueType.NUMBER,
         "The classifiers `significant` and `cccs` rank their rules by this.",

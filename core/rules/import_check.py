@@ -21,7 +21,7 @@ from core.rules.decision import Classifier, Procedure
 from core.rules.import_info import MAX_WEIGHT, require
 from core.rules.measures import MEASURES, Counts
 from core.rules.predict import Predictor
-from core.rules.ruleset import LENGTHS, Rules, RuleSet
+from core.rules.ruleset import LENGTHS, SEQUENCES, Rules, RuleSet
 from core.rules.sentences import item_in_words
 from core.rules.views import as_frame, measures_to_show
 
@@ -64,7 +64,7 @@ def check_ruleset(ruleset: RuleSet) -> None:
         _check_side(rules.consequents)
         require(rules.consequents.lengths.all(), "a rule has no consequent")
         _check_columns(rules)
-        _check_counts(ruleset.counts(rules), info.n_rows)
+        _check_counts(ruleset.counts(rules), is_sequential=info.kind == SEQUENCES)
     can_negate = info.classifier and info.classifier.procedure == "mean"
     require(can_negate or not first_chunk.has_negations, "its rules cannot have negated sides")
 
@@ -189,12 +189,15 @@ def _check_declaration(column: RuleColumn, values: Array) -> None:
     require(not is_outside.any(), f"{column.name} is out of range")
 
 
-def _check_counts(counts: Counts, n_rows: int) -> None:
+def _check_counts(counts: Counts, is_sequential: bool) -> None:
     """No cell of a rule's contingency table may be negative."""
     for count in (counts.both, counts.antecedent, counts.consequent):
-        require((count <= n_rows).all(), "counts conflict")  # first, since larger counts could overflow in the cells
-    for cell in (counts.both, counts.antecedent_only, counts.consequent_only, counts.neither):
+        require(
+            (count <= counts.total).all(), "counts conflict"
+        )  # first, since larger counts could overflow in the cells
+    for cell in (counts.both, counts.antecedent_only, counts.consequent_only):
         require((cell >= 0).all(), "counts conflict")
+    require(is_sequential or (counts.neither >= 0).all(), "counts conflict")
 
 
 def _check_classifier(ruleset: RuleSet, classifier: Classifier) -> None:

@@ -41,8 +41,15 @@ class Counts(NamedTuple):
 
     @property
     def neither(self) -> Array:
-        """d, the rows with neither X nor Y."""
+        """d, the rows with neither X nor Y.
+
+        It may be negative for a sequential rule, since a customer who bought Y only before X is in both b and c.
+        """
         return self.total - self.antecedent - self.consequent + self.both
+
+    def if_is_table(self, values: Array) -> Array:
+        """Return the values of a measure that needs d, with NaN where that is negative."""
+        return np.where(self.neither < 0, np.nan, values)
 
     @property
     def either(self) -> Array:
@@ -137,7 +144,7 @@ def _imbalance_ratio(counts: Counts) -> Array:
 
 def _odds_ratio(counts: Counts) -> Array:
     """ad / bc, the odds of Y with X over its odds without X, in [0, inf]."""
-    return counts.both * counts.neither / (counts.antecedent_only * counts.consequent_only)
+    return counts.if_is_table(counts.both * counts.neither / (counts.antecedent_only * counts.consequent_only))
 
 
 def _relative_risk(counts: Counts) -> Array:
@@ -149,7 +156,7 @@ def _yules_q(counts: Counts) -> Array:
     """(ad - bc) / (ad + bc), the odds ratio on a scale from -1 to 1."""
     concordant = counts.both * counts.neither
     discordant = counts.antecedent_only * counts.consequent_only
-    return counts.excess / (concordant + discordant)
+    return counts.if_is_table(counts.excess / (concordant + discordant))
 
 
 def _phi(counts: Counts) -> Array:
@@ -199,8 +206,10 @@ def _fisher_p(counts: Counts) -> Array:
 
 def log10_fisher(counts: Counts) -> Array:
     """The logarithm of Fisher's p-value, which does not underflow. It is at most 0."""
-    natural_logs = log_fishers(counts.both, counts.antecedent_only, counts.consequent_only, counts.neither)
-    return natural_logs / math.log(10)
+    natural_logs = log_fishers(
+        counts.both, counts.antecedent_only, counts.consequent_only, np.maximum(0, counts.neither)
+    )
+    return counts.if_is_table(natural_logs / math.log(10))
 
 
 def _complement_class_support(counts: Counts) -> Array:

@@ -22,6 +22,7 @@ from core.rules.measures import LOG10_MEASURES, MEASURES, Counts, measure
 
 FORMAT_VERSION = 2  # the latest that can be read. It adds only to classifiers, so other rule sets are written as 1.
 CHUNK_RULES = 1 << 17
+SEQUENCES = "sequences"  # the kind whose rules count customers, and whose consequents come later than their antecedents
 HAS_ITEMSETS = "has_itemsets"  # the key in `details` that is true if there is a section `itemsets`
 
 # The columns that `Rules` itself computes with. `core.rules.columns` declares these and all the others.
