@@ -79,9 +79,8 @@ def _by_strength(mined: Rules, log_factors: list[float], n_rows: int) -> Rules:
     `log_factors` holds the correction for multiple tests, for each length of antecedent from 1.
     """
     log_p = mined.columns["value"]
-    log_adjusted_p = log_p + np.array(log_factors)[mined.antecedents.lengths - 1]
     strengths = strength(mined.counts(n_rows), np.exp(log_p))
-    rules = significance.with_p_values(mined, log_adjusted_p).with_columns(strength=strengths)
+    rules = significance.with_corrected_p_values(mined, log_factors).with_columns(strength=strengths)
     return rules.take(rules.order_by(-strengths, log_p))
 
 

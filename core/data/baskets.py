@@ -63,15 +63,13 @@ class Baskets:
         """For each item, the positions of the baskets that hold it."""
         return self.items.transposed(len(self.names))
 
-    def holding(self, itemset: Iterable[int]) -> Array:
-        """Return a mask of the baskets that hold all these items."""
-        return np.all([self.n_held([item]) for item in itemset], axis=0)
+    def holders_of_each(self, items: Sequence[int]) -> Array:
+        """Return the positions of the baskets that hold the first item, then of those that hold the second, and so on."""
+        return self.tidlists.take(np.array(items)).values
 
-    def n_held(self, items: Iterable[int]) -> Array:
-        """Return how many of these items each basket holds."""
-        offsets, positions = self.tidlists
-        holders = [positions[offsets[item] : offsets[item + 1]] for item in items]
-        return np.bincount(np.concatenate(holders), minlength=self.items.size)
+    def holding(self, itemset: Sequence[int]) -> Array:
+        """Return a mask of the baskets that hold all these items."""
+        return np.bincount(self.holders_of_each(itemset), minlength=self.items.size) == len(itemset)
 
     def expanded(self) -> "Baskets":
         """Return baskets of weight 1, in which each of these is repeated as often as its weight says."""

@@ -36,6 +36,10 @@ class DatePart(NamedTuple):
             f"{self.value_names[-1]}"
         )
 
+    def text(self, value: int) -> str:
+        """Return the value's name, or its number if it has none."""
+        return self.value_names[value - self.first] if self.value_names else str(value)
+
     def span(self, low: int, high: int) -> list[int]:
         """Return the values from `low` to `high`. A span may pass the end of the year, the week or the day.
 

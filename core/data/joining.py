@@ -38,7 +38,7 @@ def _positions(wanted: pl.Series, known: pl.Series, keep: Literal["first", "none
 
 
 def copied(column: Column, rows: Array) -> Column:
-    """Return the column's values in these rows, where -1 gives a missing value. Values that are not used are dropped."""
+    """Return the column's values in these rows, where -1 gives a missing value. Unused values are dropped."""
     codes = recode(rows, column.codes)
     is_used = occurring(codes, len(column.values))
     return replace(

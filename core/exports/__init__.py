@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from core.exports import pmml, sql, xlsx
+from core.exports import pmml, report, sql, xlsx
 from core.exports.selection import Selection
 from core.exports.tables import TABLE_FORMATS
 from core.rules import archive
@@ -45,6 +45,7 @@ EXPORTS = {name: _table_export(name) for name in TABLE_FORMATS} | {
     "xlsx": Export("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx", xlsx.write),
     "pmml": Export("application/xml", "pmml", pmml.write),
     "sql": Export("text/plain; charset=utf-8", "sql", sql.write),
+    "html": Export("text/html; charset=utf-8", "html", _refusing_filters("html", report.write)),
     "weka": Export("text/plain; charset=utf-8", "txt", _refusing_filters("weka", weka_report.write)),
     "rulemine": Export("application/zip", "rulemine", _refusing_filters("rulemine", archive.write)),
 }

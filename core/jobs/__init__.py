@@ -4,8 +4,10 @@ from typing import Any
 
 from core.jobs import (
     apriori,
+    compare,
     describe_clusters,
     evaluate,
+    findings,
     itemsets,
     join,
     predict,
@@ -31,7 +33,9 @@ KINDS: dict[str, Kind[Any]] = {
         weka_apriori,
         describe_clusters,
         refit,
+        findings,
         join,
+        compare,
         sequences,
     )
 }

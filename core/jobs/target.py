@@ -40,6 +40,14 @@ def check_target(name: str, metadata: DatasetMetadata) -> str:
     return column.name
 
 
+def may_be_a_target(column: ColumnProfile, metadata: DatasetMetadata) -> bool:
+    try:
+        check_target(column.name, metadata)
+    except InvalidInput:
+        return False
+    return True
+
+
 def _continuous_target(column: ColumnProfile) -> InvalidInput:
     values = "dates" if column.type == "date" else "numbers"
     return InvalidInput(

@@ -1,5 +1,6 @@
 """What itemsets are worth: the sum of their own items' amounts, over the baskets that hold all of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -51,6 +52,11 @@ class Amounts:
 
         budget.map(sum_range, split_range(0, n_items, max_ranges=_MAX_TASKS), "adding up amounts")
         return sums / self.units_per_amount
+
+    def paid(self, positions: Array, items: Sequence[int]) -> float:
+        """Return what the baskets at these positions paid for any of these items."""
+        entries = self.baskets.items.find(np.repeat(positions, len(items)), np.tile(items, len(positions)))
+        return float(self.units[entries[entries >= 0]].sum()) / self.units_per_amount
 
     def add_to(self, rules: Rules, is_class: Array, budget: Budget) -> Rules:
         """Return the rules with the columns `amount` and `opportunity`."""

@@ -137,3 +137,8 @@ def with_p_values(rules: Rules, log_adjusted: Array) -> Rules:
         log10_p=rules.columns["value"] / math.log(10),
         log10_adjusted_p=np.minimum(log_adjusted, 0.0) / math.log(10),
     )
+
+
+def with_corrected_p_values(rules: Rules, factors: Sequence[float]) -> Rules:
+    """Like `with_p_values`, for a correction by the `log_factors` of each length."""
+    return with_p_values(rules, rules.columns["value"] + np.array(factors)[rules.antecedents.lengths - 1])

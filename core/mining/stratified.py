@@ -48,6 +48,14 @@ class Strata:
         shape = (len(self._baskets.names), len(self.sizes))
         return csr_array((np.ones(is_counted.sum(), np.int64), cells), shape=shape)
 
+    def shares_of(self, item: int) -> Array:
+        """Return the share of each stratum's baskets that hold the item."""
+        entries = slice(*self.item_counts.indptr[item : item + 2])
+        strata = self.item_counts.indices[entries]
+        shares = np.zeros(len(self.sizes))
+        shares[strata] = self.item_counts.data[entries] / self.sizes[strata]
+        return shares
+
     @cached_property
     def _word_offsets(self) -> Array:
         """A stratum has the words offsets[s]:offsets[s + 1] of each bitset to itself (int64, n_strata + 1)."""

@@ -101,6 +101,19 @@ _DECLARATIONS = [
         lower_is_better=True,
     ),
     RuleColumn(
+        "finding",
+        ValueType.INTEGER,
+        "`findings`: the number of the finding that the rule is part of.",
+        minimum=1,
+        lower_is_better=True,
+    ),
+    RuleColumn(
+        "share_a", ValueType.NUMBER, "`compare`: the share of a that holds the antecedent.", minimum=0, maximum=1
+    ),
+    RuleColumn(
+        "share_b", ValueType.NUMBER, "`compare`: the share of b that holds the antecedent.", minimum=0, maximum=1
+    ),
+    RuleColumn(
         "strength",
         ValueType.NUMBER,
         "The classifiers `significant` and `cccs` rank their rules by this.",

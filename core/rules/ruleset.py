@@ -18,6 +18,7 @@ from core.rules.columns import declaration_of, derived_columns
 from core.rules.decision import Classifier
 from core.rules.distributions import ColumnDistribution
 from core.rules.evaluation import Evaluation
+from core.rules.findings import Finding
 from core.rules.measures import LOG10_MEASURES, MEASURES, Counts, measure
 
 FORMAT_VERSION = 2  # the latest that can be read. It adds only to classifiers, so other rule sets are written as 1.
@@ -172,6 +173,8 @@ class RuleSetInfo(OutputModel):
     """How well a classifier predicted when it was trained."""
     distributions: list[ColumnDistribution] = []
     """Of the columns in a classifier's training rows."""
+    findings: list[Finding] | None = None
+    """Of the kind findings. A rule's `finding` is a position here, from 1."""
     measures: list[str] = []
     """Those that are shown besides the usual ones."""
     details: dict[str, Any] = {}

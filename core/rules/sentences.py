@@ -34,6 +34,17 @@ def format_percent(share: float) -> str:
     return f"{round(percent, n_decimals):.12g}%"
 
 
+def format_expected(count: float) -> str:
+    """Write an expected count, which is only an estimate.
+
+    >>> [format_expected(count) for count in (1234.5, 3.14, 0.02)]
+    ['1,234', '3.1', 'under 0.1']
+    """
+    if count < 0.1:
+        return "under 0.1"
+    return f"{count:.2g}" if count < 10 else f"{count:,.0f}"
+
+
 def item_in_words(item: Item, is_date: bool) -> str:
     """Return a clause that says what the item does, such as "age is over 30 and at most 45"."""
     condition = item.condition

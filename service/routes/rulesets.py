@@ -47,7 +47,7 @@ def _view(stored: StoredRuleSet) -> RuleSet:
 def _brief_view(stored: StoredRuleSet) -> RuleSet:
     evaluation = stored.info.evaluation
     main_figures = evaluation.without_tables() if evaluation else None
-    return _view(stored).model_copy(update={"evaluation": main_figures, "distributions": []})
+    return _view(stored).model_copy(update={"evaluation": main_figures, "distributions": [], "findings": None})
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, response_model=RuleSet)
@@ -68,7 +68,7 @@ async def import_ruleset(request: Request, response: Response, service: ServiceD
 
 @router.get("")
 def list_rulesets(paging: Annotated[Paging, Query()], service: ServiceDependency) -> RuleSetPage:
-    """The newest first. `distributions` and the tables of `evaluation` are empty here: get one rule set for those."""
+    """The newest first. `distributions`, `findings` and the tables of `evaluation` are only in a single rule set."""
     found, next_cursor = rulesets.page(service.db, paging.limit, paging.cursor)
     return RuleSetPage(rulesets=[_brief_view(stored) for stored in found], next_cursor=next_cursor)
 

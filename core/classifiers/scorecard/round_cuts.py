@@ -14,6 +14,7 @@ import numpy as np
 from core.kernels import Array
 
 N_QUANTILES = 24
+EVEN_QUANTILES = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
 MAX_DIGITS = 17  # these give any float exactly
 CALENDAR_UNITS = ("Y", "M", "D", "h", "m", "s")
 
@@ -58,28 +59,29 @@ def roundest_date(low: float, high: float) -> RoundValue:
     return RoundValue(float(low), len(CALENDAR_UNITS) + 1)
 
 
-def round_cuts(numbers: Array, counts: Array, exact_cuts: list[float], is_date: bool) -> list[RoundValue]:
-    """Return ascending cuts: one that splits the rows as each exact cut does, and a round one near each quantile."""
+def round_cuts(
+    numbers: Array, counts: Array, exact_cuts: list[float], is_date: bool, quantiles: Array = EVEN_QUANTILES
+) -> list[RoundValue]:
+    """Return ascending cuts: one that splits the rows as each exact cut does, and a round one between quantiles."""
     roundest = roundest_date if is_date else roundest_number
-    if len(numbers) <= N_QUANTILES:
+    if len(numbers) <= len(quantiles):
         gaps = set(range(len(numbers) - 1))
     else:
-        windows = _quantile_windows(counts)
-        if N_QUANTILES * counts.max() > counts.sum():
+        windows = _quantile_windows(counts, quantiles)
+        if len(quantiles) * counts.max() > counts.sum():
             # One value fills more than a bin, so the rows' quantiles can miss a thin tail. The distinct values' do not.
-            windows += _quantile_windows(np.ones_like(counts))
+            windows += _quantile_windows(np.ones_like(counts), quantiles)
         cuts = exact_cuts + [roundest(numbers[first], numbers[last]).value for first, last in windows]
         gaps = set((np.searchsorted(numbers, cuts, side="right") - 1).tolist())
     return [roundest(numbers[gap], numbers[gap + 1]) for gap in sorted(gaps)]
 
 
-def _quantile_windows(counts: Array) -> list[tuple[int, int]]:
-    """Return the positions of the first and last value that lie within half a bin of each quantile.
+def _quantile_windows(counts: Array, quantiles: Array) -> list[tuple[int, int]]:
+    """Return the positions of the first and last value that lie between each two quantiles.
 
     Where a single value fills that span, there is a window on each side of it.
     """
-    shares = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
-    ends = np.searchsorted(counts.cumsum(), shares * counts.sum()).tolist()
+    ends = np.searchsorted(counts.cumsum(), quantiles * counts.sum()).tolist()
     windows = set()
     for first, last in pairwise(ends):
         if first < last:

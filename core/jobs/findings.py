@@ -1,0 +1,189 @@
+"""The job kind `findings`: a few distinct things that the data shows, with no settings."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from core.data.dataset import Dataset
+from core.data.itemise import EncodedDataset
+from core.data.strata import BASKET_SIZE, find_strata
+from core.errors import InvalidInput
+from core.findings.groups import distinct_groups, encode_with_thresholds, group_findings
+from core.findings.products import OneDirection, product_findings
+from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of
+from core.jobs.checks import check_rule_params
+from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
+from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.money import find_amounts, with_money
+from core.jobs.params import RuleParams
+from core.jobs.rulesets import make_ruleset
+from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.target import check_expandable, may_be_a_target
+from core.mining import significance
+from core.mining.allowed_items import AllowedItems
+from core.mining.related_items import RelatedItems
+from core.mining.significant_search import SignificanceTest, search_significant
+from core.mining.stratified import Strata
+from core.model import Notices
+from core.rules.findings import Finding
+from core.rules.ruleset import Rules
+
+MIN_ITEM_COUNT = 3  # rarer items are not tested, which leaves more of alpha for the others
+MAX_CONDITIONS = 3
+MAX_CANDIDATES = 30_000_000  # of one length
+
+
+class FindingsParams(AdjustParams, RuleParams):
+    k: int = Field(20, ge=1, le=1000)
+    """The most findings."""
+    alpha: float = Field(0.05, gt=0, lt=1)
+    """The chance that noise gives any finding is at most this."""
+
+
+class FindingsResult(RulesResult):
+    findings: list[Finding]
+    """The most important first."""
+    n_hypotheses: int
+    """The pairs or groups that were allowed for, in the correction for multiple tests."""
+    n_significant: int
+    """The significant pairs or groups that the findings were chosen from."""
+
+
+def check(params: FindingsParams, metadata: DatasetMetadata) -> FindingsParams:
+    profile = metadata.profile
+    check_expandable(profile)
+    if profile.is_table and params.target is None:
+        try:
+            profile.suitable_column(None, "target", "a column of classes", lambda each: may_be_a_target(each, metadata))
+        except InvalidInput as error:
+            advice = "If each row is a line of an order, upload the file with basket_column and item_column."
+            raise InvalidInput(error.code, f"On a table, {error.detail} {advice}") from None
+    checked = check_rule_params(params, metadata)
+    if params.discretize is None:
+        checked = checked.with_values(discretize=None)  # which stands for thresholds
+    if not profile.is_table:
+        checked = checked.with_values(adjust_for=[BASKET_SIZE, *params.adjust_for])
+    return check_adjustments(checked, metadata)
+
+
+class _Search:
+    """The significant rules of one job, and the findings that are chosen from them."""
+
+    def __init__(self, params: FindingsParams, context: Context) -> None:
+        self.params = params
+        self.budget = context.budget
+        self.notices = Notices()
+        self.dataset = select_records(context.dataset, params, self.notices)
+        self.data = _encode(self.dataset, params)
+        self.allowed = _allowed_items(self.data, params, self.notices)
+        self.amounts = find_amounts(self.dataset, self.data, params, self.notices)
+        self.n_hypotheses = 0
+        self.n_candidates = 0
+        self.n_significant = 0
+
+    def products(self) -> tuple[list[Finding], Rules]:
+        data = self.data
+        one_direction = OneDirection(self.allowed)
+        (n_rules,) = significance.count_hypotheses(data.vocabulary.items, self.allowed, max_length=1)
+        stratum_by_basket = find_strata(self.dataset, self.params.adjust_for, has_target=False)
+        pairs, _ = self._significant_rules([n_rules - one_direction.n_mirrored], [one_direction])
+        self.budget.report("choosing findings", 0.0)
+        strata = Strata(data.baskets.expanded(), stratum_by_basket)
+        findings, rules = product_findings(pairs, data.baskets, strata, data.vocabulary, self.amounts, self.params.k)
+        return findings, with_money(rules, self.amounts, data, self.budget)
+
+    def groups(self, target: str) -> tuple[list[Finding], Rules]:
+        warn_of_suspect_columns(self.dataset, target, self.params.columns_without_items, self.notices)
+        # Unlike bins, two thresholds of one column can be in a rule, so any items count as a possible antecedent.
+        n_items = int(self.allowed.antecedent.sum())
+        n_classes = int(self.allowed.consequent.sum())
+        n_hypotheses = [n_classes * math.comb(n_items, length) for length in range(1, MAX_CONDITIONS + 1)]
+        rules, test = self._significant_rules(n_hypotheses, [])
+        if "expected_count" not in rules.columns:
+            counts = rules.counts(self.dataset.n_rows)
+            rules = rules.with_columns(expected_count=counts.antecedent * counts.consequent / max(1, counts.total))
+        rules = distinct_groups(rules, self.data, test, self.params.k, self.budget)
+        rules = with_money(rules, self.amounts, self.data, self.budget)
+        findings = group_findings(rules, self.data, is_adjusted=bool(self.params.adjust_for))
+        return findings, rules.with_columns(finding=np.arange(1, len(rules) + 1, dtype=np.int32))
+
+    def _significant_rules(
+        self, n_hypotheses: list[int], filters: list[OneDirection]
+    ) -> tuple[Rules, SignificanceTest]:
+        """`n_hypotheses` has an entry for each length of antecedent."""
+        log_factors = significance.log_factors("layered", n_hypotheses)
+        test = SignificanceTest(self.params.alpha, log_factors, stratum_by_basket=strata_of(self.dataset, self.params))
+        found = search_significant(
+            self.data.baskets,
+            self.allowed,
+            test,
+            self.budget,
+            max_candidates=MAX_CANDIDATES,
+            filters=[*filters, RelatedItems.of(self.data)],
+        )
+        if found.stopped_at:
+            detail = f"There are so many items that no group of more than {found.stopped_at} conditions was looked for."
+            self.notices.add("stopped_early", detail)
+        self.n_hypotheses = sum(n_hypotheses)
+        self.n_candidates = found.n_candidates
+        self.n_significant = len(found.rules)
+        return significance.with_corrected_p_values(found.rules, log_factors), test
+
+
+def _encode(dataset: Dataset, params: FindingsParams) -> EncodedDataset:
+    if params.target and dataset.feature_columns() and params.discretize is None:
+        return encode_with_thresholds(dataset, params.target, params.columns_without_items, params.missing_as_value)
+    return encode_records(dataset, params)
+
+
+def _allowed_items(data: EncodedDataset, params: FindingsParams, notices: Notices) -> AllowedItems:
+    allowed = find_allowed_items(data, params, notices)
+    counts = data.baskets.item_counts()
+    is_tested = counts >= MIN_ITEM_COUNT
+    classes = np.flatnonzero(data.is_class)
+    if len(classes) == 2 and params.consequent_items is None:
+        # A group in which one class stands out is one in which the other is rare, so the rarer class says it all.
+        is_tested[classes[counts[classes].argmax()]] = False
+    return AllowedItems(allowed.antecedent & is_tested, allowed.consequent & is_tested)
+
+
+def run(params: FindingsParams, context: Context) -> Outcome:
+    search = _Search(params, context)
+    findings, rules = search.groups(params.target) if params.target else search.products()
+    context.budget.check(len(rules), "rules", "Lower k")
+    result = FindingsResult(
+        n_rows=search.dataset.n_rows,
+        n_rules=len(rules),
+        n_candidates=search.n_candidates,
+        findings=findings,
+        n_hypotheses=search.n_hypotheses,
+        n_significant=search.n_significant,
+        warnings=search.notices,
+        empty_reason=None if findings else _why_no_findings(params, search.dataset.n_rows, search.n_hypotheses),
+    )
+    fields = {"correction": "layered", "n_hypotheses": search.n_hypotheses, "findings": findings}
+    return Outcome(result, make_ruleset("findings", params, search.data, rules, **fields))
+
+
+def _why_no_findings(params: FindingsParams, n_rows: int, n_hypotheses: int) -> str:
+    if not n_rows:
+        return "No row is left to mine. Check `where` and max_basket_size."
+    if params.target:
+        return (
+            f"Nothing was found: in {n_rows:,} rows, no group differs in {params.target} by more than chance explains."
+        )
+    return (
+        f"Nothing was found: in {n_rows:,} baskets, none of {n_hypotheses:,} pairs of products is together more often "
+        "than chance and the baskets' sizes explain. More orders, or mining categories with `levels`, may show more."
+    )
+
+
+KIND = Kind(
+    "findings",
+    FindingsParams,
+    FindingsResult,
+    check,
+    run,
+    examples=[("sales", {"price_column": "price"}), ("customers", {"target": "churned"})],
+)
