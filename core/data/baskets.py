@@ -64,7 +64,7 @@ class Baskets:
         return self.items.transposed(len(self.names))
 
     def holders_of_each(self, items: Sequence[int]) -> Array:
-        """Return the positions of the baskets that hold the first item, then of those that hold the second, and so on."""
+        """Return the positions of the baskets that hold each of these items, one item after another."""
         return self.tidlists.take(np.array(items)).values
 
     def holding(self, itemset: Sequence[int]) -> Array:

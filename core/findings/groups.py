@@ -100,7 +100,7 @@ def _are_alike(group: _Group, other: _Group) -> bool:
     """Two groups that overlap are alike if they share many rows, or differ only in where the same columns are cut."""
     n_both = np.count_nonzero(group.has_row & other.has_row)
     n_either = np.count_nonzero(group.has_row | other.has_row)
-    return n_both > MAX_JACCARD * n_either or (n_both > 0 and group.columns == other.columns)
+    return bool(n_both > MAX_JACCARD * n_either or (n_both > 0 and group.columns == other.columns))
 
 
 def group_findings(rules: Rules, data: EncodedDataset, is_adjusted: bool) -> list[Finding]:

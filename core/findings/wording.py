@@ -45,8 +45,9 @@ def pair_sentence(items: Sequence[Item], together: Together) -> str:
 
 def family_sentence(items: Sequence[Item], two_or_more: Together, all_together: Together) -> str:
     with_all = {0: "none has", 1: "one has"}.get(all_together.count, f"{all_together.count:,} have")
+    names = _listed(product_names(items), "and")
     return (
-        f"{_listed(product_names(items), 'and')} sell together: {two_or_more.count:,} baskets have two or more of them, "
+        f"{names} sell together: {two_or_more.count:,} baskets have two or more of them, "
         f"where chance would give {format_expected(two_or_more.expected_count)}, and {with_all} all {len(items)}."
     )
 

@@ -222,7 +222,7 @@ def _count_hypotheses(
     items = data.vocabulary.items
     n_singles = significance.count_hypotheses(items, allowed, 1)
     n_combinations = significance.count_hypotheses(items, allowed._replace(antecedent=common.mask), max_length)[1:]
-    n_rare = np.count_nonzero(allowed.antecedent & ~common.mask & (data.baskets.item_counts() > 0))
+    n_rare = (allowed.antecedent & ~common.mask & (data.baskets.item_counts() > 0)).sum()
     if max_length > 1:
         detail = f"Every item was compared, but only the {MAX_COMBINED_ITEMS:,} commonest were tried in combinations."
         notices.add("rare_items_not_combined", detail, n_rare)
@@ -251,9 +251,10 @@ def _as_difference(
         subject = f"{join_words(wording.product_names(items), 'and')} {'is' if len(items) == 1 else 'are together'}"
     else:
         subject = wording.conditions_in_words(items, vocabulary)
+    group_a = wording.where_in_words(params.a)
     group_b = f"those where {wording.where_in_words(params.b)}" if params.b else "the rest"
     sentence = (
-        f"{subject} in {format_percent(rule['share_a'])} of the {records} where {wording.where_in_words(params.a)}, and "
+        f"{subject} in {format_percent(rule['share_a'])} of the {records} where {group_a}, and "
         f"in {format_percent(rule['share_b'])} of {group_b}."
     )
     if "expected_count" in rule:

@@ -156,7 +156,7 @@ def _renamed(columns: list[Column], taken: NameIndex, notices: Notices) -> list[
     """Give another name to each column whose own is taken."""
     all_names = [*taken.names, *(column.name for column in columns)]
     renamed = []
-    new_names = []
+    new_names: list[str] = []
     for column in columns:
         if taken.get(column.name) is not None:
             column = replace(column, name=NameIndex([*all_names, *new_names]).unused(f"{column.name}_table"))

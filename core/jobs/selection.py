@@ -26,7 +26,7 @@ def select_records(dataset: Dataset, params: SelectionParams, notices: Notices) 
     if params.target_column:
         dataset = labelled_only(dataset, params.target_column, notices)
     for name in params.level_columns:
-        n_blank = np.count_nonzero(dataset.table.column(name, "levels").codes < 0)
+        n_blank = (dataset.table.column(name, "levels").codes < 0).sum()
         notices.add("blank_levels", f"Lines with no {quote(name)} give no item at that level.", n_blank)
     return dataset.at_levels(params.level_columns)
 

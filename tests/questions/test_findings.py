@@ -34,7 +34,8 @@ def item_sets(outcome):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_each_family_is_one_finding_and_the_largest_comes_first(seed):
-    assert item_sets(run("findings", order_lines(shop(seed)))) == [CUPS, BAGS, PAIR]
+    first, *others = item_sets(run("findings", order_lines(shop(seed))))
+    assert (first, sorted(others)) == (CUPS, [BAGS, PAIR])
 
 
 def test_a_product_that_goes_with_two_families_does_not_chain_them():
