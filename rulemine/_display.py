@@ -25,7 +25,7 @@ HEADING_BY_BASIS = {
     "cross_validation": "Cross-validated",
     "forward_chaining": "Validated on later rows",
 }
-SHOWN_IF_PRESENT = ("adjusted_p_value", "weights")
+SHOWN_IF_PRESENT = ("expected_count", "median_gap_days", "amount", "opportunity", "adjusted_p_value", "weights")
 
 
 def printable(text: str) -> str:
@@ -149,6 +149,12 @@ def evaluation_lines(evaluation: Json) -> list[str]:
         figures = {name: threshold[name] for name in SHOWN_AT_THRESHOLD if threshold.get(name) is not None}
         lines.append(f"Threshold: {cell_text(threshold['value'])} ({cell_text(figures)}). {threshold['detail']}")
     return lines
+
+
+def sentence_lines(result: Json) -> list[str]:
+    """The numbered sentences of a job that answers in words. They take the place of its table of rules."""
+    entries = result.get("findings") or result.get("differences") or ()
+    return [f"{number}. {entry['sentence']}" for number, entry in enumerate(entries, start=1)]
 
 
 def monitoring_lines(result: Json) -> list[str]:

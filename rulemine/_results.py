@@ -19,7 +19,7 @@ from core.rules import ruleset as engine
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
-from rulemine._display import evaluation_lines, monitoring_lines, output_row, rule_row
+from rulemine._display import evaluation_lines, monitoring_lines, output_row, rule_row, sentence_lines
 from rulemine._files import write_whole
 from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 
@@ -110,6 +110,8 @@ class RuleSet(_JobOutcome, LoadedRuleSet):
 
     def _summary(self) -> Summary:
         info = self._ruleset.info
+        if sentences := sentence_lines({"findings": self.info["findings"]} if info.findings else self.result):
+            return Summary([], f"From {info.kind} on {info.n_rows:,} rows:", sentences + self._notes())
         # A classifier is short, and is meant to be read whole.
         n_shown = min(len(self), 3 * SHOWN_ROWS if info.classifier else SHOWN_ROWS)
         rows = [rule_row(rule) for rule in as_objects(self._ruleset, np.arange(n_shown))]

@@ -27,6 +27,13 @@ class CommandClient(Client):
         print_warnings(dataset["warnings"])
         return dataset["id"]
 
+    def join_table(self, dataset_id: str, path: Path, read_options: Json, params: Json) -> str:
+        """Upload a table of products, and return the id of the data set in which the order lines have its columns."""
+        table_id = self.upload_file(path, {"layout": "table", "encoding": read_options.get("encoding")})
+        joined_id = self.run_job("join", dataset_id, params | {"table_id": table_id})["result"]["dataset_id"]
+        self._uploaded_ids.append(joined_id)
+        return joined_id
+
     def delete_uploads(self) -> None:
         for dataset_id in self._uploaded_ids:
             self._connection.clean_up("DELETE", route("datasets", dataset_id))
@@ -78,7 +85,10 @@ class CommandClient(Client):
         print_message(f"The alias {alias} now names {ruleset_id}")
 
     def save_output(self, job: Json, path: Path, file_format: str) -> None:
-        with self._connection.stream(route("jobs", job["id"], "output"), {"format": file_format}) as response:
+        """Save the job's rules or, if its kind makes none, its output."""
+        ruleset_id = job["result"].get("ruleset_id")
+        source = route("rulesets", ruleset_id, "export") if ruleset_id else route("jobs", job["id"], "output")
+        with self._connection.stream(source, {"format": file_format}) as response:
             write_whole(path, response.iter_bytes())
 
 

@@ -1,11 +1,12 @@
 """The commands that are clients of a running server."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rulemine._display import monitoring_lines, output_row, rule_row
+from rulemine._display import monitoring_lines, output_row, rule_row, sentence_lines
 from rulemine._http import Json
 from service.cli.batch_file import pop_aliases, read_batch, upload_files
 from service.cli.client import CommandClient, connect
@@ -28,6 +29,7 @@ from service.cli.promotion import Promotion, decide_promotion
 app = typer.Typer()
 
 OUTPUT_FORMATS = ("csv", "jsonl", "parquet")
+EXPORT_FORMATS = (*OUTPUT_FORMATS, "xlsx", "html", "pmml", "sql", "rulemine")
 APRIORI_THRESHOLDS = ("min_support", "min_count", "min_confidence")
 DEFAULT_FOLDS = 5  # for --only-if-better, which needs figures from held-out rows
 
@@ -46,6 +48,15 @@ def mine(
     min_count: Annotated[int | None, typer.Option(help="A number of baskets.")] = None,
     min_confidence: Annotated[float | None, typer.Option(help="For apriori.", show_default="0.5")] = None,
     target: Annotated[str | None, typer.Option(help="The column that the rules are about.")] = None,
+    join: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A table of products, whose columns the lines get.")
+    ] = None,
+    join_key: Annotated[str | None, typer.Option(help="Its column of products, if that has another name.")] = None,
+    join_label: Annotated[str | None, typer.Option(help="Its column of descriptions.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="Save the result: .csv, .xlsx, .html and so on."),
+    ] = None,
     param: Params = None,
     alias: AliasName = None,
     top: Top = 20,
@@ -55,13 +66,23 @@ def mine(
     **read_options: Any,
 ) -> None:
     """Upload a file, find its rules, and show the first."""
+    if output:
+        _check_output_path(output, EXPORT_FORMATS, input_files=[file, join])
+    join_params = job_params(None, table_key_column=join_key, label_column=join_label)
+    if join_params and not join:
+        raise typer.BadParameter("--join-key and --join-label need it", param_hint="--join")
     params = job_params(
         param, min_support=min_support, min_count=min_count, min_confidence=min_confidence, target=target
     )
     with connect(url, keep_data) as client:
         dataset_id = client.upload_file(file, read_options)
+        if join:
+            dataset_id = client.join_table(dataset_id, join, read_options, join_params)
         job = client.run_job(kind or _default_kind(params), dataset_id, params)
         _print_result(client, job, top=top, as_json=as_json)
+        if output:
+            client.save_output(job, output, _format_of(output))
+            print_message(f"The result was saved in {output}")
         if alias:
             client.move_alias(alias, job)
 
@@ -91,7 +112,11 @@ def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) 
     if as_json:
         print_json(job | json_fields)
         return
-    print_table(rows, caption)
+    if sentences := sentence_lines(result):
+        for line in [*sentences[:top], f"The rules of all {len(sentences):,} are stored as {ruleset_id}"]:
+            print_line(line)
+    else:
+        print_table(rows, caption)
     for cluster in result.get("clusters", ()):
         print_line(f"{cluster['name']}: {cluster['description']}")
     if result.get("evaluation"):
@@ -176,7 +201,7 @@ def predict(
 ) -> None:
     """Predict a class, or recommend items, for each row or basket of a file."""
     if output:
-        _check_output_path(output, input_file=file)
+        _check_output_path(output, OUTPUT_FORMATS, input_files=[file])
     params = job_params(param, id_column=id_column, threshold=threshold)
     with connect(url, keep_data) as client:
         ruleset_id = client.resolve_ruleset(ruleset)  # A wrong name should not cost an upload.
@@ -209,13 +234,14 @@ def _format_of(output: Path) -> str:
     return output.suffix.removeprefix(".").lower()
 
 
-def _check_output_path(output: Path, input_file: Path) -> None:
-    if _format_of(output) not in OUTPUT_FORMATS:
-        raise typer.BadParameter("its name must end in .csv, .jsonl or .parquet", param_hint="--output")
+def _check_output_path(output: Path, formats: Sequence[str], input_files: Sequence[Path | None]) -> None:
+    if _format_of(output) not in formats:
+        endings = f".{', .'.join(formats[:-1])} or .{formats[-1]}"
+        raise typer.BadParameter(f"its name must end in {endings}", param_hint="--output")
     if not output.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
-    if output.exists() and output.samefile(input_file):
-        raise typer.BadParameter("the predictions would replace the data; give another name", param_hint="--output")
+    if output.exists() and any(map(output.samefile, filter(None, input_files))):
+        raise typer.BadParameter("the output would replace the data; give another name", param_hint="--output")
 
 
 @app.command()

@@ -10,6 +10,8 @@ const KINDS = {
   significant: { title: "Significant rules", about: "Only rules that chance does not explain", main: ["target", "alpha"] },
   top_rules: { title: "Top rules", about: "The best few, with no support to guess", main: ["k", "by", "min_count", "target"] },
   itemsets: { title: "Itemsets", about: "Items that often occur together", main: ["min_support", "keep", "max_length"] },
+  findings: { title: "Findings", about: "A few distinct things that stand out, with no settings", main: ["target", "k"] },
+  sequences: { title: "Sequences", about: "What customers buy later", main: ["customer_column", "time_column", "within_days"], needsLines: true },
   train: { title: "Classifier", about: "A few rules that predict a column", main: ["target", "method", "folds"], needsColumns: true },
   describe_clusters: { title: "Clusters", about: "Groups of rows, described in words", main: ["algorithm", "k", "compare_with"], needsTable: true },
   weka_apriori: { title: "Weka's Apriori", about: "Weka's rules, from Weka's flags", main: ["options"], needsTable: true },
@@ -17,7 +19,7 @@ const KINDS = {
   evaluate: { title: "Evaluation", about: "See whether stored rules hold here", main: ["ruleset_id"] },
 };
 
-const API_ONLY = ["refit"]; // its edits are lists of objects, for which a form has no field
+const API_ONLY = ["refit", "compare", "join"]; // a form has no field for their edits, selections and second data set
 
 export const kindTitle = (kind) => KINDS[kind]?.title ?? words(kind);
 
@@ -38,13 +40,14 @@ function suggested(kind, dataset) {
     apriori: { min_support, min_confidence: isTable ? 0.8 : 0.3, max_length: isTable ? 3 : 4 },
     itemsets: { min_support, max_length: isTable ? 3 : 4 },
     significant: { target: isTable ? target?.name : undefined },
+    findings: { target: isTable ? target?.name : undefined },
     train: { target: target?.name, folds: target?.commonest[0].count >= 5 ? 5 : undefined },
   }[kind];
 }
 
 function kindFields(spec, kind, request, dataset, choices) {
   const schema = resolve(spec, request.properties.params);
-  const hiddenFields = dataset.layout === "table" ? ["max_basket_size"] : ["ignore_columns", "missing_as_value", "discretize"];
+  const hiddenFields = dataset.layout === "table" ? ["max_basket_size", "levels", "amount_column", "price_column", "quantity_column"] : ["ignore_columns", "missing_as_value", "discretize"];
   if (!dataset.columns.length) hiddenFields.push("target", "where", "id_column");
   const { options, method } = schema.properties;
   if (method) hiddenFields.push("options");
@@ -78,11 +81,12 @@ export async function jobForm(dataset) {
   const columns = dataset.columns.filter((column) => column.per_record).map((column) => column.name);
   const usableRulesets = rulesets.filter((ruleset) => ruleset.takes_baskets !== isTable);
   const choices = {
-    ...Object.fromEntries(["target", "cluster_column", "compare_with", "id_column", "group_column", "time_column"].map((name) => [name, columns])),
+    ...Object.fromEntries(["target", "cluster_column", "compare_with", "id_column", "group_column", "customer_column"].map((name) => [name, columns])),
+    ...Object.fromEntries(["time_column", "amount_column", "price_column", "quantity_column"].map((name) => [name, dataset.columns.map((column) => column.name)])),
     ruleset_id: usableRulesets.map((ruleset) => [ruleset.id, `${rulesetTitle(ruleset)}, ${when(ruleset.created_at)}`]),
   };
-  const isPossible = ({ needsTable, needsColumns, main = [] } = {}) =>
-    (isTable || !needsTable) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
+  const isPossible = ({ needsTable, needsLines, needsColumns, main = [] } = {}) =>
+    (isTable || !needsTable) && (dataset.layout === "order_lines" || !needsLines) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
   const kinds = Object.keys({ ...KINDS, ...requests }).filter((kind) => isPossible(KINDS[kind]) && !API_ONLY.includes(kind));
 
   const container = h("div.stack");

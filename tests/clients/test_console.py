@@ -121,6 +121,7 @@ def test_every_kind_of_job_succeeds_with_the_forms_own_values(page, embedded):
         "Significant",
         "Top rules",
         "Itemsets",
+        "Findings",
         "Weka",
         "Clusters",
     ]
