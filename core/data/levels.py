@@ -36,6 +36,8 @@ class LineItems(NamedTuple):
 def items_at_levels(products: LineItems, levels: Sequence[Column]) -> LineItems:
     """Return an item `column=value` for each value of these columns. The column of products gives the products."""
     items_by_level = [products if _holds_products(column, products) else _values_as_items(column) for column in levels]
+    if len(levels) == 1 and items_by_level[0] is not products:  # then a value needs no column's name to be understood
+        items_by_level = [items_by_level[0]._replace(labels=levels[0].values)]
     frames = [pl.DataFrame({"name": items.names}).with_columns(label=items.labels) for items in items_by_level]
     merged = pl.concat(frames, how="vertical_relaxed").unique("name", keep="first").sort("name")
 

@@ -280,14 +280,12 @@ def _find(offsets: Array, values: Array, row_ids: Array, wanted: Array) -> Array
     entries = np.empty(len(wanted), np.int64)
     for i in range(len(wanted)):
         low = offsets[row_ids[i]]
-        stop = offsets[row_ids[i] + 1]
-        high = stop
-        while low < high:
-            middle = (low + high) >> 1
-            is_below = values[np.uint64(middle)] < wanted[i]
-            low = middle + 1 if is_below else low
-            high = high if is_below else middle
-        entries[i] = low if low < stop and values[low] == wanted[i] else -1
+        length = offsets[row_ids[i] + 1] - low
+        while length > 1:
+            half = length >> 1
+            low += half & -np.int64(values[np.uint64(low + half)] <= wanted[i])  # a mask, in place of a branch
+            length -= half
+        entries[i] = low if length and values[low] == wanted[i] else -1
     return entries
 
 

@@ -40,19 +40,19 @@ def write(ruleset: RuleSet) -> Iterator[bytes]:
     sections = []
     for number, finding in enumerate(info.findings, start=1):
         positions = np.flatnonzero(numbers == number)[:MAX_RULES_SHOWN]
-        sections.append(_section(finding, as_objects(ruleset, positions) if finding.two_or_more else []))
+        sections.append(_section(finding, as_objects(ruleset, positions) if finding.several else []))
     has_money = any(finding.amount is not None for finding in info.findings)
     yield _template().render(info=info, sections=sections, has_money=has_money).encode()
 
 
 def _section(finding: Finding, rules: list[dict[str, Any]]) -> Section:
-    observed = finding.two_or_more or finding
+    observed = finding.several or finding
     if finding.group_count:
         caption = f"The share with the class {finding.class_name}"
         names = ["In this group", "Expected"]
         texts = [format_percent(count / finding.group_count) for count in (observed.count, observed.expected_count)]
     else:
-        caption = "Baskets with two or more of them" if finding.two_or_more else "Baskets with both"
+        caption = f"Baskets with at least {finding.several.n_items} of them" if finding.several else "Baskets with both"
         names = ["Observed", "By chance"]
         texts = [f"{observed.count:,}", format_expected(observed.expected_count)]
     longest = max(observed.count, observed.expected_count, 1)

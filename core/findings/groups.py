@@ -27,6 +27,9 @@ from core.rules.ruleset import Rules
 # A column of numbers is cut once between each two of these quantiles. A rare class often lies in a thin tail.
 QUANTILES = np.array([0.003, 0.015, 0.03, 0.07, 0.15, 0.27, 0.42, 0.58, 0.73, 0.85, 0.93, 0.97, 0.985, 0.997])
 MAX_JACCARD = 1 / 3  # of the rows of two groups
+# A group may have more than this share of its cases in one earlier group only if its odds are so many times as high.
+MAX_SHARED_POSITIVES = 2 / 3
+MIN_ODDS_RATIO = 2
 RULES_PER_TEST = 32
 
 
@@ -60,6 +63,12 @@ class _Group(NamedTuple):
     position: int  # of its rule
     columns: set[str]  # or products
     has_row: Array  # bool, n_rows
+    has_positive: Array  # bool, n_rows: those of its rows that have the class
+
+    @property
+    def odds(self) -> float:
+        n_positives = self.has_positive.sum()
+        return n_positives / (self.has_row.sum() - n_positives + 0.5)
 
 
 def distinct_groups(rules: Rules, data: EncodedDataset, test: SignificanceTest, k: int, budget: Budget) -> Rules:
@@ -81,7 +90,7 @@ def distinct_groups(rules: Rules, data: EncodedDataset, test: SignificanceTest, 
         start += RULES_PER_TEST
         for position in positions[log_p <= max_log_p[positions]].tolist():
             group = _group_of(rules, position, baskets, data.vocabulary)
-            if not any(_are_alike(group, earlier) for earlier in groups):
+            if not any(_repeats(group, earlier) for earlier in groups):
                 groups.append(group)
                 _, stratum_by_row = np.unique(2 * stratum_by_row + group.has_row, return_inverse=True)
                 strata = Strata(baskets, stratum_by_row, is_used)
@@ -93,14 +102,19 @@ def distinct_groups(rules: Rules, data: EncodedDataset, test: SignificanceTest, 
 def _group_of(rules: Rules, position: int, baskets: Baskets, vocabulary: Vocabulary) -> _Group:
     items = rules.antecedents.at(position)
     columns = {vocabulary.items[item].column or vocabulary.names[item] for item in items}
-    return _Group(position, columns, baskets.holding(items))
+    has_positive = baskets.holding(items + rules.consequents.at(position))
+    return _Group(position, columns, baskets.holding(items), has_positive)
 
 
-def _are_alike(group: _Group, other: _Group) -> bool:
-    """Two groups that overlap are alike if they share many rows, or differ only in where the same columns are cut."""
-    n_both = np.count_nonzero(group.has_row & other.has_row)
-    n_either = np.count_nonzero(group.has_row | other.has_row)
-    return bool(n_both > MAX_JACCARD * n_either or (n_both > 0 and group.columns == other.columns))
+def _repeats(group: _Group, earlier: _Group) -> bool:
+    """Return whether a group says little that an earlier one does not."""
+    n_both = (group.has_row & earlier.has_row).sum()
+    if n_both > MAX_JACCARD * (group.has_row | earlier.has_row).sum():
+        return True
+    if n_both and group.columns == earlier.columns:  # they differ only in where the columns are cut
+        return True
+    shared_positives = (group.has_positive & earlier.has_positive).sum() / group.has_positive.sum()
+    return shared_positives > MAX_SHARED_POSITIVES and group.odds < MIN_ODDS_RATIO * earlier.odds
 
 
 def group_findings(rules: Rules, data: EncodedDataset, is_adjusted: bool) -> list[Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 from core.data.baskets import Baskets
 from core.data.vocabulary import Vocabulary
 from core.findings import wording
-from core.findings.families import Link, find_families
+from core.findings.families import Link, LinkGraph
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.mining.amounts import Amounts
@@ -43,14 +43,15 @@ class OneDirection:
 
 class _Family(NamedTuple):
     items: list[int]  # commonest first
-    all_together: Together
-    two_or_more: Together
+    whole: Together
+    several: Together
     amount: float | None
+    related: list[int]
 
     @property
     def importance(self) -> tuple[float, float]:
         """The money, and then the baskets that chance does not explain."""
-        return self.amount or 0.0, self.two_or_more.count - self.two_or_more.expected_count
+        return self.amount or 0.0, self.several.count - self.several.expected_count
 
 
 def product_findings(
@@ -60,19 +61,33 @@ def product_findings(
     strengths = _partial_correlations(pairs, strata)
     order = pairs.order_by(-strengths)
     pairs = pairs.take(order)
-    links = map(Link, pairs.antecedents.values.tolist(), pairs.consequents.values.tolist(), strengths[order].tolist())
-    families = [_measured(items, baskets, strata, vocabulary, amounts) for items in find_families(links)]
+    antecedents = pairs.antecedents.values
+    consequents = pairs.consequents.values
+    graph = LinkGraph(map(Link, antecedents.tolist(), consequents.tolist(), strengths[order].tolist()))
+    families = [_measured(items, baskets, strata, vocabulary, amounts) for items in graph.families]
     families.sort(key=lambda family: family.importance, reverse=True)
+    families = _distinct(families, graph, k)
 
-    findings = []
-    chunks = [pairs.take(np.arange(0)).with_columns(finding=np.empty(0, np.int32))]
-    for number, family in enumerate(families[:k], start=1):
-        is_within = np.isin(pairs.antecedents.values, family.items) & np.isin(pairs.consequents.values, family.items)
-        chunks.append(
-            pairs.take(np.flatnonzero(is_within)).with_columns(finding=np.full(is_within.sum(), number, np.int32))
-        )
-        findings.append(_as_finding(family, vocabulary))
-    return findings, Rules.concat(chunks)
+    numbers = np.zeros(len(pairs), np.int32)
+    for number, family in enumerate(families, start=1):
+        numbers[np.isin(antecedents, family.items) & np.isin(consequents, family.items)] = number
+    by_finding = np.argsort(numbers, kind="stable")
+    rules = pairs.with_columns(finding=numbers).take(by_finding[numbers[by_finding] > 0])
+    return [_as_finding(family, vocabulary) for family in families], rules
+
+
+def _distinct(families: list[_Family], graph: LinkGraph, k: int) -> list[_Family]:
+    """Return the first `k` families that are related to no earlier one. Each of the others joins that one's `related`."""
+    kept: list[_Family] = []
+    for family in families:
+        relative = next((earlier for earlier in kept if graph.are_related(family.items, earlier.items)), None)
+        if relative:
+            relative.related.extend(item for item in family.items if item not in relative.items + relative.related)
+        elif len(kept) < k:
+            kept.append(family)
+        else:
+            break
+    return kept
 
 
 def _partial_correlations(pairs: Rules, strata: Strata) -> Array:
@@ -90,36 +105,44 @@ def _measured(
     positions, n_held = np.unique(baskets.holders_of_each(items), return_counts=True)
     weights = baskets.weights[positions]
 
-    # The probabilities, in each stratum, that a basket holds none of the items so far, just one, and all of them.
-    none_held = np.ones(len(strata.sizes))
-    one_held = np.zeros(len(strata.sizes))
-    all_held = np.ones(len(strata.sizes))
+    # Row j has the probability in each stratum that a basket holds just j of the items so far.
+    probabilities = np.zeros((len(items) + 1, len(strata.sizes)))
+    probabilities[0] = 1
     for item in items:
-        shares = strata.shares_of(item)
-        one_held = one_held * (1 - shares) + none_held * shares
-        none_held = none_held * (1 - shares)
-        all_held = all_held * shares
-    several_held = np.maximum(all_held, 1 - none_held - one_held)
-    return _Family(
-        items,
-        all_together=Together(count=weights[n_held == len(items)].sum(), expected_count=strata.sizes @ all_held),
-        two_or_more=Together(count=weights[n_held >= 2].sum(), expected_count=strata.sizes @ several_held),
-        amount=amounts.paid(positions[n_held >= 2], items) if amounts else None,
-    )
+        gaining_one = probabilities * strata.shares_of(item)
+        probabilities -= gaining_one
+        probabilities[1:] += gaining_one[:-1]
+    expected_counts = _at_least(probabilities @ strata.sizes)
+    counts = _at_least(np.bincount(n_held, weights, minlength=len(items) + 1))
+
+    def together(n_items: int) -> Together:
+        return Together(n_items=n_items, count=counts[n_items], expected_count=expected_counts[n_items])
+
+    several = together(2 + int(np.argmax(counts[2:] - expected_counts[2:])))
+    amount = amounts.paid(positions[n_held >= several.n_items], items) if amounts else None
+    return _Family(items, together(len(items)), several, amount, related=[])
+
+
+def _at_least(exactly: Array) -> Array:
+    """Turn the baskets with just j items into those with j or more."""
+    return exactly[::-1].cumsum()[::-1]
 
 
 def _as_finding(family: _Family, vocabulary: Vocabulary) -> Finding:
     items = [vocabulary.items[item] for item in family.items]
-    if len(items) == 2:
-        sentence = wording.pair_sentence(items, family.all_together)
+    is_pair = len(items) == 2
+    names = wording.product_names(items, vocabulary)
+    if is_pair:
+        sentence = wording.pair_sentence(names, family.whole, n_with_rarer=items[-1].n_rows)
     else:
-        sentence = wording.family_sentence(items, family.two_or_more, family.all_together)
+        sentence = wording.family_sentence(names, family.several)
     return Finding(
         sentence=sentence + wording.money_sentence(family.amount),
         items=[item.name for item in items],
         labels=[item.label or item.name for item in items],
-        count=family.all_together.count,
-        expected_count=family.all_together.expected_count,
-        two_or_more=family.two_or_more if len(items) > 2 else None,
+        count=family.whole.count,
+        expected_count=family.whole.expected_count,
+        several=None if is_pair else family.several,
+        related=[vocabulary.names[item] for item in family.related],
         amount=family.amount,
     )

@@ -1,6 +1,5 @@
 """Findings and differences as sentences."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from core.data.conditions import InInterval
@@ -14,13 +13,13 @@ from core.rules.sentences import format_expected, format_percent, item_in_words,
 MAX_NAMED = 6  # products or values in a sentence
 
 
-def product_names(items: Sequence[Item]) -> list[str]:
-    """Return the products' labels. Two that have the same label are told apart by their codes."""
-    n_labelled = Counter(item.label for item in items)
-    return [
-        f"{item.label} ({item.name})" if item.label and n_labelled[item.label] > 1 else item.label or item.name
-        for item in items
-    ]
+def product_names(items: Sequence[Item], vocabulary: Vocabulary) -> list[str]:
+    """Return the products' labels. One that several products have is followed by the product's code."""
+    names = []
+    for item in items:
+        is_ambiguous = item.label and (vocabulary.label_series == item.label).sum() > 1
+        names.append(f"{item.label} ({item.name})" if is_ambiguous else item.label or item.name)
+    return names
 
 
 def _listed(words: Sequence[str], conjunction: str) -> str:
@@ -33,27 +32,25 @@ def _listed(words: Sequence[str], conjunction: str) -> str:
     return join_words(words, conjunction)
 
 
-def pair_sentence(items: Sequence[Item], together: Together) -> str:
-    """The commoner item comes first."""
-    commoner, rarer = product_names(items)
-    confidence = together.count / items[1].n_rows
+def pair_sentence(names: Sequence[str], together: Together, n_with_rarer: int) -> str:
+    commoner, rarer = names
+    confidence = together.count / n_with_rarer
     return (
         f"{commoner} and {rarer} sell together: {together.count:,} baskets have both, where chance would give "
         f"{format_expected(together.expected_count)}. That is {format_percent(confidence)} of the baskets with {rarer}."
     )
 
 
-def family_sentence(items: Sequence[Item], two_or_more: Together, all_together: Together) -> str:
-    with_all = {0: "none has", 1: "one has"}.get(all_together.count, f"{all_together.count:,} have")
-    names = _listed(product_names(items), "and")
+def family_sentence(names: Sequence[str], several: Together) -> str:
+    how_many = f"all {len(names)}" if several.n_items == len(names) else f"{several.n_items} or more of them"
     return (
-        f"{names} sell together: {two_or_more.count:,} baskets have two or more of them, "
-        f"where chance would give {format_expected(two_or_more.expected_count)}, and {with_all} all {len(items)}."
+        f"{_listed(names, 'and')} sell together: {several.count:,} baskets have {how_many}, where "
+        f"chance would give {format_expected(several.expected_count)}."
     )
 
 
 def money_sentence(amount: float | None) -> str:
-    return "" if amount is None else f" In those baskets they brought in {amount:,.2f}."
+    return "" if amount is None else f" Together they brought in {amount:,.2f}."
 
 
 def group_sentence(

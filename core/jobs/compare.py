@@ -248,7 +248,8 @@ def _as_difference(
     items = [vocabulary.items[item] for item in rules.antecedents.at(distinct.position)]
     records = "baskets" if vocabulary.has_products else "rows"
     if vocabulary.has_products:
-        subject = f"{join_words(wording.product_names(items), 'and')} {'is' if len(items) == 1 else 'are together'}"
+        names = join_words(wording.product_names(items, vocabulary), "and")
+        subject = f"{names} {'is' if len(items) == 1 else 'are together'}"
     else:
         subject = wording.conditions_in_words(items, vocabulary)
     group_a = wording.where_in_words(params.a)

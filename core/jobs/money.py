@@ -78,9 +78,7 @@ def find_amounts(dataset: Dataset, data: EncodedDataset, params: MoneyParams, no
         return None
     assert isinstance(dataset, BasketDataset)
     line_amounts = _line_amounts(dataset, params, notices)
-    cents = line_amounts * CENTS
-    units_per_amount = CENTS if np.allclose(cents, np.round(cents), rtol=1e-12, atol=1e-7) else MILLIONTHS
-    line_units = np.round(line_amounts * units_per_amount)
+    line_units, units_per_amount = _in_whole_units(line_amounts)
     if dataset.weights is not None:
         line_units *= dataset.weights[dataset.lines.baskets]
 
@@ -89,9 +87,16 @@ def find_amounts(dataset: Dataset, data: EncodedDataset, params: MoneyParams, no
     item_ids = data.vocabulary.product_ids(dataset)
     for products in dataset.line_items.by_level:
         entries = rows.find(dataset.lines.baskets, recode(products, item_ids))
-        has_item = entries >= 0
-        units += np.bincount(entries[has_item], line_units[has_item], minlength=len(units))
+        units += np.bincount(entries + 1, line_units, minlength=len(units) + 1)[1:]  # a line with no item has -1
     return Amounts(data.baskets, units, units_per_amount)
+
+
+def _in_whole_units(amounts: Array) -> tuple[Array, int]:
+    """Return the amounts as whole numbers of a small unit, and how many of those make 1."""
+    cents = np.rint(amounts * CENTS)
+    if np.abs(cents / CENTS - amounts).max(initial=0) < 0.5 / MILLIONTHS:
+        return cents, CENTS
+    return np.rint(amounts * MILLIONTHS), MILLIONTHS
 
 
 def _line_amounts(dataset: BasketDataset, params: MoneyParams, notices: Notices) -> Array:
@@ -103,7 +108,8 @@ def _line_amounts(dataset: BasketDataset, params: MoneyParams, notices: Notices)
     if (np.abs(amounts) > MAX_AMOUNT).any():
         raise InvalidInput("invalid_amount", f"Some line of {quote(column.name)} is over {MAX_AMOUNT:g}. Check it.")
 
-    notices.add("blank_amounts", "Lines with no amount, price or quantity count as 0.", np.isnan(amounts).sum())
+    is_blank = np.isnan(amounts)
+    notices.add("blank_amounts", "Lines with no amount, price or quantity count as 0.", is_blank.sum())
     detail = "Lines with an amount below 0, such as refunds, were subtracted. Their products still count as bought."
     notices.add("negative_amounts", detail, (amounts < 0).sum())
     n_later_lines = dataset.table.n_rows - dataset.n_records
@@ -113,7 +119,8 @@ def _line_amounts(dataset: BasketDataset, params: MoneyParams, notices: Notices)
             f"{quote(column.name)} has one value for each order, so it may be the order's total. Then the amounts are "
             "too high: name a column that describes the line.",
         )
-    return np.nan_to_num(amounts)
+    amounts[is_blank] = 0
+    return amounts
 
 
 def with_money(rules: Rules, amounts: Amounts | None, data: EncodedDataset, budget: Budget) -> Rules:

@@ -4,6 +4,9 @@ from core.model import OutputModel
 
 
 class Together(OutputModel):
+    """The baskets that hold at least `n_items` of some products."""
+
+    n_items: int
     count: int
     expected_count: float
 
@@ -19,10 +22,12 @@ class Finding(OutputModel):
     """The baskets that hold all the products, or the rows of the group that have the class."""
     expected_count: float
     """What chance would make of `count`, in baskets of the same sizes."""
-    two_or_more: Together | None = None
-    """Of a family of three or more products: the baskets that hold at least two of them."""
+    several: Together | None = None
+    """Of a family of three or more, which few baskets may hold whole: the count that is furthest above chance."""
+    related: list[str] = []
+    """The products of other families that were left out, because they go closely with this one."""
     amount: float | None = None
-    """With money: what was paid for the products, in the baskets that hold at least two of them or are in the group."""
+    """With money: what was paid for the products, in the baskets of `several`, or else in those of `count`."""
     class_name: str | None = None
     group_count: int | None = None
     """With a target: all the rows of the group."""

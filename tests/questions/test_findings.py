@@ -10,6 +10,7 @@ import pytest
 
 from core.data.strata import find_strata
 from core.errors import InvalidInput
+from core.findings.families import Link, LinkGraph
 from core.rules import archive
 from core.rules.views import as_objects
 from tests.questions.oracle import grouped, order_lines, rule_test, unequal_baskets, with_family
@@ -48,6 +49,14 @@ def test_a_product_that_goes_with_two_families_does_not_chain_them():
     assert all(len(first & second) <= 1 for first, second in combinations(found, 2))
 
 
+def test_families_are_related_by_the_links_between_their_own_members():
+    within = [Link(0, 1, 0.9), Link(2, 3, 0.4), Link(4, 5, 0.4)]
+    between = [Link(first, second, 0.25) for first in (0, 1) for second in (2, 3)] + [Link(5, 7, 0.2), Link(0, 6, 0.1)]
+    graph = LinkGraph(within + between)
+    assert graph.families == [[0, 1], [2, 3], [4, 5], [5, 7], [0, 6]]
+    assert [graph.are_related([0, 1], other) for other in graph.families[1:]] == [True, False, False, False]
+
+
 def test_every_significant_pair_and_every_figure():
     baskets = with_family(with_family(unequal_baskets(0, 300, 26), CUPS, 0.3, seed=0), ["x", "y"], 0.2, seed=0)
     dataset = order_lines(baskets)
@@ -79,9 +88,15 @@ def test_every_significant_pair_and_every_figure():
         assert finding.count == sum(set(items) <= set(basket) for basket in baskets)
         assert finding.expected_count == pytest.approx(expected_with(items, items))
     family = next(finding for finding in outcome.result.findings if len(finding.items) == 3)
-    assert family.two_or_more.count == sum(len(set(CUPS) & set(basket)) >= 2 for basket in baskets)
-    several = [CUPS, *combinations(CUPS, 2)]
-    assert family.two_or_more.expected_count == pytest.approx(sum(expected_with(CUPS, held) for held in several))
+    counts = {n: sum(len(set(CUPS) & set(basket)) >= n for basket in baskets) for n in (2, 3)}
+    expected = {3: expected_with(CUPS, CUPS)}
+    expected[2] = expected[3] + sum(expected_with(CUPS, held) for held in combinations(CUPS, 2))
+    n_items = max(counts, key=lambda n: counts[n] - expected[n])
+    assert dict(family.several) == {
+        "n_items": n_items,
+        "count": counts[n_items],
+        "expected_count": pytest.approx(expected[n_items]),
+    }
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -106,7 +121,7 @@ def test_with_money_the_most_valuable_comes_first_and_k_cuts_the_rest():
     pair, cups = outcome.result.findings
     assert pair.amount == 200 * pair.count == rules_of(outcome)[0]["amount"]
     n_cups = [len(set(CUPS) & set(basket)) for basket in shop(0)]
-    assert cups.amount == 101 * sum(n for n in n_cups if n >= 2) / 100
+    assert cups.amount == 101 * sum(n for n in n_cups if n >= cups.several.n_items) / 100
     assert "Fine p07" in pair.sentence and f"{pair.amount:,.2f}" in pair.sentence
 
 
