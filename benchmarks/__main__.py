@@ -3,7 +3,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ["itemsets", "rules", "bulk", "serving", "parallel", "library", "top_rules", "classifiers", "business"]
+NAMES = [
+    "itemsets",
+    "rules",
+    "bulk",
+    "serving",
+    "parallel",
+    "library",
+    "top_rules",
+    "classifiers",
+    "business",
+    "questions",
+]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
