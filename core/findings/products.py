@@ -77,7 +77,7 @@ def product_findings(
 
 
 def _distinct(families: list[_Family], graph: LinkGraph, k: int) -> list[_Family]:
-    """Return the first `k` families that are related to no earlier one. Each of the others joins that one's `related`."""
+    """Return the first `k` families that are related to no earlier one. Any other joins that one's `related`."""
     kept: list[_Family] = []
     for family in families:
         relative = next((earlier for earlier in kept if graph.are_related(family.items, earlier.items)), None)

@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from core.jobs.examples import customers_csv, orders_csv
+import pytest
+
+from core.jobs.examples import customers_csv, orders_csv, products_csv, sales_csv
 from tests.servers import RULEMINE, clean_environment, program
 
 ROOT = Path(__file__).parents[2]
@@ -46,3 +48,10 @@ def test_correcting_a_scorecard(embedded, tmp_path):
     program("curl"), program("jq")
     (tmp_path / "customers.csv").write_text(customers_csv())
     run_page("docs/correcting.md", tmp_path, API=f"{embedded.url}/v1")
+
+
+@pytest.mark.parametrize("page", ["findings", "questions"])
+def test_a_shops_questions(embedded, tmp_path, page):
+    for name, text in {"sales": sales_csv(), "products": products_csv(), "customers": customers_csv()}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    run_page(f"docs/{page}.md", tmp_path, RULEMINE_URL=embedded.url)

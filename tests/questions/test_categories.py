@@ -5,8 +5,18 @@ from itertools import combinations
 
 import pytest
 
+import migrations
 import rulemine
-from core.errors import InvalidInput
+from core.data.options import ReadOptions
+from core.data.profile import profile_of
+from core.errors import Conflict, InvalidInput
+from core.jobs.requests import parse_request
+from core.settings import Settings
+from core.store import datasets
+from core.store.blobs import Draft
+from core.store.database import Database, new_id
+from core.store.datasets import DatasetDraft
+from core.store.submission import JobQueue
 from tests.client import by_text, ok, problem
 from tests.support import count_every_subset, read, rules_of, run
 
@@ -129,3 +139,19 @@ def test_stored_rules_are_applied_at_their_own_levels():
     ruleset = run("apriori", dataset, levels="type", min_count=5).ruleset
     (frame,) = run("evaluate", dataset, ruleset=ruleset, ruleset_id="rules").output
     assert frame.height and frame["old"].to_list() == frame["new"].to_list()
+
+
+def test_the_table_cannot_be_deleted_while_a_join_waits_for_it(database_url):
+    db = Database(database_url)
+    migrations.upgrade(db)
+    queue = JobQueue(db, Settings(), wake_worker=lambda job_id, lane: None)
+    ids = []
+    for text, options in ((ORDERS, LINES), (PRODUCTS, {"layout": "table"})):
+        dataset, _ = read(text, **options)
+        ids.append(new_id("ds"))
+        draft = DatasetDraft.write(Draft.create(db, "data"), dataset, profile_of(dataset, []))
+        with db.write() as connection:
+            draft.publish_new(connection, ids[-1], "shop", ReadOptions(**options))
+    job_id = queue.submit_job(parse_request({"kind": "join", "dataset_id": ids[0], "params": {"table_id": ids[1]}}))
+    with pytest.raises(Conflict, match=job_id):
+        datasets.delete(db, ids[1])
