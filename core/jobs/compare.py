@@ -54,7 +54,7 @@ class CompareParams(MoneyParams, AdjustParams, LevelParams):
     """These are in no difference."""
 
 
-class Difference(OutputModel):
+class ShareDifference(OutputModel):
     sentence: str
     items: list[str]
     labels: list[str]
@@ -71,7 +71,7 @@ class Difference(OutputModel):
 class CompareResult(RulesResult):
     n_rows_a: int
     n_rows_b: int
-    differences: list[Difference]
+    differences: list[ShareDifference]
     """The largest first."""
     n_hypotheses: int
     n_significant: int
@@ -242,7 +242,7 @@ def _by_difference(rules: Rules, data: EncodedDataset, in_a: Array) -> Rules:
 
 def _as_difference(
     distinct: Distinct, rules: Rules, data: EncodedDataset, in_a: Array, params: CompareParams
-) -> Difference:
+) -> ShareDifference:
     vocabulary = data.vocabulary
     rule = {name: column[distinct.position] for name, column in rules.columns.items()}
     items = [vocabulary.items[item] for item in rules.antecedents.at(distinct.position)]
@@ -263,7 +263,7 @@ def _as_difference(
         which = "first" if vocabulary.items[group].class_name == "a" else "second"
         expected = format_expected(rule["expected_count"])
         sentence += f" The {which} group has {rule['count']:,}, where comparable {records} would give {expected}."
-    return Difference(
+    return ShareDifference(
         sentence=sentence,
         items=[item.name for item in items],
         labels=[item.label or item.name for item in items],
