@@ -68,7 +68,7 @@ def sales_csv(n_customers: int = 300) -> str:
                 has_machine = True
             for product in dict.fromkeys(products):
                 price = 0.35 * len(product)
-                lines.append(f"{customer}-{visit},c{customer},{time},{product},{rng.randint(1, 4)},{price:.2f}")
+                lines.append(f"{customer}-{visit},c{customer},{time},{product},{rng.randint(1, 4)},{price:g}")
     return "\n".join(lines) + "\n"
 
 

@@ -23,6 +23,8 @@ def datasets(embedded):
     for name, (make_text, options) in FILES.items():
         given = options.model_dump(exclude_defaults=True)
         frame = pd.read_csv(io.StringIO(make_text()))
+        if "time" in frame:
+            frame["time"] = pd.to_datetime(frame["time"])  # A frame's text stays text.
         both[name] = rulemine.read(frame, **given), embedded.api.upload(make_text(), **given)
     return both
 
