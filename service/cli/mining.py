@@ -24,7 +24,7 @@ from service.cli.flags import (
     job_params,
     with_read_option_flags,
 )
-from service.cli.promotion import Promotion, decide_promotion
+from service.cli.promotion import JUDGES, Promotion, decide_promotion
 
 app = typer.Typer()
 
@@ -32,6 +32,13 @@ OUTPUT_FORMATS = ("csv", "jsonl", "parquet")
 EXPORT_FORMATS = (*OUTPUT_FORMATS, "xlsx", "html", "pmml", "sql", "rulemine")
 APRIORI_THRESHOLDS = ("min_support", "min_count", "min_confidence")
 DEFAULT_FOLDS = 5  # for --only-if-better, which needs figures from held-out rows
+
+OnlyIfBetter = Annotated[
+    bool,
+    typer.Option(
+        "--only-if-better", help="Move --alias only if the model passes its test and is no worse than the alias's."
+    ),
+]
 
 
 @app.command()
@@ -48,6 +55,7 @@ def mine(
     min_count: Annotated[int | None, typer.Option(help="A number of baskets.")] = None,
     min_confidence: Annotated[float | None, typer.Option(help="For apriori.", show_default="0.5")] = None,
     target: Annotated[str | None, typer.Option(help="The column that the rules are about.")] = None,
+    time_column: Annotated[str | None, typer.Option(help="The dates, for the kinds that take them.")] = None,
     join: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A table of products, whose columns the lines get.")
     ] = None,
@@ -59,6 +67,7 @@ def mine(
     ] = None,
     param: Params = None,
     alias: AliasName = None,
+    only_if_better: OnlyIfBetter = False,
     top: Top = 20,
     as_json: AsJson = False,
     keep_data: KeepData = False,
@@ -72,19 +81,58 @@ def mine(
     if join_params and not join:
         raise typer.BadParameter("--join-key and --join-label need it", param_hint="--join")
     params = job_params(
-        param, min_support=min_support, min_count=min_count, min_confidence=min_confidence, target=target
+        param,
+        min_support=min_support,
+        min_count=min_count,
+        min_confidence=min_confidence,
+        target=target,
+        time_column=time_column,
     )
+    kind = kind or _default_kind(params)
+    if only_if_better:
+        params = _for_promotion(kind, params, alias)
     with connect(url, keep_data) as client:
         dataset_id = client.upload_file(file, read_options)
         if join:
             dataset_id = client.join_table(dataset_id, join, read_options, join_params)
-        job = client.run_job(kind or _default_kind(params), dataset_id, params)
-        _print_result(client, job, top=top, as_json=as_json)
-        if output:
-            client.save_output(job, output, _format_of(output))
-            print_message(f"The result was saved in {output}")
-        if alias:
-            client.move_alias(alias, job)
+        job = client.run_job(kind, dataset_id, params)
+        _conclude(client, job, alias, only_if_better, top=top, as_json=as_json, output=output)
+
+
+def _for_promotion(kind: str, params: Json, alias: str | None) -> Json:
+    """Check that --only-if-better can work, and return parameters that give it figures from held-out rows."""
+    if not alias:
+        raise typer.BadParameter("it needs --alias, the alias to move", param_hint="--only-if-better")
+    if kind not in JUDGES:
+        raise typer.BadParameter(f"it needs the kind {' or '.join(JUDGES)}", param_hint="--only-if-better")
+    if kind == "train" and not any(params.get(name) for name in ("folds", "group_column", "time_column")):
+        return params | {"folds": DEFAULT_FOLDS}
+    return params
+
+
+def _conclude(
+    client: CommandClient,
+    job: Json,
+    alias: str | None,
+    only_if_better: bool,
+    *,
+    top: int,
+    as_json: bool,
+    output: Path | None = None,
+) -> None:
+    """Show and save what a job made, and move the alias to it."""
+    promotion = None
+    if alias and only_if_better:
+        promotion = decide_promotion(client, job, alias)
+        job = job | {"promotion": promotion._asdict()}
+    _print_result(client, job, top=top, as_json=as_json)
+    if output:
+        client.save_output(job, output, _format_of(output))
+        print_message(f"The result was saved in {output}")
+    if promotion:
+        _stop_if_held_back(promotion, job)
+    if alias:
+        client.move_alias(alias, job)
 
 
 def _default_kind(params: Json) -> str:
@@ -140,12 +188,7 @@ def train(
     ] = None,
     param: Params = None,
     alias: AliasName = None,
-    only_if_better: Annotated[
-        bool,
-        typer.Option(
-            "--only-if-better", help="Move --alias only if the model beats chance and is no worse than the alias's."
-        ),
-    ] = False,
+    only_if_better: OnlyIfBetter = False,
     top: Top = 30,
     as_json: AsJson = False,
     keep_data: KeepData = False,
@@ -153,25 +196,15 @@ def train(
     **read_options: Any,
 ) -> None:
     """Upload a file, and train a classifier on it."""
-    if only_if_better and not alias:
-        raise typer.BadParameter("it needs --alias, the alias to move", param_hint="--only-if-better")
     params = job_params(
         param, target=target, method=method, folds=folds, group_column=group_column, time_column=time_column
     )
-    if only_if_better and not any(params.get(name) for name in ("folds", "group_column", "time_column")):
-        params["folds"] = DEFAULT_FOLDS
+    if only_if_better:
+        params = _for_promotion("train", params, alias)
     with connect(url, keep_data) as client:
         dataset_id = client.upload_file(file, read_options)
         job = client.run_job("train", dataset_id, params)
-        promotion = None
-        if alias and only_if_better:
-            promotion = decide_promotion(client, job, alias)
-            job = job | {"promotion": promotion._asdict()}
-        _print_result(client, job, top=top, as_json=as_json)
-        if promotion:
-            _stop_if_held_back(promotion, job)
-        if alias:
-            client.move_alias(alias, job)
+        _conclude(client, job, alias, only_if_better, top=top, as_json=as_json)
 
 
 def _stop_if_held_back(promotion: Promotion, job: Json) -> None:

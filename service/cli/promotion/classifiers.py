@@ -1,4 +1,4 @@
-"""`--only-if-better`: whether a new classifier should replace the one that an alias serves.
+"""Whether a new classifier should replace the one that an alias serves.
 
 The new classifier was trained on the whole file, and the served one on an unknown part of it. So no single figure on
 that file is fair to both. The new one is held back if it loses any of a few comparisons of ROC AUC, none of which
@@ -12,38 +12,11 @@ from typing import NamedTuple
 from core.errors import InvalidInput, quote, quote_list
 from rulemine._http import Json
 from service.cli.client import CommandClient
+from service.cli.promotion.verdict import Estimate, Verdict
 
 MIN_DIFFERENCE = 0.005  # of ROC AUC. Two trainings on a large table differ by about this, however narrow the intervals.
 MAX_LOST_SHARE = 0.2  # of the rows, in which a column may newly be missing or unseen
 RECIPE = ("method", "options", "discretize")  # the parameters that decide how closely a classifier fits its rows
-
-
-class Promotion(NamedTuple):
-    """The decision, as `--json` shows it."""
-
-    alias: str
-    promoted: bool
-    reason: str
-    detail: str
-    served_ruleset_id: str | None
-
-
-class Finding(NamedTuple):
-    promoted: bool
-    reason: str
-    detail: str
-
-
-class Estimate(NamedTuple):
-    """A ROC AUC, with half the width of its 95% interval."""
-
-    value: float
-    margin: float
-
-    @staticmethod
-    def of(evaluation: Json) -> "Estimate":
-        interval = evaluation["intervals"]["roc_auc"]
-        return Estimate(evaluation["roc_auc"], (interval["high"] - interval["low"]) / 2)
 
 
 class Contest(NamedTuple):
@@ -76,30 +49,24 @@ class Evidence(NamedTuple):
     lost_columns: list[str]  # that the served one needs, and that the file lacks or has lost the values of
 
 
-def decide_promotion(client: CommandClient, job: Json, alias: str) -> Promotion:
+def judge_classifier(client: CommandClient, job: Json, served: Json | None) -> Verdict:
     """Judge the classifier of a `train` job, which must have been validated on held-out rows."""
-    served = client.find_ruleset(alias)
-    finding = _find(client, job, served)
-    return Promotion(alias, finding.promoted, finding.reason, finding.detail, served["id"] if served else None)
-
-
-def _find(client: CommandClient, job: Json, served: Json | None) -> Finding:
     result = job["result"]
     if not result["n_rules"]:
-        return Finding(False, "no_rules", "The new model has no rules, so it is no better than chance.")
+        return Verdict(False, "no_rules", "The new model has no rules, so it is no better than chance.")
     if not result["evaluation"]["beats_chance"]:
-        return Finding(False, "no_better_than_chance", "On held-out rows, the new model does not beat chance.")
+        return Verdict(False, "no_better_than_chance", "On held-out rows, the new model does not beat chance.")
     if served is None:
-        return Finding(True, "first_model", "The new model beats chance, and the alias serves no other yet.")
+        return Verdict(True, "first_model", "The new model beats chance, and the alias serves no other yet.")
     new = client.describe_ruleset(job)
     if _question(served) != _question(new):
         detail = f"The new model predicts {_question_text(new)}, but the served one predicts {_question_text(served)}."
-        return Finding(False, "not_comparable", detail)
+        return Verdict(False, "not_comparable", detail)
     try:
         evidence = _gather_evidence(client, job, new, served)
     except InvalidInput as error:
         detail = f"The new model cannot be compared with the one that the alias serves. {error.detail}"
-        return Finding(False, "not_comparable", detail)
+        return Verdict(False, "not_comparable", detail)
     return _judge(evidence)
 
 
@@ -140,40 +107,40 @@ def _is_lost(drift: Json, served: Json) -> bool:
     return drift["used"] and drift["missing_share"] + drift["unseen_share"] - old_missing_share > MAX_LOST_SHARE
 
 
-def _judge(evidence: Evidence) -> Finding:
+def _judge(evidence: Evidence) -> Verdict:
     """Decide whether the new classifier, which beats chance, is no worse than the served one."""
     if evidence.served_on_file and not evidence.lost_columns:
         # Whatever the served one scored in its day, this shows that it is no better on today's data.
-        held_out = Estimate.of(evidence.new["evaluation"])
-        served = Estimate.of(evidence.served_on_file["evaluation"])
+        held_out = _roc_auc(evidence.new["evaluation"])
+        served = _roc_auc(evidence.served_on_file["evaluation"])
         if held_out.value >= served.value:
             contest = Contest.unpaired(held_out, served, "on held-out rows, with the served model scored on this file")
-            return Finding(True, "no_worse", f"The new model is no worse than the served one: {contest}.")
+            return Verdict(True, "no_worse", f"The new model is no worse than the served one: {contest}.")
 
     loss = ""
     if evidence.lost_columns:
         loss = f" The file lacks the served model's columns {quote_list(evidence.lost_columns)}, or their values."
         if not _has_roc_auc(evidence.served["evaluation"]):
             detail = f"The served model has no stored evaluation to compare the new one with.{loss}"
-            return Finding(False, "not_comparable", detail)
+            return Verdict(False, "not_comparable", detail)
 
     contests = list(_contests(evidence))
     for contest in contests:
         if contest.is_lost:
-            return Finding(False, "worse", f"The new model is worse than the served one: {contest}.{loss}")
+            return Verdict(False, "worse", f"The new model is worse than the served one: {contest}.{loss}")
     if not contests:
         detail = f"The served model was validated in another way, so their figures cannot be compared.{loss}"
-        return Finding(False, "not_comparable", detail)
-    return Finding(True, "no_worse", f"Within noise, the new model is no worse than the served one: {contests[0]}.")
+        return Verdict(False, "not_comparable", detail)
+    return Verdict(True, "no_worse", f"Within noise, the new model is no worse than the served one: {contests[0]}.")
 
 
 def _contests(evidence: Evidence) -> Iterator[Contest]:
-    held_out = Estimate.of(evidence.new["evaluation"])
+    held_out = _roc_auc(evidence.new["evaluation"])
     stored = evidence.served["evaluation"]
     paired = _paired_contest(evidence)
 
     if _has_roc_auc(stored) and _validation(evidence.served) == _validation(evidence.new):
-        contest = Contest.unpaired(held_out, Estimate.of(stored), "each on its own held-out rows")
+        contest = Contest.unpaired(held_out, _roc_auc(stored), "each on its own held-out rows")
         yield contest
         # The paired test sees smaller differences, but the served one may win it by having memorised the rows.
         if paired and paired.is_lost:
@@ -183,7 +150,7 @@ def _contests(evidence: Evidence) -> Iterator[Contest]:
     if evidence.served_on_file and not evidence.lost_columns:
         yield _held_out_against_file(evidence, evidence.served_on_file)
     if _has_roc_auc(stored) and stored["basis"] == "training_rows":
-        yield Contest.unpaired(Estimate.of(evidence.new_on_file), Estimate.of(stored), "each on its own training rows")
+        yield Contest.unpaired(_roc_auc(evidence.new_on_file), _roc_auc(stored), "each on its own training rows")
     if paired:
         yield paired
 
@@ -205,8 +172,8 @@ def _held_out_against_file(evidence: Evidence, served_on_file: Json) -> Contest:
     That gain is taken to be the new one's own, which is a fair guess if both were trained in the same way or on the
     same rows. A classifier that was trained on more rows gains less on each.
     """
-    held_out = Estimate.of(evidence.new["evaluation"])
-    served = Estimate.of(served_on_file["evaluation"])
+    held_out = _roc_auc(evidence.new["evaluation"])
+    served = _roc_auc(served_on_file["evaluation"])
     basis = "on held-out rows, with the served model scored on this file"
     is_same_recipe = all(evidence.served["params"].get(name) == evidence.new["params"][name] for name in RECIPE)
     if is_same_recipe or served_on_file["n_training_rows"]:
@@ -215,6 +182,10 @@ def _held_out_against_file(evidence: Evidence, served_on_file: Json) -> Contest:
         served = served._replace(value=served.value - allowance)
         basis += f", less {allowance:.3f} for rows that it may have been trained on"
     return Contest.unpaired(held_out, served, basis)
+
+
+def _roc_auc(evaluation: Json) -> Estimate:
+    return Estimate.of(evaluation, "roc_auc")
 
 
 def _has_roc_auc(evaluation: Json | None) -> bool:
