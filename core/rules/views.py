@@ -59,11 +59,12 @@ def as_objects(ruleset: RuleSet, positions: Array, measures: Sequence[str] = DEF
 def as_object(ruleset: RuleSet, position: int) -> dict[str, Any]:
     """Return one rule as a JSON object, with the default measures."""
     rule = _object_without_measures(ruleset, position)
-    # For one rule, NumPy's scalars are quicker than arrays, and they divide by zero in the same way.
-    both, antecedent, consequent = (np.int64(rule[name]) for name in COUNTS)
-    counts = Counts(both, antecedent, consequent, ruleset.info.n_rows)  # type: ignore[arg-type]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rule["measures"] = {name: json_number(float(MEASURES[name](counts))) for name in DEFAULT_MEASURES}
+    try:
+        # For one rule, Python's own numbers are far quicker than arrays.
+        counts = Counts(rule["count"], rule["antecedent_count"], rule["consequent_count"], ruleset.info.n_rows)
+        rule["measures"] = {name: MEASURES[name](counts) for name in DEFAULT_MEASURES}
+    except ZeroDivisionError:
+        return as_objects(ruleset, np.array([position]))[0]
     return rule
 
 
