@@ -14,6 +14,7 @@ NAMES = [
     "classifiers",
     "business",
     "questions",
+    "recommender",
 ]
 
 if __name__ == "__main__":

@@ -74,7 +74,9 @@ def _prepare_loads(api: Any) -> list[Load]:
     adult = data_file("tables/adult.csv")
     classifier = api.run("train", api.upload(adult), target="class")
     rules = api.run("apriori", api.upload(data_file("fimi/retail.dat")), min_count=7, min_confidence=0.3)
-    api.recommend(rules, [])  # which builds the index
+    recommender = api.run("recommender", api.upload(data_file("fimi/retail.dat")))
+    for ruleset in (rules, recommender):
+        api.recommend(ruleset, [])  # which builds the index
     rows = rng.sample(list(csv.DictReader(adult.read_text().splitlines())), N_ROWS)
     carts = rng.sample(fimi("retail"), N_CARTS)
     return [
@@ -87,6 +89,11 @@ def _prepare_loads(api: Any) -> list[Load]:
         Load(
             f"`recommend`, {rules['n_rules']:,} rules",
             f"v1/rulesets/{rules['ruleset_id']}/recommend",
+            bodies=[{"baskets": [cart]} for cart in carts],
+        ),
+        Load(
+            f"`recommend`, a recommender of {recommender['n_rules']:,} rules",
+            f"v1/rulesets/{recommender['ruleset_id']}/recommend",
             bodies=[{"baskets": [cart]} for cart in carts],
         ),
     ]

@@ -17,15 +17,25 @@ Alignment = Literal["left", "right"]
 
 UNWRAPPED_WIDTH = 1000  # In a log or a pipe, each row should stay on one line.
 SHOWN_MEASURES = ("support", "confidence", "lift")
-SHOWN_FIGURES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc_auc", "average_precision")
+CLASSIFIER_FIGURES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc_auc", "average_precision")
+RECOMMENDER_FIGURES = ("hit_rate_at_5", "hit_rate_at_10", "mean_reciprocal_rank", "coverage")
 SHOWN_AT_THRESHOLD = ("flagged_share", "precision", "recall", "cost_per_row")
 SHOWN_CHANGES = 5
 HEADING_BY_BASIS = {
     "training_rows": "On the training rows",
     "cross_validation": "Cross-validated",
     "forward_chaining": "Validated on later rows",
+    "later_baskets": "Tested on later baskets",
 }
-SHOWN_IF_PRESENT = ("expected_count", "median_gap_days", "amount", "opportunity", "adjusted_p_value", "weights")
+SHOWN_IF_PRESENT = (
+    "expected_count",
+    "median_gap_days",
+    "amount",
+    "opportunity",
+    "adjusted_p_value",
+    "weight",
+    "weights",
+)
 
 
 def printable(text: str) -> str:
@@ -129,7 +139,7 @@ def evaluation_text(evaluation: Json) -> str:
     """
     intervals = evaluation.get("intervals", {})
     figures = {}
-    for name in SHOWN_FIGURES:
+    for name in CLASSIFIER_FIGURES + RECOMMENDER_FIGURES:
         if evaluation.get(name) is None:
             continue
         figures[name] = cell_text(evaluation[name])
@@ -142,6 +152,8 @@ def evaluation_lines(evaluation: Json) -> list[str]:
     """An evaluation's main figures, the rows that they come from, and the threshold if one was chosen."""
     heading = HEADING_BY_BASIS.get(evaluation.get("basis") or "", "Evaluation")
     lines = [f"{heading}: {evaluation_text(evaluation)}"]
+    if "best_sellers" in evaluation:
+        lines.append(f"Best sellers would give: {evaluation_text(evaluation['best_sellers'])}")
     if evaluation.get("basis_detail"):
         lines.append(evaluation["basis_detail"])
     threshold = evaluation.get("threshold")

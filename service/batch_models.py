@@ -15,7 +15,15 @@ from core.store.jobs import Job
 from service.job_models import timings_of
 
 _RESULT_FIELDS = ("ruleset_id", "n_rows", "n_rules", "n_itemsets", "n_candidates", "k", "misassigned")
-_EVALUATION_FIELDS = ("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "brier_score")
+_EVALUATION_FIELDS = (
+    "hit_rate_at_10",
+    "mean_reciprocal_rank",
+    "accuracy",
+    "balanced_accuracy",
+    "roc_auc",
+    "average_precision",
+    "brier_score",
+)
 _MAX_NESTING = 3  # dots in the name of a grid's parameter that are followed
 
 

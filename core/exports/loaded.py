@@ -45,11 +45,14 @@ class LoadedRuleSet:
         limit: int = 5,
         by: str = "confidence",
         exclude: Iterable[Any] = (),
+        allow: Iterable[Any] | None = None,
         fill: Literal["popular"] | None = None,
     ) -> list[dict[str, Any]]:
-        """For each basket, the items that it lacks, each by its best rule."""
-        options = validated(Recommending, {"limit": limit, "by": by, "exclude": plain_basket(exclude), "fill": fill})
-        return _deep_copy(recommend(self._ruleset, plain_baskets(baskets), options))
+        """For each basket, the items that it lacks, the best first, with the rules that led to them."""
+        allowed = None if allow is None else plain_basket(allow)
+        given = {"limit": limit, "by": by, "exclude": plain_basket(exclude), "allow": allowed, "fill": fill}
+        options = validated(Recommending, given)
+        return recommend(self._ruleset, plain_baskets(baskets), options)
 
 
 def load_ruleset(file: str | os.PathLike[str] | bytes) -> LoadedRuleSet:

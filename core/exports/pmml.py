@@ -20,7 +20,7 @@ from core.exports.pmml_scorecard import RegressionModel
 from core.exports.pmml_xml import element, start_tag
 from core.exports.selection import Selection
 from core.rules.predict import Predictor
-from core.rules.ruleset import Rules, RuleSet
+from core.rules.ruleset import RECOMMENDER, Rules, RuleSet
 
 MAX_RULES = 1_000_000
 _N_RECOMMENDATIONS = 5  # as /recommend gives by default
@@ -30,6 +30,8 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
     """Yield the document in blocks."""
+    if ruleset.info.kind == RECOMMENDER:
+        raise cannot_export("pmml", "ranks single rules, and cannot add up a recommender's weights", instead="rulemine")
     _check_characters(_texts_of(ruleset))
     lines = _document(ruleset, selection)
     while block := list(islice(lines, _LINES_PER_BLOCK)):

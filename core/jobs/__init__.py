@@ -11,6 +11,7 @@ from core.jobs import (
     itemsets,
     join,
     predict,
+    recommender,
     refit,
     sequences,
     significant,
@@ -37,5 +38,6 @@ KINDS: dict[str, Kind[Any]] = {
         join,
         compare,
         sequences,
+        recommender,
     )
 }

@@ -15,6 +15,7 @@ from core.jobs.comparing import ClassifierComparison, check_comparable, compare_
 from core.jobs.drift import Drift, NewData, RecountedChunk, measure_drift, warn_of_drift
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.labels import check_some_class_is_known, predict_labelled
+from core.jobs.recommending import evaluate_recommendations, recommends_products, warn_unless_better
 from core.jobs.selection import select_records
 from core.jobs.target import check_expandable, labelled_only
 from core.jobs.training_rows import count_training_rows
@@ -22,7 +23,8 @@ from core.model import Notices
 from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
 from core.rules.predict import Predictor
-from core.rules.ruleset import NEGATIONS, SEQUENCES, RuleSet
+from core.rules.recommender_evaluation import RecommenderEvaluation
+from core.rules.ruleset import NEGATIONS, RECOMMENDER, SEQUENCES, RuleSet
 from core.rules.views import as_frame
 
 # The columns that say which rule a row of the output is about.
@@ -36,8 +38,8 @@ class EvaluateParams(ApplyParams):
 
 class EvaluateResult(Result):
     n_rules: int
-    evaluation: Evaluation | None
-    """For a classifier, if the data has labels."""
+    evaluation: Evaluation | RecommenderEvaluation | None
+    """For a classifier, if the data has labels. For rules between products, how well they recommend."""
     n_training_rows: int | None = None
     """How many of the rows were recognised as those that the rules were found in."""
     comparison: ClassifierComparison | None = None
@@ -47,10 +49,6 @@ class EvaluateResult(Result):
 
 def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
     params, info = check_applies(params, metadata, needs_target=params.compare_with is not None)
-    if info.kind == SEQUENCES:
-        raise InvalidInput(
-            "invalid_parameter", "Sequential rules count customers, and evaluate counts baskets. Run sequences again."
-        )
     if info.classifier:
         check_expandable(metadata.profile)
     if params.compare_with is None:
@@ -68,6 +66,12 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
     result = EvaluateResult(
         n_rows=(data.labelled or data.dataset).n_rows, n_rules=ruleset.info.n_rules, evaluation=None
     )
+    if ruleset.info.kind == SEQUENCES:
+        detail = "Sequential rules count customers, so only their recommendations were tested, and not their counts."
+        notices.add("not_counted", detail)
+        result.evaluation = evaluate_recommendations(ruleset, dataset, 0, context.budget)
+        result.warnings = list(notices)
+        return Outcome(result)
 
     if data.labelled:
         result.n_training_rows = count_training_rows(ruleset, context.dataset, data.labelled, context.budget)
@@ -80,6 +84,10 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
             result.comparison = compare_with(params.compare_with, ruleset, predictions, data.labelled, context, notices)
     elif params.compare_with:
         raise InvalidInput("no_rows", f"compare_with needs labels, and no row has a {quote(ruleset.info.target)}.")
+    elif recommends_products(ruleset.info):
+        result.evaluation = evaluate_recommendations(ruleset, dataset, result.n_training_rows or 0, context.budget)
+        if result.evaluation and ruleset.info.kind == RECOMMENDER:
+            warn_unless_better(result.evaluation, notices)
 
     result.drift, chunks = measure_drift(ruleset, data, context.budget)
     warn_of_drift(result.drift, notices)

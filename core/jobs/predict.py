@@ -22,9 +22,11 @@ from core.kernels import Array
 from core.model import Notices
 from core.rules.gaps import gap_finder
 from core.rules.measures import MEASURES
-from core.rules.picking import pick
+from core.rules.picking import Picks, pick
 from core.rules.predict import Predictor
-from core.rules.ruleset import RuleSet, RuleSetInfo
+from core.rules.recommend import DEFAULT_MEASURE, check_measure
+from core.rules.ruleset import RECOMMENDER, RuleSet, RuleSetInfo
+from core.rules.summing import WeightIndex
 
 CHUNK_RECORDS = 1 << 16
 
@@ -41,7 +43,7 @@ class PredictParams(ApplyParams):
     """For a classifier of two classes: answer the positive class from this score on."""
     limit: int = Field(5, ge=1, le=100)
     """For other rule sets: the most items to recommend."""
-    by: str = "confidence"
+    by: str = DEFAULT_MEASURE
     """For other rule sets: the measure that ranks their rules."""
 
     @property
@@ -62,7 +64,8 @@ def check(params: PredictParams, metadata: DatasetMetadata) -> PredictParams:
             raise varies_within_baskets(name, "id_column")
     if params.threshold is not None and not (info.classifier and info.classifier.positive_class):
         raise InvalidInput("invalid_parameter", "threshold needs a classifier of two classes. Leave it out.")
-    if params.by not in MEASURES:
+    check_measure(info, params.by)
+    if params.by not in MEASURES and info.kind != RECOMMENDER:
         raise InvalidInput("unknown_measure", "by must be a measure, such as confidence or lift.")
     return params
 
@@ -162,15 +165,26 @@ def _classify(
 
 def _recommend(ruleset: RuleSet, params: PredictParams, _records: Array, baskets: Ragged) -> dict[str, Any]:
     vocabulary = ruleset.vocabulary
-    picks = pick(ruleset, baskets, params.limit, params.by)
+    if ruleset.info.kind == RECOMMENDER:
+        picks = _with_heaviest_rules(WeightIndex.of(ruleset), baskets, params.limit)
+    else:
+        picks = pick(ruleset, baskets, params.limit, params.by)
     items = Ragged(picks.offsets, picks.items)
     positions = Ragged(picks.offsets, np.arange(len(picks.items)))  # in the flat arrays of `picks`
     columns = {"items": items.to_series(vocabulary.name_series)}
     if vocabulary.has_labels:
         columns["labels"] = items.to_series(vocabulary.label_series)
     columns["scores"] = positions.to_series(pl.Series(picks.scores))
-    columns["rules"] = positions.to_series(pl.Series(picks.rules + 1))
+    columns["rules"] = positions.to_series(pl.Series(picks.rules + 1).replace(0, None))  # A best seller has none.
     return columns
+
+
+def _with_heaviest_rules(index: WeightIndex, baskets: Ragged, limit: int) -> Picks:
+    sums = index.top(baskets, limit, is_excluded=np.zeros(len(index.popularity), np.bool_))
+    is_listed = sums.items >= 0
+    items = Ragged.from_matrix(sums.items)
+    heaviest_rules = sums.reasons[is_listed, 0].astype(np.int64)
+    return Picks(items.offsets, items.values, heaviest_rules, sums.scores[is_listed])
 
 
 KIND = Kind("predict", PredictParams, Result, check, run, examples=[("customers", {"ruleset_id": "churn"})])

@@ -236,9 +236,9 @@ def _qualify_evaluation(
 ) -> None:
     """Make the stored evaluation say that only the weights were validated, and not the choice of rules."""
     evaluation = refitted.info.evaluation
-    assert evaluation
+    assert isinstance(evaluation, Evaluation)
     evaluation.basis_detail = f"{evaluation.basis_detail} {SELECTION_BIAS}"
-    was_chance = original.info.evaluation is not None and original.info.evaluation.beats_chance is False
+    was_chance = isinstance(original.info.evaluation, Evaluation) and original.info.evaluation.beats_chance is False
     if has_same_rows and was_chance and evaluation.beats_chance and not has_rule_beyond_doubt(refitted, training):
         evaluation.beats_chance = False
         notices.add(

@@ -58,7 +58,7 @@ def compare(
         after = _on_all_rows(refitted, training, "training_rows")
         detail = _BOTH_ON_TRAINING_ROWS
     elif params.folds:
-        assert refitted.info.evaluation
+        assert isinstance(refitted.info.evaluation, Evaluation)
         before = _evaluate(_on_test_rows(original, training, params), training, "other_data")
         after = refitted.info.evaluation
         detail = _BOTH_HELD_OUT

@@ -19,6 +19,7 @@ from core.rules.query import Filter, find_page
 from core.rules.recommend import Recommending, recommend
 from core.rules.ruleset import COUNTS, Rules, RuleSet, RuleSetInfo
 from core.rules.storage import read_rules, rules_chunk
+from core.rules.summing import WeightIndex
 
 
 def warm_reading() -> None:
@@ -49,6 +50,7 @@ def warm_serving() -> None:
     ruleset = RuleSet(info, vocabulary, lambda _: read_rules(rules_chunk(rule)))
     find_page(ruleset, Filter(items=["a"]), "fisher_p", 1, None)
     recommend(ruleset, [["a"]], Recommending())
+    WeightIndex.of_best_sellers(2, np.arange(2, dtype=np.int32)).top(rule.antecedents, 1, np.zeros(2, np.bool_))
     fired = match(build_trie(rule.antecedents), rule.antecedents)
     softmax(add_up(fired, np.ones((1, 2))))
 

@@ -101,6 +101,12 @@ _DECLARATIONS = [
         lower_is_better=True,
     ),
     RuleColumn(
+        "weight",
+        ValueType.NUMBER,
+        "`recommender`: what the rule adds to its consequent's score when it fires.",
+        minimum=0,
+    ),
+    RuleColumn(
         "finding",
         ValueType.INTEGER,
         "`findings`: the number of the finding that the rule is part of.",

@@ -21,7 +21,7 @@ from core.rules.decision import Classifier, Procedure
 from core.rules.import_info import MAX_WEIGHT, require
 from core.rules.measures import MEASURES, Counts
 from core.rules.predict import Predictor
-from core.rules.ruleset import LENGTHS, SEQUENCES, Rules, RuleSet
+from core.rules.ruleset import LENGTHS, RECOMMENDER, SEQUENCES, Rules, RuleSet
 from core.rules.sentences import item_in_words
 from core.rules.views import as_frame, measures_to_show
 
@@ -65,6 +65,8 @@ def check_ruleset(ruleset: RuleSet) -> None:
         require(rules.consequents.lengths.all(), "a rule has no consequent")
         _check_columns(rules)
         _check_counts(ruleset.counts(rules), is_sequential=info.kind == SEQUENCES)
+        if info.kind == RECOMMENDER:
+            _check_weighted(rules)
     can_negate = info.classifier and info.classifier.procedure == "mean"
     require(can_negate or not first_chunk.has_negations, "its rules cannot have negated sides")
 
@@ -198,6 +200,14 @@ def _check_counts(counts: Counts, is_sequential: bool) -> None:
     for cell in (counts.both, counts.antecedent_only, counts.consequent_only):
         require((cell >= 0).all(), "counts conflict")
     require(is_sequential or (counts.neither >= 0).all(), "counts conflict")
+
+
+def _check_weighted(rules: Rules) -> None:
+    require("weight" in rules.columns, "it has no weight")
+    weights = rules.columns["weight"]
+    require(((weights > 0) & (weights <= MAX_WEIGHT)).all(), "weight is out of range")
+    require((rules.antecedents.lengths <= 1).all(), "a recommender's rule has several items as its antecedent")
+    require((rules.consequents.lengths == 1).all(), "a recommender's rule has several items as its consequent")
 
 
 def _check_classifier(ruleset: RuleSet, classifier: Classifier) -> None:

@@ -9,7 +9,8 @@ from core.data.storage import check_version
 from core.model import MAX_COUNT
 from core.rules.decision import GRID, Classifier
 from core.rules.measures import MEASURES
-from core.rules.ruleset import FORMAT_VERSION, RuleSetInfo
+from core.rules.recommender_evaluation import RecommenderEvaluation
+from core.rules.ruleset import FORMAT_VERSION, RECOMMENDER, RuleSetInfo
 
 MAX_WEIGHT = 2**62 // GRID  # The exported SQL counts a weight's steps on the grid in 64 bits.
 _MAX_DEPTH = 32  # Libraries that write JSON refuse a few hundred levels.
@@ -42,6 +43,10 @@ def read_info(text: bytes) -> RuleSetInfo:
     require(info.n_hypotheses is None or info.n_hypotheses >= 0, "n_hypotheses is out of range")
     require(info.kind.isidentifier(), "its kind is no name")
     require(set(info.measures) <= MEASURES.keys(), "it has an unknown measure")
+    is_recommender = info.kind == RECOMMENDER
+    require(not (is_recommender and info.target), "a recommender has no target")
+    tested_recommendations = isinstance(info.evaluation, RecommenderEvaluation)
+    require(not info.evaluation or tested_recommendations == is_recommender, "its evaluation is of another kind")
     if info.classifier:
         _check_classifier(info.classifier, info.classes or [])
     return info

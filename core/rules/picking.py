@@ -4,7 +4,6 @@ Rules are ranked by a score: the sort key of the chosen measure, negated if lowe
 two rules with the same score, the one at the earlier position is the better.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -53,12 +52,11 @@ class _Index:
         return sum(array.nbytes for array in arrays)
 
 
-def pick(ruleset: RuleSet, baskets: Ragged, limit: int, by: str, excluded: Collection[int] = ()) -> Picks:
+def pick(ruleset: RuleSet, baskets: Ragged, limit: int, by: str, is_excluded: Array | None = None) -> Picks:
     """Return for each basket up to `limit` items that it lacks, each once, by its best rule under the measure `by`."""
     n_items = len(ruleset.vocabulary.items)
-    is_excluded = np.zeros(n_items, np.bool_)
-    if excluded:
-        is_excluded[list(excluded)] = True
+    if is_excluded is None:
+        is_excluded = np.zeros(n_items, np.bool_)
 
     # The best items so far, in a row for each basket, with the position and the score of each item's rule.
     shape = (baskets.size, max(1, min(limit, n_items)))

@@ -20,10 +20,12 @@ from core.rules.distributions import ColumnDistribution
 from core.rules.evaluation import Evaluation
 from core.rules.findings import Finding
 from core.rules.measures import LOG10_MEASURES, MEASURES, Counts, measure
+from core.rules.recommender_evaluation import RecommenderEvaluation
 
-FORMAT_VERSION = 2  # the latest that can be read. It adds only to classifiers, so other rule sets are written as 1.
+FORMAT_VERSION = 2  # the latest that can be read. Rule sets that neither classify nor have weights are written as 1.
 CHUNK_RULES = 1 << 17
 SEQUENCES = "sequences"  # the kind whose rules count customers, and whose consequents come later than their antecedents
+RECOMMENDER = "recommender"  # the kind whose rules' weights are added up to rank items
 HAS_ITEMSETS = "has_itemsets"  # the key in `details` that is true if there is a section `itemsets`
 
 # The columns that `Rules` itself computes with. `core.rules.columns` declares these and all the others.
@@ -169,8 +171,8 @@ class RuleSetInfo(OutputModel):
     """Of significant rules' p-values, for `n_hypotheses` tests."""
     n_hypotheses: int | None = None
     classifier: Classifier | None = None
-    evaluation: Evaluation | None = None
-    """How well a classifier predicted when it was trained."""
+    evaluation: Evaluation | RecommenderEvaluation | None = None
+    """How well a classifier or a recommender did when it was trained."""
     distributions: list[ColumnDistribution] = []
     """Of the columns in a classifier's training rows."""
     findings: list[Finding] | None = None
@@ -188,7 +190,7 @@ class RuleSetInfo(OutputModel):
         if target:
             classes = [item.class_name for item in vocabulary.items if item.column == target]
         return RuleSetInfo(
-            format_version=FORMAT_VERSION if fields.get("classifier") else 1,
+            format_version=FORMAT_VERSION if fields.get("classifier") or fields["kind"] == RECOMMENDER else 1,
             n_items=len(vocabulary.items),
             target=target,
             classes=classes,

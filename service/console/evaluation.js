@@ -58,8 +58,25 @@ function gainsCard(steps, positiveClass) {
   return card(`Gains for ${positiveClass}`, table(columns, steps));
 }
 
+function recommendationsCard(evaluation) {
+  const figures = [
+    ["The hidden item is in the top 5", "hit_rate_at_5", percent],
+    ["The hidden item is in the top 10", "hit_rate_at_10", percent],
+    ["Mean reciprocal rank", "mean_reciprocal_rank", number],
+    ["Share of the catalogue that is recommended", "coverage", percent],
+  ];
+  const columns = [
+    { title: "", cell: ([label]) => label },
+    numberColumn("These rules", ([, name, format]) => format(evaluation[name])),
+    numberColumn("Best sellers", ([, name, format]) => format(evaluation.best_sellers[name])),
+  ];
+  const warning = evaluation.beats_best_sellers === false && h("p.notice", "These rules recommend no better than best sellers.");
+  return card("How well it recommends", h("div.stack", table(columns, figures), warning, h("small", evaluation.basis_detail)));
+}
+
 // An evaluation that an earlier version stored has no basis, intervals, calibration or gains.
 export function evaluationView(evaluation, titleWithoutBasis) {
+  if (evaluation.best_sellers) return recommendationsCard(evaluation);
   const { classes, per_class: byClass, precision_recall_curve: curve, intervals = {}, calibration = [], gains = [] } = evaluation;
   function withInterval(label, name, format) {
     const interval = intervals[name];

@@ -11,6 +11,7 @@ const KINDS = {
   top_rules: { title: "Top rules", about: "The best few, with no support to guess", main: ["k", "by", "min_count", "target"] },
   itemsets: { title: "Itemsets", about: "Items that often occur together", main: ["min_support", "keep", "max_length"] },
   findings: { title: "Findings", about: "A few distinct things that stand out, with no settings", main: ["target", "k"] },
+  recommender: { title: "Recommender", about: "What to offer for a cart, tested on later orders", main: ["time_column"], needsBaskets: true },
   sequences: { title: "Sequences", about: "What customers buy later", main: ["customer_column", "time_column", "within_days"], needsLines: true },
   train: { title: "Classifier", about: "A few rules that predict a column", main: ["target", "method", "folds"], needsColumns: true },
   describe_clusters: { title: "Clusters", about: "Groups of rows, described in words", main: ["algorithm", "k", "compare_with"], needsTable: true },
@@ -85,8 +86,8 @@ export async function jobForm(dataset) {
     ...Object.fromEntries(["time_column", "amount_column", "price_column", "quantity_column"].map((name) => [name, dataset.columns.map((column) => column.name)])),
     ruleset_id: usableRulesets.map((ruleset) => [ruleset.id, `${rulesetTitle(ruleset)}, ${when(ruleset.created_at)}`]),
   };
-  const isPossible = ({ needsTable, needsLines, needsColumns, main = [] } = {}) =>
-    (isTable || !needsTable) && (dataset.layout === "order_lines" || !needsLines) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
+  const isPossible = ({ needsTable, needsBaskets, needsLines, needsColumns, main = [] } = {}) =>
+    (isTable ? !needsBaskets : !needsTable) && (dataset.layout === "order_lines" || !needsLines) && (classColumns(dataset).length > 0 || !needsColumns) && (usableRulesets.length > 0 || !main.includes("ruleset_id"));
   const kinds = Object.keys({ ...KINDS, ...requests }).filter((kind) => isPossible(KINDS[kind]) && !API_ONLY.includes(kind));
 
   const container = h("div.stack");

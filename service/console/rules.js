@@ -37,6 +37,7 @@ export function ruleColumns(example) {
     { title: "If", cell: (rule) => sideOf(rule, "antecedent") },
     { title: "Then", cell: (rule) => sideOf(rule, "consequent") },
     example.weights && { title: "Weight", cell: (rule) => h("b", weightOf(rule)), isNumber: true },
+    "weight" in example && { title: "Weight", sort: "-weight", cell: (rule) => h("b", number(rule.weight)), isNumber: true },
     { title: "Count", sort: "-count", cell: (rule) => number(rule.count), isNumber: true },
     { title: "Support", sort: "-support", cell: (rule) => percent(rule.measures.support), isNumber: true },
     { title: "Confidence", sort: "-confidence", cell: (rule) => percent(rule.measures.confidence), isNumber: true },

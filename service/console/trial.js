@@ -40,10 +40,10 @@ function predictionView({ label, scores, rules, gaps, reasons, default_basis: ba
 function recommendationsView({ items, unknown: unknownItems }) {
   const columns = [
     { title: "Recommended", cell: ({ item, label }) => h("span.item.then", { title: item }, label ?? item) },
-    { title: "Because of", cell: ({ rule }) => sideOf(rule, "antecedent") },
-    { title: "Seen in", cell: ({ rule }) => `${number(rule.count)} of ${number(rule.antecedent_count)}`, isNumber: true },
-    { title: "Confidence", cell: ({ rule }) => percent(rule.measures.confidence), isNumber: true },
-    { title: "Lift", cell: ({ rule }) => number(rule.measures.lift), isNumber: true },
+    { title: "Because of", cell: ({ rule, rules = [rule] }) => (rule ? rules.map((reason) => sideOf(reason, "antecedent")) : "A recent best seller") },
+    { title: "Seen in", cell: ({ rule }) => rule && `${number(rule.count)} of ${number(rule.antecedent_count)}`, isNumber: true },
+    { title: "Confidence", cell: ({ rule }) => rule && percent(rule.measures.confidence), isNumber: true },
+    { title: "Lift", cell: ({ rule }) => rule && number(rule.measures.lift), isNumber: true },
   ];
   return [unknownNotice(unknownItems), card(null, items.length ? table(columns, items) : empty("No rule has its whole “If” side here. Add more items."))];
 }

@@ -15,7 +15,7 @@ from core.data.values import Value
 from core.errors import InvalidInput, NotFound, TooLarge, quote_list
 from core.model import InputModel, OutputModel
 from core.rules.predict import Predictor
-from core.rules.recommend import Recommending, recommend
+from core.rules.recommend import Recommending, recommend_for_orjson
 from core.rules.ruleset import RuleSet
 from core.store.cache import CacheMiss
 from service.context import Service
@@ -68,16 +68,21 @@ class RecommendRequest(Recommending):
         return len(self.baskets)
 
     def answer(self, ruleset: RuleSet) -> Response:
-        return json_response({"ruleset_id": ruleset.id, "results": recommend(ruleset, self.baskets, self)})
+        results = recommend_for_orjson(ruleset, self.baskets, self)
+        return json_response({"ruleset_id": ruleset.id, "results": results})
 
 
 class Recommendation(OutputModel):
     item: str
     label: str | None = None
     score: Number
-    """The rule's measure `by`; for a best seller, its support."""
+    """The rule's measure `by`; for a best seller, its support. From a recommender, the sum of its rules' weights."""
     source: Literal["rule", "popular"]
+    """`popular` if nothing in the basket led to the item, and it is there as a best seller."""
     rule: Rule | None
+    """The item's best rule."""
+    rules: list[Rule] | None = None
+    """Only from a recommender: up to three rules that the basket's items fired, the heaviest first."""
 
 
 class BasketRecommendations(OutputModel):
@@ -212,7 +217,7 @@ async def _answer(id_or_alias: str, body: RecommendRequest | PredictRequest, req
 
 @router.post("/{ruleset_id}/recommend", response_model=Recommendations, operation_id="recommend")
 async def recommend_items(ruleset_id: str, body: RecommendRequest, request: Request) -> Response:
-    """For each basket, the items that it lacks, each by its best rule whose whole antecedent is in the basket."""
+    """For each basket, the items that it lacks, the best first, with the rules that led to them."""
     return await _answer(ruleset_id, body, request)
 
 

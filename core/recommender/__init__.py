@@ -1,0 +1,1 @@
+"""Fitting a recommender's weighted rules, choosing its settings, and testing it on later baskets."""
