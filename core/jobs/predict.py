@@ -170,7 +170,7 @@ def _recommend(ruleset: RuleSet, params: PredictParams, _records: Array, baskets
     else:
         picks = pick(ruleset, baskets, params.limit, params.by)
     items = Ragged(picks.offsets, picks.items)
-    positions = Ragged(picks.offsets, np.arange(len(picks.items)))  # in the flat arrays of `picks`
+    positions = Ragged.from_lengths(items.lengths, np.arange(len(picks.items)))  # in the flat arrays of `picks`
     columns = {"items": items.to_series(vocabulary.name_series)}
     if vocabulary.has_labels:
         columns["labels"] = items.to_series(vocabulary.label_series)

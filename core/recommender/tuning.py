@@ -17,7 +17,7 @@ STEPS: list[tuple[str, list[float]]] = [
     ("popularity", [0.3, 0.6]),
     ("popularity", [0.05]),
 ]
-MIN_Z = 0.5  # A smaller gain, in standard errors, is too likely to be luck.
+MIN_Z = 1  # A smaller gain, in standard errors, is too likely to be luck.
 MAX_CONSEQUENTS = 5000  # Rarer items are seldom listed, so they have no say in the choice. The final fit has them all.
 
 
