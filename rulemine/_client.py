@@ -147,10 +147,13 @@ class Client:
         limit: int = 5,
         by: str = "confidence",
         exclude: Iterable[Any] = (),
+        allow: Iterable[Any] | None = None,
         fill: Literal["popular"] | None = None,
     ) -> list[Json]:
-        """For each basket, the items that it lacks, each by its best rule."""
+        """For each basket, the items that it lacks, the best first, with the rules that led to them."""
         options = {"limit": limit, "by": by, "exclude": plain_basket(exclude), "fill": fill}
+        if allow is not None:
+            options["allow"] = plain_basket(allow)
         answers = self._post_in_chunks(ruleset, "recommend", "baskets", plain_baskets(baskets), options)
         return [result for answer in answers for result in answer["results"]]
 

@@ -45,7 +45,7 @@ def _mine(service: Service) -> str:
     dataset_id = service.queue.submit_upload(upload, DATASET_NAME, options)
     _wait_for(service, dataset_id)
 
-    request = parse_request({"kind": "apriori", "dataset_id": dataset_id, "params": {"min_support": 0.02}})
+    request = parse_request({"kind": "recommender", "dataset_id": dataset_id})
     job_id = service.queue.submit_job(request)
     _wait_for(service, job_id)
     result = jobs.get(service.db, job_id).result or {}

@@ -50,8 +50,9 @@ def test_correcting_a_scorecard(embedded, tmp_path):
     run_page("docs/correcting.md", tmp_path, API=f"{embedded.url}/v1")
 
 
-@pytest.mark.parametrize("page", ["findings", "questions"])
+@pytest.mark.parametrize("page", ["findings", "questions", "recommending"])
 def test_a_shops_questions(embedded, tmp_path, page):
+    program("curl"), program("jq")
     for name, text in {"sales": sales_csv(), "products": products_csv(), "customers": customers_csv()}.items():
         (tmp_path / f"{name}.csv").write_text(text)
-    run_page(f"docs/{page}.md", tmp_path, RULEMINE_URL=embedded.url)
+    run_page(f"docs/{page}.md", tmp_path, RULEMINE_URL=embedded.url, API=f"{embedded.url}/v1")

@@ -24,7 +24,7 @@ def test_the_demo_prints_curl_lines_that_work(tmp_path):
             json.loads(subprocess.check_output([curl, "-sf", "--noproxy", "*", *shlex.split(line)])) for line in lines
         ]
     assert len(answers[0]["rules"]) == 3
-    assert {entry["item"] for entry in answers[1]["results"][0]["items"]} == {"tomato sauce", "red wine"}
+    assert {entry["item"] for entry in answers[1]["results"][0]["items"][:2]} == {"tomato sauce", "red wine"}
 
 
 def test_a_worker_without_a_broker_says_what_it_needs(embedded):
