@@ -21,6 +21,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from core.kernel_cache import writable_folder
+
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +30,7 @@ _PACKAGE_FOLDER = Path(__file__).parent
 _SOURCES = b"".join(path.read_bytes() for path in sorted(_PACKAGE_FOLDER.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or _PACKAGE_FOLDER / "__pycache__")
-_CACHE_FOLDER = str(_CACHE_ROOT / f"rulemine-{_DIGEST}")
+_CACHE_FOLDER = writable_folder(_CACHE_ROOT / f"rulemine-{_DIGEST}")
 
 # A cast inside a kernel. To the type checker, every integer there is an int.
 int64: Callable[[Any], int] = cast(Any, np.int64)
@@ -38,9 +40,9 @@ def kernel(function: Function) -> Function:
     """Compile a serial function over arrays that runs without the GIL. Its caller validates what it is given."""
     # The setting is global, and belongs to the program that imported us.
     original_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _CACHE_FOLDER
+    numba.config.CACHE_DIR = str(_CACHE_FOLDER)
     try:
-        compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        compiled = numba.njit(nogil=True, cache=_CACHE_FOLDER is not None, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = original_folder
     return cast(Function, compiled)
