@@ -2,21 +2,50 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
+from pydantic_core import CoreSchema
 
 from core.fixes import Fix
 
 MAX_COUNT = 2**31 - 1  # Counts are int32, so that a product of two fits in int64.
+MAX_FIELDS = 1000  # far more than any model has
 
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 
 
+def _stop_at_first_wrong_entry(schema: Any) -> None:
+    """Set `fail_fast` on every list and dict in a pydantic schema."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            _stop_at_first_wrong_entry(part)
+
+
 class InputModel(BaseModel):
-    """Input from a user. A misspelt option is refused, not ignored."""
+    """Input from a user. A misspelt option is refused, not ignored.
+
+    Pydantic would describe every fault in it, which takes seconds for a million. So their number is bounded here.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given) > MAX_FIELDS:
+            raise ValueError(f"it has {len(given):,} parameters, and most of them are not known")
+        return given
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_wrong_entry(schema)
+        return schema
 
 
 class OutputModel(BaseModel):
