@@ -17,9 +17,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import as_matrix, best_time, print_table, read_table, run_job
-from core.budget import available_threads
 from core.classifiers import METHODS
 from core.classifiers.evaluation import evaluate
+from core.machine import available_threads
 from core.rules.evaluation import Evaluation
 
 # fmt: off

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from core.budget import Budget, available_threads
+from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import read_file
@@ -21,6 +21,7 @@ from core.jobs import KINDS
 from core.jobs.examples import run_in_memory
 from core.jobs.kind import Outcome
 from core.kernels import Array
+from core.machine import available_threads
 
 Result = TypeVar("Result")
 

@@ -1,7 +1,6 @@
 """What a computation may use, how it reports its progress, and how it is told to stop."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -11,18 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import LimitExceeded
+from core.machine import available_threads
 
 Task = TypeVar("Task")
 TaskResult = TypeVar("TaskResult")
 
 DEFAULT_MAX_RESULTS = 20_000_000
-
-
-def available_threads() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):  # Linux only
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _ignore_progress(stage: str, fraction: float) -> None:
