@@ -3,12 +3,10 @@
 While no key exists, only this machine's own programs and pages are served.
 """
 
-import asyncio
-import math
 import re
 import time
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from http.client import HTTP_PORT
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -17,13 +15,15 @@ from urllib.parse import urlsplit
 from starlette.types import Scope
 
 from core.errors import TooMany
+from core.settings import Settings
 from core.store import keys
-from core.store.database import Database, Unavailable, unreachable
+from core.store.database import Database
+from core.store.faults import Unavailable
 from core.store.keys import Key
 from service.problems import Problem
+from service.snapshot import Snapshot
 
 KEY_CACHE_SECONDS = 0.5  # how long what was read of keys is trusted
-READ_TIMEOUT_SECONDS = 3
 _SERVING_PATH = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
 Headers = dict[bytes, bytes]  # with names in lower case
 
@@ -74,47 +74,34 @@ class RateLimiter:
         self._buckets[key_id] = _TokenBucket(tokens - 1, now)
 
 
+def _keys_by_digest(db: Database) -> dict[str, Key]:
+    return {key.digest: key for key in keys.list_all(db)}
+
+
 class Access:
     """Admits or refuses requests, by a copy of the keys that it reads again when it is stale."""
 
-    def __init__(self, db: Database, max_requests_per_second: int) -> None:
-        self.db = db
-        self._rate_limiter = RateLimiter(max_requests_per_second)
-        self._keys_by_digest: dict[str, Key] = {}
-        self._read_at = -math.inf
-        self._reading: asyncio.Future[None] | None = None
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self.keys: Snapshot[dict[str, Key]] = Snapshot(partial(_keys_by_digest, db), {}, KEY_CACHE_SECONDS)
+        self._rate_limiter = RateLimiter(settings.max_requests_per_second)
+        self._max_stale_seconds = settings.max_stale_seconds
+        self._listed_origins = {origin.encode() for origin in settings.cors_origins}
 
-    def _read_keys(self) -> None:
-        started_at = time.monotonic()
-        self._keys_by_digest = {key.digest: key for key in keys.list_all(self.db)}
-        self._read_at = started_at
+    async def admit(self, scope: Scope, path: str, headers: Headers) -> Key | None:
+        """Return the request's key, or None if it needs none. Raise if the request is refused.
 
-    async def refresh(self) -> None:
-        """Read the keys again if they are stale.
-
-        All requests share one read, so a database that hangs holds one thread, and the requests get a prompt 503.
+        `path` is without a proxy's prefix.
         """
-        if time.monotonic() - self._read_at <= KEY_CACHE_SECONDS:
-            return
-        if not self._reading or self._reading.done():
-            self._reading = asyncio.get_running_loop().run_in_executor(None, self._read_keys)
-        try:
-            await asyncio.wait_for(asyncio.shield(self._reading), READ_TIMEOUT_SECONDS)
-        except TimeoutError:
-            raise unreachable() from None
-
-    async def admit(self, scope: Scope, headers: Headers) -> Key | None:
-        """Return the request's key, or None if it needs none. Raise if the request is refused."""
-        if not scope["path"].startswith("/v1"):
+        if not path.startswith("/v1"):
             await self._admit_outside_api(scope, headers)
             return None
-        await self.refresh()
-        if not self._keys_by_digest:
-            if refusal := _refusal_if_foreign(scope, headers):
+        needed = needed_scope(scope["method"], path)
+        # Only predictions can be answered without the database, so only they go by the last keys that were read.
+        if not await self.keys.get(self._max_stale_seconds if needed == "predict" else 0):
+            if refusal := _refusal_if_foreign(scope, headers, self._listed_origins):
                 raise refusal
             return None
         key = self._authenticate(headers)
-        needed = needed_scope(scope["method"], scope["path"])
         if key.scope not in ("write", needed):
             raise Refused(403, "forbidden", f"This route needs the scope {needed}, and the key has {key.scope}.")
         self._rate_limiter.count_request(key.id)
@@ -122,18 +109,17 @@ class Access:
 
     async def _admit_outside_api(self, scope: Scope, headers: Headers) -> None:
         """Health checks and pages must answer without the database, so it is asked only before a refusal."""
-        if self._keys_by_digest:
+        if self.keys.value:
             return
-        if refusal := _refusal_if_foreign(scope, headers):
+        if refusal := _refusal_if_foreign(scope, headers, self._listed_origins):
             with suppress(Unavailable):
-                await self.refresh()
-                if not self._keys_by_digest:
+                if not await self.keys.get():
                     raise refusal
 
     def _authenticate(self, headers: Headers) -> Key:
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer":
-            key = self._keys_by_digest.get(keys.digest_of(secret.strip()))
+            key = self.keys.value.get(keys.digest_of(secret.strip()))
             if key and not key.revoked_at:
                 return key
         cause = "The key is unknown or revoked." if secret else "This route needs a key."
@@ -152,7 +138,7 @@ def _local_port(address: bytes) -> int | None:
     return None
 
 
-def _refusal_if_foreign(scope: Scope, headers: Headers) -> Refused | None:
+def _refusal_if_foreign(scope: Scope, headers: Headers, listed_origins: set[bytes]) -> Refused | None:
     """Return a refusal unless the request comes from this machine, and not from another site's page.
 
     Any page that the user visits can send requests to localhost, or point a name of its own at it.
@@ -161,7 +147,8 @@ def _refusal_if_foreign(scope: Scope, headers: Headers) -> Refused | None:
     port = _local_port(b"//" + headers.get(b"host", b""))
     if not port:
         return Refused(400, "foreign_host", f"The Host header is not localhost. {remedy}")
-    if b"origin" in headers and _local_port(headers[b"origin"]) != port:
+    origin = headers.get(b"origin")
+    if origin is not None and origin not in listed_origins and _local_port(origin) != port:
         return Refused(403, "foreign_origin", f"The request comes from another site's page. {remedy}")
     if scope["client"]:
         client_host = scope["client"][0]

@@ -1,5 +1,6 @@
 """The FastAPI app."""
 
+import asyncio
 import gc
 import threading
 from collections.abc import AsyncIterator
@@ -9,9 +10,10 @@ from typing import Any
 
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware.cors import CORSMiddleware
 
 from core.jobs.warm import warm_serving
-from service import problems
+from service import problems, threads
 from service.context import Service
 from service.gateway import Gateway
 from service.routes import aliases, batches, datasets, health, jobs, pages, rulesets, serving
@@ -28,18 +30,21 @@ def _warm_up() -> None:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     """Start what runs beside the API, and stop it when the API stops."""
     service: Service = app.state.service
-    worker = Worker(service.settings, service.db, service.broker) if service.settings.embedded else None
+    worker = Worker(service.settings, service.whole_db, service.broker) if service.settings.embedded else None
     if worker:
         worker.start()
     threading.Thread(target=_warm_up, daemon=True).start()
+    threads.set_up(service.whole_db)
+    upkeep = asyncio.create_task(service.keep_up())
     try:
         yield
     finally:
+        upkeep.cancel()
         if worker:
             await run_in_threadpool(worker.stop)
         service.request_log.flush()
         service.broker.close()
-        service.db.close()
+        service.whole_db.close()
 
 
 class App(FastAPI):
@@ -71,6 +76,15 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     problems.install(app)
     app.add_middleware(Gateway, service=service)
+    if service.settings.cors_origins:
+        # This is added last, and so comes first: a browser's preflight request has no key.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=service.settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
+        )
     # These two routes come first and are added directly: finding a route inside an included router would slow a
     # prediction by a tenth.
     app.router.routes[:0] = serving.router.routes

@@ -12,6 +12,7 @@ from core.errors import TooLarge
 from core.jobs.requests import JobRequest, JobRequestBase, parse_request
 from core.model import InputModel
 from core.store.jobs import Job
+from core.webhook import Webhook
 from service.job_models import timings_of
 
 _RESULT_FIELDS = ("ruleset_id", "n_rows", "n_rules", "n_itemsets", "n_candidates", "k", "misassigned")
@@ -38,6 +39,8 @@ class BatchRequest(InputModel):
     job: JobTemplate | None = None
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({}, max_length=50)
     """Values by parameter, such as {"min_support": [0.01, 0.02]} or "options.max_rules". Each combination is a job."""
+    webhook: Webhook | None = None
+    """Called when the last of the jobs ends."""
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:

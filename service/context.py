@@ -1,29 +1,30 @@
-"""What the routes share: the settings, the database, the broker, the keys and the cache."""
+"""What the routes share: the state of the API process, and the part of it that a request's workspace sees."""
 
 import asyncio
-import time
+import threading
 from collections.abc import Callable
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from core.logs import RequestLog
-from core.rules.ruleset import RuleSet
 from core.settings import Settings
-from core.store import rulesets
-from core.store.cache import LruCache
 from core.store.database import Database
+from core.store.faults import Unavailable
+from core.store.keys import Key
 from core.store.submission import JobQueue
+from core.store.tables import DEFAULT_WORKSPACE
 from service.access import Access
 from service.metrics import Metrics
+from service.served import ServedRuleSets
+from service.threads import Threads
+from service.waiting import Waiters
 from worker.broker import Broker
 
-LOOKUP_SECONDS = 0.1  # how long an API process trusts what it has found under a rule set's id or alias
-LOOKUP_MARGIN_SECONDS = 0.01
-MIN_POLL_SECONDS = 0.008
-MAX_POLL_SECONDS = 0.25
-POLL_SHARE_OF_WAIT = 1 / 40  # so polling adds about this share to the time that a job seems to take
+UPKEEP_SECONDS = 30
+Result = TypeVar("Result")
 
 
 class Service:
@@ -31,51 +32,60 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.db = Database(settings.url)
+        self.whole_db = Database(settings.url)  # It shows all workspaces, so routes under /v1 never use it.
         self.broker = Broker(settings)
-        self.queue = JobQueue(self.db, settings, self.broker.send)
-        self.cache = LruCache(settings.cache_mb << 20)
-        self.access = Access(self.db, settings.max_requests_per_second)
-        self.metrics = Metrics(self.db, self.cache)
+        self.served = ServedRuleSets(self.whole_db, settings)
+        self.access = Access(self.whole_db, settings)
+        self.metrics = Metrics(self.whole_db, self.served)
+        self.threads = Threads()
         self.request_log = RequestLog()
-        self.closing = False  # set when the server has been told to stop
-        self._lookups: dict[str, asyncio.Future[RuleSet]] = {}
+        self.closing = threading.Event()  # set when the server has been told to stop
+        self._workspaces: dict[str, Workspace] = {}
 
-    def load_ruleset(self, id_or_alias: str) -> RuleSet:
-        ruleset_id = rulesets.resolve(self.db, id_or_alias)
-        return rulesets.load(self.db, ruleset_id, self.cache)
+    def workspace_of(self, key: Key | None) -> "Workspace":
+        name = key.workspace if key else DEFAULT_WORKSPACE
+        if name not in self._workspaces:
+            self._workspaces[name] = Workspace(self, name)
+        return self._workspaces[name]
 
-    async def look_up_ruleset(self, id_or_alias: str) -> RuleSet:
-        """Like `load_ruleset`, but the requests for one name share one lookup for `LOOKUP_SECONDS`."""
-        lookup = self._lookups.get(id_or_alias)
-        if lookup is None:
-            loop = asyncio.get_running_loop()
-            lookup = loop.run_in_executor(None, self.load_ruleset, id_or_alias)
-            self._lookups[id_or_alias] = lookup
-            loop.call_later(LOOKUP_SECONDS, self._lookups.pop, id_or_alias)
-        if lookup.done():
-            return lookup.result()
-        return await asyncio.shield(lookup)  # one request that is cancelled must not cancel it for the others
-
-    async def wait_for_lookups_to_expire(self) -> None:
-        """Wait until no API process can still be using what an id or alias meant before this call."""
-        await asyncio.sleep(LOOKUP_SECONDS + LOOKUP_MARGIN_SECONDS)
-
-    async def wait_until(self, has_ended: Callable[[], bool], max_seconds: float) -> None:
-        """Poll `has_ended`, at first often, since most jobs are short. No thread or connection is held in between."""
-        started_at = time.monotonic()
-        while not self.closing:
-            waited = time.monotonic() - started_at
-            if waited >= max_seconds:
-                return
-            interval = max(MIN_POLL_SECONDS, waited * POLL_SHARE_OF_WAIT)
-            await asyncio.sleep(min(interval, MAX_POLL_SECONDS, max_seconds - waited))
-            if await run_in_threadpool(has_ended):
-                return
+    async def keep_up(self) -> None:
+        """Keep what is remembered of the database recent, until this is cancelled."""
+        while True:
+            await asyncio.sleep(UPKEEP_SECONDS)
+            with suppress(Unavailable):
+                await self.access.keys.get()
+                await self.served.upkeep()
 
 
-async def _get_service(request: Request) -> Service:  # async, or FastAPI would call it on a thread
+class Workspace:
+    """The database and the queue as one workspace sees them."""
+
+    def __init__(self, service: Service, name: str) -> None:
+        self.db = service.whole_db.for_workspace(name)
+        self.queue = JobQueue(self.db, service.settings, service.broker.send)
+        self._waiters = Waiters(self.db, service.closing)
+        self._threads = service.threads
+
+    async def read_when_ended(
+        self, resource_id: str, max_seconds: float, request: Request, read: Callable[[], Result]
+    ) -> Result:
+        """Wait for a job, batch or upload to end, and then call `read` on a thread, whether it has ended or not."""
+        if not max_seconds:
+            return await run_in_threadpool(read)
+        await self._waiters.wait(resource_id, max_seconds, request.receive)
+        return await self._threads.after_waiting.run(read)
+
+
+# These are async, or FastAPI would call them on a thread.
+
+
+async def _get_service(request: Request) -> Service:
     return request.app.state.service
 
 
+async def _get_workspace(request: Request) -> Workspace:
+    return request.app.state.service.workspace_of(request.scope["key"])
+
+
 ServiceDependency = Annotated[Service, Depends(_get_service)]
+WorkspaceDependency = Annotated[Workspace, Depends(_get_workspace)]

@@ -5,14 +5,18 @@ from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from core.jobs import KINDS
 from core.jobs.limits import Limits
 from core.jobs.requests import model_for_kind
 from core.model import OutputModel
-from core.store.job_states import State
+from core.store import webhooks
+from core.store.database import Database
 from core.store.jobs import Job, Progress
+from core.store.states import State
+from core.store.webhooks import WebhookStatus
 from service.problems import Problem
 
 
@@ -28,6 +32,8 @@ class Timings(OutputModel):
 class JobBase(OutputModel):
     id: str
     kind: str
+    name: str | None = None
+    tags: list[str] = []
     dataset_id: str
     batch_id: str | None
     state: State
@@ -38,6 +44,7 @@ class JobBase(OutputModel):
     attempt: int
     result: Any
     error: Problem | None
+    webhook: WebhookStatus | None = None
 
 
 _MODELS_BY_KIND = {
@@ -49,7 +56,8 @@ _MODELS_BY_KIND = {
 if TYPE_CHECKING:
     JobView = JobBase
 else:
-    JobView = Annotated[reduce(operator.or_, _MODELS_BY_KIND.values()), Field(discriminator="kind")]
+    _KnownJob = Annotated[reduce(operator.or_, _MODELS_BY_KIND.values()), Field(discriminator="kind")]
+    JobView = Annotated[_KnownJob | SkipJsonSchema[JobBase], Field(union_mode="left_to_right")]
 
 # Requests that OpenAPI shows as examples.
 EXAMPLES: dict[str, Any] = {
@@ -78,8 +86,20 @@ def timings_of(job: Job) -> Timings:
     )
 
 
-def view(job: Job) -> JobView:
-    """Return a stored job in the model that the API has for its kind."""
+def views(db: Database, stored_jobs: list[Job]) -> list[JobView]:
+    """Return stored jobs in the models that the API has for their kinds."""
+    statuses = webhooks.statuses(db, [job.id for job in stored_jobs])
+    return [_view(job, statuses.get(job.id)) for job in stored_jobs]
+
+
+def view(db: Database, job: Job) -> JobView:
+    return views(db, [job])[0]
+
+
+def _view(job: Job, webhook: WebhookStatus | None) -> JobView:
     error = Problem.from_failure(job.error) if job.error else None
-    fields = dict(job) | {"timings": timings_of(job), "error": error}
-    return _MODELS_BY_KIND[job.kind].model_validate(fields)
+    fields = dict(job) | {"timings": timings_of(job), "error": error, "webhook": webhook}
+    try:
+        return _MODELS_BY_KIND[job.kind].model_validate(fields)
+    except (KeyError, ValidationError):  # A later release has stored it, so it is shown as it is.
+        return JobBase.model_validate(fields)

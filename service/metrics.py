@@ -8,16 +8,17 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from core.store import jobs, workers
-from core.store.cache import LruCache
-from core.store.database import Database, Unavailable
+from core.store.database import Database
+from core.store.faults import Unavailable
+from service.served import ServedRuleSets
 
 _BUCKET_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 
 
 class Metrics(Collector):
-    def __init__(self, db: Database, cache: LruCache) -> None:
+    def __init__(self, db: Database, served: ServedRuleSets) -> None:
         self.db = db
-        self.cache = cache
+        self.served = served
         self._registry = CollectorRegistry()
         request_seconds = Histogram(
             "rulemine_request_seconds",
@@ -40,7 +41,10 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """Yield the gauges, which are read afresh for each scrape."""
-        yield GaugeMetricFamily("rulemine_cache_bytes", "Rules held in memory", self.cache.n_bytes)
+        yield GaugeMetricFamily("rulemine_cache_bytes", "Rules held in memory", self.served.cache.n_bytes)
+        yield GaugeMetricFamily(
+            "rulemine_overflow_bytes", "Served rules too large for the cache", self.served.overflow.n_bytes
+        )
         try:
             job_counts = jobs.count_by_kind_and_state(self.db)
             n_workers = workers.count_alive(self.db)

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from core.errors import RulemineError, quote
 from core.fixes import Fix
 from core.model import OutputModel
+from core.store.faults import explain_full_disk
 from core.store.jobs import Failure
 from core.validation import invalid_parameters
 
@@ -26,6 +27,7 @@ _STATUS_BY_FAMILY = {
     "LimitExceeded": 422,
     "TooMany": 429,
     "Unavailable": 503,
+    "DiskFull": 503,
 }
 
 
@@ -81,5 +83,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def on_unexpected_error(request: Request, error: Exception) -> Response:
+        if full_disk := explain_full_disk(error):
+            return await on_rulemine_error(request, full_disk)
         detail = "The request met a fault in rulemine. The server's log has it."
         return Problem.of(500, "internal_error", detail).response()

@@ -1,22 +1,22 @@
-"""What every request goes through: bounded bodies, strict JSON, and no unknown parameter."""
+"""What the routes have in common: their usual parameters, and that they refuse any which is unknown."""
 
 import hashlib
 import json
-import re
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Mapping
-from typing import Annotated, Any, get_args, get_origin
+from collections.abc import Callable, Collection, Coroutine, Mapping
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-import numpy as np
 import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
-from starlette.requests import ClientDisconnect
 
-from core.errors import InvalidInput, NotFound, TooLarge, quote, quote_list
+from core.errors import InvalidInput, NotFound, quote, quote_list
 from core.model import InputModel
-from core.settings import Settings
+from core.naming import Tags
 from core.store.idempotency_keys import IdempotencyRecord
+from core.store.naming import NameFilter
+from service.bodies import read_json
 from service.problems import MEDIA_TYPE, Problem
 
 MAX_CHOICES_SHOWN = 20
@@ -41,7 +41,8 @@ def idempotency_record(request: Request, idempotency_key: str | None, content: l
     # Each API key and each route has idempotency keys of its own.
     api_key = request.scope["key"]
     owner = api_key.id if api_key else ""
-    key_digest = _digest([owner, request.scope["path"], idempotency_key])
+    path = request.scope["path"].removeprefix(request.scope["root_path"])
+    key_digest = _digest([owner, path, idempotency_key])
     return IdempotencyRecord(key_digest=key_digest, request_digest=_digest(content))
 
 
@@ -55,86 +56,43 @@ class Paging(InputModel):
     """The previous page's next_cursor."""
 
 
-class BoundedBody:
-    """A request's body, which is refused as soon as it is known to be too large. `setting` names the limit."""
+class NamedPaging(Paging):
+    name: str | None = Field(None, max_length=500)
+    """Only those with this name."""
+    search: str | None = Field(None, max_length=500)
+    """Only those whose name holds this text, in either case."""
+    tag: Tags = []
+    """Only those with this tag. Repeat it for those that have all of several."""
 
-    def __init__(self, request: Request, max_bytes: int, setting: str) -> None:
-        self._receive = request.receive
-        self._max_bytes = max_bytes
-        self._setting = setting
-        self._declared_bytes = int(request.headers.get("content-length", 0))
-        self._received_bytes = 0
-        self._has_more = True
-
-    async def stream(self) -> AsyncIterator[bytes]:
-        while self._has_more:
-            yield await self._next_block()
-
-    async def read_all(self) -> bytes:
-        blocks = []
-        while self._has_more:  # not through `stream`, since starting a generator is slow beside a prediction
-            blocks.append(await self._next_block())
-        return b"".join(blocks)
-
-    async def _next_block(self) -> bytes:
-        if self._declared_bytes > self._max_bytes:
-            raise self._too_large()
-        message = await self._receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        self._received_bytes += len(message["body"])
-        if self._received_bytes > self._max_bytes:
-            raise self._too_large()
-        self._has_more = message.get("more_body", False)
-        return message["body"]
-
-    def _too_large(self) -> TooLarge:
-        return TooLarge(
-            "request_too_large",
-            f"The request's body may have {self._max_bytes:,} bytes ({self._setting}). Send less, or gzip a file.",
-        )
+    @property
+    def name_filter(self) -> NameFilter:
+        return NameFilter(self.name, self.search, self.tag)
 
 
-async def read_json(request: Request, settings: Settings) -> Any:
-    """Parse the body as JSON whatever its content type says, since `curl -d` calls everything a form."""
-    body = await BoundedBody(request, settings.max_request_bytes, "max_request_bytes").read_all()
-    try:
-        value = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput("invalid_json", f"The request's body is not JSON: {error}.") from error
-    max_depth = settings.max_request_depth
-    n_opening_brackets = body.count(b"[") + body.count(b"{")  # a quick upper bound on the depth
-    if n_opening_brackets > max_depth and _nesting_depth(body) > max_depth:
-        raise InvalidInput("too_deep", f"The JSON is nested more than {max_depth} deep (max_request_depth).")
-    return value
+def set_location(request: Request, response: Response, path: str) -> None:
+    response.headers["Location"] = request.scope["root_path"] + path
 
 
-_JSON_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
-
-
-def _nesting_depth(valid_json: bytes) -> int:
-    without_strings = _JSON_STRING.sub(b"", valid_json)
-    characters = np.frombuffer(without_strings, dtype=np.uint8)
-    opens = (characters == ord("[")) | (characters == ord("{"))
-    closes = (characters == ord("]")) | (characters == ord("}"))
-    depths = np.cumsum(opens.astype(np.int8) - closes, dtype=np.int32)
-    return int(depths.max(initial=0))
+class _Parsed(NamedTuple):
+    sent: Any  # the JSON as it came
+    validated: Any
 
 
 class _ParsedRequest(Request):
-    """A request whose JSON has been read, in the form in which FastAPI expects to find it."""
+    """A request whose body has been validated, in the form in which FastAPI expects to find its JSON."""
 
-    def __init__(self, request: Request, value: Any) -> None:
+    def __init__(self, request: Request, parsed: _Parsed) -> None:
         other_headers = [(name, text) for name, text in request.scope["headers"] if name != b"content-type"]
         request.scope["headers"] = [*other_headers, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
-        self._value = value
+        self.state.sent_json = parsed.sent
+        self._validated = parsed.validated
 
     async def body(self) -> bytes:
         return b"read"  # FastAPI only checks that this is not empty, and then calls `json`
 
     async def json(self) -> Any:
-        return self._value
+        return self._validated
 
 
 class StrictRoute(APIRoute):
@@ -147,11 +105,19 @@ class StrictRoute(APIRoute):
         async def handle_strictly(request: Request) -> Response:
             check_url(request, known_parameters)
             if self.body_field:
-                value = await read_json(request, request.app.state.service.settings)
-                request = _ParsedRequest(request, value)
+                parsed = await read_json(request, lambda value: _Parsed(value, self.validate_body(value)))
+                request = _ParsedRequest(request, parsed)
             return await handle(request)
 
         return handle_strictly
+
+    def validate_body(self, value: Any) -> Any:
+        """FastAPI would do this on the event loop, however large the body is."""
+        assert self.body_field
+        body, errors = self.body_field.validate(value, loc=("body",))
+        if errors:
+            raise RequestValidationError(errors)
+        return body
 
     def _query_parameters(self) -> dict[str, bool]:
         """Each query parameter's name, and whether it may be repeated."""

@@ -34,7 +34,7 @@ class _Server(uvicorn.Server):
         self.service = service
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.service.closing = True  # so that requests that wait for a job are answered now
+        self.service.closing.set()  # so that requests that wait for a job are answered now
         super().handle_exit(sig, frame)
 
 
@@ -62,17 +62,17 @@ def serve(settings: Settings, host: str, port: int, with_demo: bool) -> None:
     configure_logging()
     service = Service(settings)
     if settings.embedded:
-        migrations.upgrade(service.db)
-    if not is_loopback(host) and not keys.list_all(service.db):
+        migrations.upgrade(service.whole_db)
+    if not is_loopback(host) and not keys.list_all(service.whole_db):
         raise InvalidInput(
             "no_key",
             f"Without a key, rulemine listens only on loopback, not on {quote(host)}. "
             "Run `rulemine keys create NAME --scope write` first.",
         )
     listener = _listen(host, port)
-    if settings.embedded and not service.db.is_postgres:
+    if settings.embedded and not service.whole_db.is_postgres:
         # No other worker shares this file, so what is marked running died with the last process.
-        leases.expire(service.db, settings.max_attempts, all_leases=True)
+        leases.expire(service.whole_db, settings.max_attempts, all_leases=True)
     address = _url_of(host, listener)
     print(f"rulemine is at {address}", flush=True)
     if with_demo:

@@ -1,20 +1,18 @@
-"""Files in and out, streamed: the API never holds a whole one."""
+"""Uploaded files, which are stored as they arrive: the API never holds a whole one."""
 
 import hashlib
-from collections.abc import AsyncIterator, Iterable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import AsyncIterator
 
 from fastapi import Request
-from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from core.errors import InvalidInput, quote_list
 from core.store.blobs import CHUNK_BYTES, Draft
+from core.store.database import Database
+from service.bodies import BoundedBody
 from service.context import Service
-from service.requests import BoundedBody
 
 MAX_FORM_FIELDS = 20
 MAX_FILENAME_LENGTH = 500
@@ -82,9 +80,9 @@ def _only_file(form: FormData) -> UploadFile:
     return file
 
 
-async def store_upload(upload: Upload, service: Service) -> Draft:
+async def store_upload(upload: Upload, db: Database) -> Draft:
     """Write the file to the database chunk by chunk, as it arrives."""
-    draft = await run_in_threadpool(Draft.create, service.db, "up")
+    draft = await run_in_threadpool(Draft.create, db, "up")
     pending = bytearray()
     chunk_number = 0
     try:
@@ -100,20 +98,3 @@ async def store_upload(upload: Upload, service: Service) -> Draft:
         await run_in_threadpool(draft.discard_if_unused)
         raise
     return draft
-
-
-def download(blocks: Iterator[bytes], media_type: str, filename: str) -> StreamingResponse:
-    """Answer with a file that is made while it is sent."""
-    # The first block is made before the answer starts, so that an error in it can still be sent as a problem.
-    first_block = next(blocks, b"")
-    headers = {"Content-Disposition": f'attachment; filename="{filename}"', "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(chain([first_block], blocks), media_type=media_type, headers=headers)
-
-
-def file_responses(formats: Iterable[Any]) -> dict[int | str, dict[str, Any]]:
-    """Return OpenAPI's description of an answer that is a file in one of these formats."""
-    content = {}
-    for file_format in formats:
-        media_type, _, _charset = file_format.media_type.partition(";")
-        content[media_type] = {"schema": {"type": "string", "format": "binary"}}
-    return {200: {"content": content}}

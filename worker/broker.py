@@ -1,10 +1,15 @@
 """Celery carries only wake-up calls. The database holds the queue, so a message may be lost or repeated."""
 
 import logging
+import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery
+from kombu.transport import TRANSPORT_ALIASES
 
+from core.errors import InvalidInput
 from core.settings import Settings
 from core.store.jobs import Lane
 
@@ -15,9 +20,39 @@ _REDIS_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries
 log = logging.getLogger("rulemine.broker")
 
 
+def _checked_url(broker_url: str) -> str:
+    """Return the URL as Celery is to have it. It may list several, between semicolons, to fail over to."""
+    return ";".join(_with_verification(_valid_url(url)) for url in broker_url.split(";"))
+
+
+def _valid_url(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        transport, _, _variant = parts.scheme.partition("+")
+        if transport in TRANSPORT_ALIASES and parts.port != 0:  # `port` raises if it is no number
+            return url
+    raise InvalidInput("invalid_setting", "RULEMINE_BROKER_URL must look like redis://host:6379/0, or rediss://.")
+
+
+def _with_verification(url: str) -> str:
+    """Left alone, Celery would accept any certificate."""
+    parts = urlsplit(url)
+    if parts.scheme == "rediss" and "ssl_cert_reqs" not in parse_qs(parts.query):
+        return f"{url}{'&' if parts.query else '?'}ssl_cert_reqs=required"
+    return url
+
+
+def _forget_other_programs_settings() -> None:
+    """Celery prefers variables such as CELERY_BROKER_URL to what it is given, and they are not meant for us."""
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+
+
 class Broker:
     def __init__(self, settings: Settings) -> None:
-        self.app = Celery("rulemine", broker="memory://localhost" if settings.embedded else settings.broker_url)
+        _forget_other_programs_settings()
+        url = "memory://localhost" if settings.embedded else _checked_url(settings.broker_url)
+        self.app = Celery("rulemine", broker=url)
         self.app.set_default()  # the pool's threads look tasks up in the default app
         self.app.conf.update(
             task_ignore_result=True,

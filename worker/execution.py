@@ -16,6 +16,7 @@ from core.data.storage import to_parquet
 from core.exports.importing import import_ruleset
 from core.jobs import KINDS
 from core.jobs.kind import Context, DerivedResult, Outcome, RulesResult, ShardResult
+from core.naming import Naming
 from core.rules.ruleset import Cache, RuleSet
 from core.settings import Settings
 from core.store import blobs, datasets, leases, rulesets, shards
@@ -31,17 +32,24 @@ def _attempt_of(job: Job) -> Attempt:
     return Attempt(job.id, job.attempt)
 
 
+def _naming_of(job: Job) -> Naming:
+    return Naming(name=job.name, tags=job.tags)
+
+
 class Executor:
     """Does a job's work, writes what it made as drafts, and publishes them together with the job's success."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.db = Database(settings.url)
+        self.db = Database(settings.url)  # as the workspace of the latest job sees it
         # It holds one data set at most, by its id. Several jobs in a row tend to use the same one.
         self._last_dataset: dict[str, Dataset] = {}
 
     def execute(self, job: Job, report: Callable[[str, float], None]) -> None:
         """Run the job. `report` is called with the name of each stage and the fraction of it that is done."""
+        if job.workspace != self.db.workspace:
+            self.db = self.db.for_workspace(job.workspace)
+            self._last_dataset.clear()
         max_results = job.limits.max_results or self.settings.max_results
         budget = Budget(self.settings.threads, max_results, report)
         if job.kind == READ:
@@ -67,7 +75,7 @@ class Executor:
         with self._uploaded_file(job) as path, path.open("rb") as file:
             ruleset_draft = self._write_ruleset(job, import_ruleset(file), budget)
         with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": ruleset_draft.draft.id}) as connection:
-            ruleset_draft.publish(connection, job_id=None, dataset_id=None)
+            ruleset_draft.publish(connection, job_id=None, dataset_id=None, named=_naming_of(job))
 
     def _read_dataset(self, job: Job, budget: Budget) -> None:
         budget.report("reading", 0.0)
@@ -87,6 +95,8 @@ class Executor:
         return self._last_dataset[dataset_id]
 
     def _load_ruleset(self, ruleset_id: str) -> RuleSet:
+        with self.db.write() as connection:
+            rulesets.mark_used(connection, [ruleset_id])
         return rulesets.load(self.db, ruleset_id, Cache())
 
     def _run_kind(self, job: Job, budget: Budget) -> None:
@@ -152,9 +162,9 @@ class Executor:
         output_id = output_draft.id if output_draft else None
         with leases.publishing(self.db, _attempt_of(job), result, output_id) as connection:
             if ruleset_draft:
-                ruleset_draft.publish(connection, job_id=job.id, dataset_id=job.dataset_id)
+                ruleset_draft.publish(connection, job_id=job.id, dataset_id=job.dataset_id, named=_naming_of(job))
             if output_draft:
                 output_draft.keep(connection)
             if dataset_draft:
-                name = f"{job.kind} {job.id}"
-                dataset_draft.publish_new(connection, new_dataset_id, name, source_options.for_derived_dataset())
+                named = Naming(name=job.name or f"{job.kind} {job.id}", tags=job.tags)
+                dataset_draft.publish_new(connection, new_dataset_id, named, source_options.for_derived_dataset())

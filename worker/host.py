@@ -1,19 +1,26 @@
-"""A Celery worker and its sweeper, inside whichever process starts them: the API's, or one of their own."""
+"""A worker and its sweeper, inside whichever process starts them: the API's, or one of their own."""
 
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from core.settings import Settings
-from core.store import blobs, idempotency_keys, leases, shards, workers
-from core.store.database import Database, Unavailable, new_id
+from core.store import blobs, idempotency_keys, leases, retention, shards, webhooks, workers
+from core.store.database import Database, new_id
+from core.store.faults import DiskFull, Unavailable
 from core.store.jobs import SHARD_LANE, Lane
-from worker.broker import TASK_NAME, Broker
+from core.store.space import check_space
+from worker.broker import Broker
+from worker.listener import Listener
 from worker.pool import RunnerPool
 from worker.supervisor import Supervisor
+from worker.webhook_sender import WebhookSender
 
 SWEEP_SECONDS = 1.0
+TIDY_SECONDS = 5.0
 MAX_HOPS = 3  # how often busy workers pass a message on before it is dropped
 log = logging.getLogger("rulemine.worker")
 
@@ -35,29 +42,19 @@ class Worker:
             "batches": n_bulk_slots,
         }
         self._free_slots = dict(self._slots)
+        self._last_workspaces = dict.fromkeys(self._slots, "")  # whose job each lane claimed last
+        self._has_space = True
         self._slots_changed = threading.Condition()
         self._stopping = threading.Event()
 
     def start(self) -> None:
         self._runners = RunnerPool(self.settings)
-
-        @self.broker.app.task(name=TASK_NAME, shared=False)  # type: ignore[untyped-decorator]
-        def run(job_id: str, lane: Lane, hops: int) -> None:
-            self._on_message(job_id, lane, hops)
-
-        celery = self.broker.app.WorkController(
-            hostname=f"{self.id}@rulemine",
-            pool_cls="threads",
-            concurrency=sum(self._slots.values()) + 1,  # one is always free to pass an id on
-            queues=[self.broker.queue_name(lane) for lane in self._slots],
-            use_eventloop=False,
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        )
-        threading.Thread(target=celery.start, daemon=True, name="rulemine-celery").start()
+        n_threads = sum(self._slots.values()) + 1  # one is always free to pass an id on
+        self._listener = Listener(self.broker, self.id, self._slots, n_threads, self._on_message)
         self._sweeper = threading.Thread(target=self._sweep_until_stopped, daemon=True, name="rulemine-sweeper")
         self._sweeper.start()
+        threading.Thread(target=self._tidy_until_stopped, daemon=True, name="rulemine-tidier").start()
+        WebhookSender(self.db, self.settings, self._stopping).start()
 
     def stop(self) -> None:
         """Hand the running jobs back. Celery's thread ends with the process; what it still receives is dropped."""
@@ -96,11 +93,12 @@ class Worker:
 
     def _claim_and_run(self, lane: Lane, job_id: str | None) -> bool:
         """Make one attempt at that job, or without an id at the lane's next. Return whether there was one to claim."""
-        if self._stopping.is_set():
+        if self._stopping.is_set() or not self._has_space or self.db.full_disk.fault:
             return False
-        job = leases.claim(self.db, lane, job_id, self.settings.lease_seconds)
+        job = leases.claim(self.db, lane, job_id, self.settings.lease_seconds, self._last_workspaces[lane])
         if not job:
             return False
+        self._last_workspaces[lane] = job.workspace
         runner = self._runners.take()
         started_at = time.monotonic()
         reusable = False
@@ -117,25 +115,56 @@ class Worker:
         return True
 
     def _sweep_until_stopped(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._sweep()
-            except Unavailable as error:
-                log.warning(error.detail)
-            except Exception:
-                log.exception("A sweep failed")
-            self._stopping.wait(SWEEP_SECONDS)
+        """Make up for what was lost: runners, workers, messages and the writers of drafts."""
+        steps: list[Callable[[], object]] = [
+            self._runners.replace_unfit,
+            self._announce_if_able,
+            partial(leases.expire, self.db, self.settings.max_attempts),
+            self._send_waiting_jobs,
+            partial(shards.sweep, self.db),
+            partial(blobs.sweep, self.db),
+        ]
+        self._repeat(steps, SWEEP_SECONDS)
         with suppress(Unavailable):
             workers.unregister(self.db, self.id)
 
-    def _sweep(self) -> None:
-        """Make up for what was lost: workers, messages and the writers of drafts."""
-        self._runners.retire_large()
-        workers.register(self.db, self.id)
-        leases.expire(self.db, self.settings.max_attempts)
+    def _tidy_until_stopped(self) -> None:
+        """Delete what is old. That can take long, so it has a thread of its own."""
+        steps: list[Callable[[], object]] = [
+            partial(idempotency_keys.sweep, self.db),
+            partial(retention.sweep, self.db, self.settings),
+            partial(webhooks.sweep, self.db),
+        ]
+        self._repeat(steps, TIDY_SECONDS)
+
+    def _repeat(self, steps: list[Callable[[], object]], pause_seconds: float) -> None:
+        """A step that fails does not keep the later ones from running: on a full disk, they are what frees space."""
+        while not self._stopping.is_set():
+            for step in steps:
+                try:
+                    step()
+                except Unavailable:
+                    pass  # its cause has been logged
+                except Exception:
+                    log.exception("A sweep failed")
+            self._stopping.wait(pause_seconds)
+
+    def _announce_if_able(self) -> None:
+        """Readiness counts only the workers that can take a job."""
+        was_deaf = self._listener.revive()
+        try:
+            check_space(self.db)
+            self._has_space = True
+        except DiskFull as fault:
+            if self._has_space:
+                log.error("This worker takes no jobs for now. %s", fault.detail)
+            self._has_space = False
+        if was_deaf or not self._has_space:
+            workers.unregister(self.db, self.id)
+        else:
+            workers.register(self.db, self.id)
+
+    def _send_waiting_jobs(self) -> None:
         for lane, n_free in self._free_slots.items():
             for job_id in leases.claimable_ids(self.db, lane, limit=n_free):
                 self.broker.send(job_id, lane)
-        shards.sweep(self.db)
-        blobs.sweep(self.db)
-        idempotency_keys.sweep(self.db)

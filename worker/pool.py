@@ -22,6 +22,8 @@ WARM_RUNNERS = 2  # one for a job and one for an upload
 # a job tends to follow an upload, and its replacement's start would slow that job.
 RETIRE_BYTES = 1 << 30
 RETIRE_SECONDS = 10
+MIN_FROZEN_SECONDS = 1
+_STANDARD_ERROR = 2
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",  # glibc gives back little of what threads took from arenas of their own
@@ -34,32 +36,58 @@ class Runner:
     def __init__(self, settings: Settings) -> None:
         self._scratch = tempfile.mkdtemp(prefix=f"rulemine-runner-{os.getpid()}-")
         thread_limits = {"POLARS_MAX_THREADS": str(settings.threads), "OMP_NUM_THREADS": str(settings.threads)}
+        # Events have a pipe of their own, since anything in the process may print, even before our code runs.
+        read_end, write_end = os.pipe()
         # -P keeps a folder of the user's named core or worker off the path.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "worker.runner", self._scratch],
+            [sys.executable, "-P", "-m", "worker.runner", self._scratch, str(write_end)],
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdout=_STANDARD_ERROR,
+            pass_fds=[write_end],
             env=os.environ | thread_limits | _ENVIRONMENT | {"TMPDIR": self._scratch},
         )
+        os.close(write_end)
         self.idle_since = time.monotonic()
+        self._max_silent_seconds = max(settings.lease_seconds, MIN_FROZEN_SECONDS)
+        self._alive_at = time.monotonic()
+        self._cpu_seconds = 0.0
         self._process_info = psutil.Process(self.process.pid)
         self.events: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._read_events, daemon=True).start()
+        self._outbox: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        threading.Thread(target=self._read_events, args=(read_end,), daemon=True).start()
+        threading.Thread(target=self._write_lines, daemon=True).start()
         self.send(settings.model_dump_json())
 
-    def _read_events(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout as lines:
+    def _read_events(self, descriptor: int) -> None:
+        with os.fdopen(descriptor, "rb") as lines:
             for line in lines:
-                if line.endswith(b"\n"):  # a runner that is killed may leave half a line
-                    self.events.put(orjson.loads(line))
+                if not line.endswith(b"\n"):  # a runner that is killed may leave half a line
+                    continue
+                self._alive_at = time.monotonic()
+                event = orjson.loads(line)
+                if event["event"] != "alive":
+                    self.events.put(event)
         self.events.put({"event": "died", "status": self.process.wait()})
 
     def send(self, line: str) -> None:
+        """This never waits, not even for a frozen runner whose pipe is full."""
+        self._outbox.put(line)
+
+    def _write_lines(self) -> None:
         assert self.process.stdin
-        with suppress(OSError, ValueError):  # a runner that has died says so among its events
-            self.process.stdin.write(line.encode() + b"\n")
-            self.process.stdin.flush()
+        with suppress(OSError), self.process.stdin as pipe:  # a runner that has died says so among its events
+            while line := self._outbox.get():
+                pipe.write(line.encode() + b"\n")
+                pipe.flush()
+
+    def is_frozen(self) -> bool:
+        """Whether it has neither spoken nor computed for a lease's time. A library that holds the GIL only computes."""
+        with suppress(psutil.Error):
+            times = self._process_info.cpu_times()
+            if times.user + times.system > self._cpu_seconds:
+                self._cpu_seconds = times.user + times.system
+                self._alive_at = time.monotonic()
+        return time.monotonic() > self._alive_at + self._max_silent_seconds
 
     @property
     def resident_bytes(self) -> int:
@@ -71,9 +99,7 @@ class Runner:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
-        with suppress(OSError):
-            assert self.process.stdin
-            self.process.stdin.close()
+        self._outbox.put(None)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
@@ -122,13 +148,14 @@ class RunnerPool:
             if not self._closed:
                 self._idle.insert(0, Runner(self._settings))
 
-    def retire_large(self) -> None:
-        """Replace the runners that have been idle for a while and hold much memory."""
+    def replace_unfit(self) -> None:
+        """Replace the idle runners that are frozen, and those that have rested a while and hold much memory."""
         with self._lock:
             long_idle = [runner for runner in self._idle if time.monotonic() > runner.idle_since + RETIRE_SECONDS]
             large = [runner for runner in long_idle if runner.resident_bytes > RETIRE_BYTES]
-            self._idle = [runner for runner in self._idle if runner not in large]
-        for runner in large:
+            unfit = [runner for runner in self._idle if runner in large or runner.is_frozen()]
+            self._idle = [runner for runner in self._idle if runner not in unfit]
+        for runner in unfit:
             self.give_back(runner, reusable=False)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """The runner process: it does the work, so that a worker can stop any job by killing it, and outlives any crash.
 
-It reads its settings and then jobs from standard input, and writes events to standard output, as JSON lines. It exits
-when standard input closes, so a killed worker leaves no orphan.
+It reads its settings and then jobs from standard input, and writes events to a pipe of their own, as JSON lines. It
+exits when standard input closes, so a killed worker leaves no orphan.
 """
 
 import ctypes
@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -25,25 +26,24 @@ from core.logs import configure_logging
 from core.settings import Settings
 from core.store import leases
 from core.store.blobs import DraftGone
-from core.store.database import Unavailable
-from core.store.jobs import COMPILING, Job
+from core.store.faults import Unavailable, explain_full_disk
+from core.store.jobs import COMPILING, Failure, Job
 from core.store.leases import Attempt, Superseded
 from worker.execution import Executor
 
 MIN_IDLE_CORES = 0.8  # to warm up; nearly one, since a core is never wholly idle
 CPU_SAMPLE_SECONDS = 0.1
+ALIVE_SECONDS = 0.25
 PROGRESS_SECONDS = 0.1  # the shortest time between two reports on one stage
 WarmUps = dict[str, Callable[[], None]]  # by the kind of job whose kernels each loads
 log = logging.getLogger("rulemine.runner")
 
 
 class EventWriter:
-    """Tells the worker what is happening, through standard output."""
+    """Tells the worker what is happening."""
 
-    def __init__(self) -> None:
-        # Whatever a library prints must not get among the events.
-        self._out = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    def __init__(self, descriptor: int) -> None:
+        self._out = os.fdopen(descriptor, "wb", buffering=0)
         self._stage = ""
         self._reported_at = 0.0
 
@@ -56,6 +56,13 @@ class EventWriter:
             self._reported_at = time.monotonic()
             self.send("progress", stage=stage, fraction=fraction)
 
+    def keep_saying_alive(self) -> None:
+        """This tells a runner that waits, as for the database, from one that is frozen."""
+        with suppress(BrokenPipeError):
+            while True:
+                self.send("alive")
+                time.sleep(ALIVE_SECONDS)
+
 
 def _read_input(inbox: queue.SimpleQueue[bytes], scratch: str) -> None:
     """Pass on the worker's lines. When the worker is gone, end the process, even in the middle of a job."""
@@ -66,7 +73,7 @@ def _read_input(inbox: queue.SimpleQueue[bytes], scratch: str) -> None:
 
 
 def _run_attempt(executor: Executor, job: Job, events: EventWriter) -> None:
-    """Run the job, and store its error if it fails. Only an outage of the database is raised."""
+    """Run the job, and store its error if it fails. Only an outage or a full disk is raised."""
     try:
         executor.execute(job, events.report)
         return
@@ -78,7 +85,9 @@ def _run_attempt(executor: Executor, job: Job, events: EventWriter) -> None:
         failure = error
     except MemoryError:
         failure = LimitExceeded("The job asked for more memory than the machine has (max_memory_mb). Make it smaller.")
-    except BaseException:  # a panic in polars is no Exception
+    except BaseException as error:  # a panic in polars is no Exception
+        if full_disk := explain_full_disk(error):
+            raise full_disk from error
         log.exception("A job failed unexpectedly", extra={"job_id": job.id})
         failure = RulemineError(
             "internal_error", f"The job met a fault in rulemine. The worker's log has it under {job.id}."
@@ -108,12 +117,13 @@ def _release_memory() -> None:
         malloc_trim(0)
 
 
-def main(scratch: str) -> None:
+def main(scratch: str, events_descriptor: int) -> None:
     """Run jobs until standard input closes. `scratch` is this process's temporary folder."""
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # these are for the worker, which hands the job back first
         signal.signal(signal_number, signal.SIG_IGN)
     configure_logging()
-    events = EventWriter()
+    events = EventWriter(events_descriptor)
+    threading.Thread(target=events.keep_saying_alive, daemon=True).start()
     inbox = queue.SimpleQueue[bytes]()
     threading.Thread(target=_read_input, args=(inbox, scratch), daemon=True).start()
     executor = Executor(Settings.model_validate_json(inbox.get()))
@@ -128,9 +138,9 @@ def main(scratch: str) -> None:
             _run_attempt(executor, job, events)
             _release_memory()  # first, since the next job's memory is counted from what is held then
             events.send("ended")
-        except Unavailable:
-            events.send("interrupted")
+        except Unavailable as error:
+            events.send("interrupted", failure=Failure.of(error).model_dump())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

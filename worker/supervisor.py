@@ -8,14 +8,14 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import psutil
-
 from core.errors import LimitExceeded
 from core.jobs.limits import Limits, exceeded_limit
+from core.machine import available_memory
 from core.settings import Settings
 from core.store import leases
-from core.store.database import Database, Unavailable
-from core.store.jobs import Job, Progress
+from core.store.database import Database
+from core.store.faults import DiskFull, Unavailable
+from core.store.jobs import Failure, Job, Progress
 from core.store.leases import Attempt
 from worker.pool import Runner
 
@@ -24,7 +24,7 @@ MIN_HEARTBEATS_PER_LEASE = 4
 WATCH_SECONDS = 0.02  # how often the limits are checked
 # A job's own success also ends its lease, so the runner has this long to say that it has ended.
 GRACE_SECONDS = 0.25
-MAX_SHARE_OF_MEMORY = 0.75  # of the machine's, whatever the job's limit says
+MAX_SHARE_OF_MEMORY = 0.75  # of the machine's or the container's, whatever the job's limit says
 BYTES_PER_MB = 1 << 20
 log = logging.getLogger("rulemine.worker")
 
@@ -60,7 +60,7 @@ class Supervisor:
         self._attempt = Attempt(job.id, job.attempt)
         self._heartbeat = Heartbeat(db, self._attempt, settings.lease_seconds)
         self._max_attempts = settings.max_attempts
-        machine_limit_mb = int(psutil.virtual_memory().total * MAX_SHARE_OF_MEMORY) // BYTES_PER_MB
+        machine_limit_mb = int(available_memory() * MAX_SHARE_OF_MEMORY) // BYTES_PER_MB
         self._limits = Limits(
             max_seconds=job.limits.max_seconds or settings.max_seconds,
             max_memory_mb=min(job.limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb),
@@ -92,13 +92,15 @@ class Supervisor:
                 case "ended":
                     return True
                 case "interrupted":
-                    self._lose("the database refused a write, or was down", work_began=True)
+                    self._on_interruption(Failure(**event["failure"]))
                     return True
                 case "died":
-                    cause = f"its runner ended with {_describe_exit(event['status'])}"
-                    log.warning("A job was lost: %s", cause, extra={"job_id": self._job.id})
-                    self._lose(cause, work_began=self._started_at is not None)
+                    self._lose(f"its runner ended with {_describe_exit(event['status'])}")
                     return False
+            if self._runner.is_frozen():
+                self._runner.kill()  # first, since it may hold a lock in the database
+                self._lose("its runner froze")
+                return False
             if self._lease_is_gone():
                 return False
             if error := self._exceeded_limit():
@@ -116,7 +118,17 @@ class Supervisor:
         except queue.Empty:
             return {}
 
-    def _lose(self, cause: str, *, work_began: bool) -> None:
+    def _on_interruption(self, failure: Failure) -> None:
+        if failure.code == DiskFull.CODE:
+            self._db.full_disk.record(DiskFull("a worker or of the database"))  # so no other job is claimed for now
+            self._lose(failure)
+        else:
+            self._lose("the database refused a write, or was down")
+
+    def _lose(self, cause: str | Failure) -> None:
+        reason = cause.code if isinstance(cause, Failure) else cause
+        log.warning("A job was lost: %s", reason, extra={"job_id": self._job.id})
+        work_began = self._started_at is not None
         leases.lose(self._db, self._attempt, self._max_attempts, cause, work_began=work_began)
 
     def _lease_is_gone(self) -> bool:

@@ -14,7 +14,10 @@ _PLAIN_NUMBER = r"^[+-]?[0-9.,]*$"
 
 
 class TableFormat(NamedTuple):
-    """A file format for tables. `write` takes frames with the same columns, and yields the file in blocks."""
+    """A file format for tables. `write` takes frames with the same columns, and yields the file in blocks.
+
+    Some blocks may be empty. They let the caller stop a writer that has nothing to give yet.
+    """
 
     media_type: str
     write: Callable[[Iterable[pl.DataFrame]], Iterator[bytes]]
@@ -104,6 +107,7 @@ def _write_parquet(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             chunk_path = Path(scratch, str(number))
             flatten(frame).write_parquet(chunk_path, compression="lz4")
             chunk_paths.append(chunk_path)
+            yield b""
         joined_path = Path(scratch, "joined")
         pl.scan_parquet(chunk_paths).sink_parquet(joined_path)
         yield from blocks_of(joined_path)

@@ -16,6 +16,7 @@ from core.rules.views import json_number
 
 MAX_RULES = (1 << 20) - 1  # a sheet's rows, less the header
 _MAX_CELL_LENGTH = 32_767
+_ROWS_PER_STEP = 1000
 
 # The widths of columns, in characters.
 _ITEMS_WIDTH = 45
@@ -28,13 +29,16 @@ def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
     selection.check_at_most(ruleset, MAX_RULES, "xlsx")
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "rules.xlsx")
-        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch}) as workbook:
-            _write_sheet(workbook, map(flatten, selection.frames(ruleset)))
+        workbook = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch})
+        sheet = workbook.add_worksheet("rules")
+        with sheet.row_data_fh:  # XlsxWriter closes this file only once it has packed the whole workbook.
+            yield from _write_sheet(workbook, sheet, map(flatten, selection.frames(ruleset)))
+            workbook.close()
         yield from blocks_of(path)
 
 
-def _write_sheet(workbook: Any, frames: Iterable[pl.DataFrame]) -> None:
-    sheet = workbook.add_worksheet("rules")
+def _write_sheet(workbook: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """This yields only empty blocks, at which the caller can stop it."""
     last_row = 0
     last_column = 0
     for number, frame in enumerate(frames):
@@ -44,6 +48,8 @@ def _write_sheet(workbook: Any, frames: Iterable[pl.DataFrame]) -> None:
         for values in _sides_as_text(frame).iter_rows():
             last_row += 1
             _write_row(sheet, last_row, values)
+            if last_row % _ROWS_PER_STEP == 0:
+                yield b""
     sheet.autofilter(0, 0, last_row, last_column)
 
 

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
+from core.data.options import Name
 from core.jobs import KINDS
 from core.jobs.kind import DatasetId, DatasetMetadata, Kind
 from core.jobs.limits import Limits, limits_in_force
 from core.model import InputModel
+from core.naming import Tags
 from core.settings import Settings
 from core.validation import invalid_parameters
+from core.webhook import Webhook, check_webhook
 
 
 class JobRequestBase(InputModel):
@@ -21,6 +24,12 @@ class JobRequestBase(InputModel):
     dataset_id: DatasetId
     params: Any
     limits: Limits = Limits()
+    name: Name | None = None
+    """For your own use. The rule set or data set that the job makes gets it too."""
+    tags: Tags = []
+    """Likewise."""
+    webhook: Webhook | None = None
+    """Called when the job ends."""
 
     @property
     def dataset_ids(self) -> list[str]:
@@ -79,6 +88,8 @@ class CheckedJob:
 def check_request(request: JobRequest, metadata_of: Callable[[str], DatasetMetadata], settings: Settings) -> CheckedJob:
     """Whatever can be refused is refused here, and not by a worker later. `metadata_of` takes a data set's id."""
     limits = limits_in_force(request.limits, settings)
+    if request.webhook:
+        check_webhook(request.webhook, settings.webhook_hosts)
     kind = KINDS[request.kind]
     params = kind.check(request.params, metadata_of(request.dataset_id))
     return CheckedJob(kind, params, limits)

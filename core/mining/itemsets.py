@@ -10,11 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from core.budget import DEFAULT_MAX_RESULTS, Budget, available_threads
+from core.budget import DEFAULT_MAX_RESULTS, Budget
 from core.data.baskets import Baskets
 from core.data.item_names import names_to_series
 from core.errors import InvalidInput, quote
 from core.kernels import Array
+from core.machine import available_threads
 from core.mining import closed, depth_first, levelwise
 from core.mining.forest import Forest
 from core.mining.levelwise import LevelReport

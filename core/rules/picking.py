@@ -14,11 +14,14 @@ from core.data.ragged import Ragged
 from core.errors import InvalidInput, quote
 from core.kernels import Array, kernel
 from core.kernels.trie import push_children, stack_size
+from core.nonblocking import WouldBlock, must_not_block
 from core.rules.columns import ValueType, declaration_of, is_lower_better, is_sorted_by_log10
 from core.rules.matching import Trie, build_trie
 from core.rules.ruleset import Rules, RuleSet, chunk_start
 
 CHUNKS_PER_INDEX = 16  # More would be quicker to search, but an index must fit in the cache.
+MAX_NONBLOCKING_STEPS = 20_000  # nodes and rules visited, which take about a millisecond
+_UNLIMITED_STEPS = 1 << 62
 _FREE = -1  # in place of an item, where a list is not full
 
 
@@ -63,10 +66,22 @@ def pick(ruleset: RuleSet, baskets: Ragged, limit: int, by: str, is_excluded: Ar
     top_items = np.full(shape, _FREE, np.int32)
     top_positions = np.empty(shape, np.int64)
     top_scores = np.empty(shape)
+    steps_left = MAX_NONBLOCKING_STEPS if must_not_block() else _UNLIMITED_STEPS
     for first_chunk in range(0, ruleset.n_chunks, CHUNKS_PER_INDEX):
         cache_key = (ruleset.id, "index", first_chunk, by)
         index = ruleset.cache.get(cache_key, partial(_build_index, ruleset, first_chunk, by))
-        _search(index.as_tuple, baskets.offsets, baskets.values, is_excluded, top_items, top_positions, top_scores)
+        steps_left = _search(
+            index.as_tuple,
+            baskets.offsets,
+            baskets.values,
+            is_excluded,
+            steps_left,
+            top_items,
+            top_positions,
+            top_scores,
+        )
+        if steps_left < 0:
+            raise WouldBlock
 
     offsets, items, positions, scores = _pack(top_items, top_positions, top_scores)
     sort_keys = -scores if is_lower_better(by) else scores
@@ -121,17 +136,19 @@ def _search(
     basket_offsets: Array,
     basket_items: Array,
     is_excluded: Array,
+    steps_left: int,
     top_items: Array,
     top_positions: Array,
     top_scores: Array,
-) -> None:
+) -> int:
     """Merge the items of an index's rules into each basket's list, which may hold those of earlier indexes.
 
     `index` is `_Index.as_tuple`. `basket_offsets` (int64, n_baskets + 1) bounds each basket's `basket_items` (int32,
     ascending), and `is_excluded` (bool, n_items) marks the items never to list.
 
     This writes `top_items` (int32), `top_positions` (int64) and `top_scores` (float64), which are all
-    n_baskets x limit, with the best first in each row.
+    n_baskets x limit, with the best first in each row. It returns the steps that are left, or -1 if it gave up for lack
+    of them.
     """
     trie, best_below, scores, positions, consequents = index
     node_items, first_child, first_rule, rules = trie
@@ -154,6 +171,9 @@ def _search(
         stack[0, 1] = start
         top = 1
         while top:
+            steps_left -= 1
+            if steps_left < 0:
+                return -1
             top -= 1
             node = stack[top, 0]
             entry = stack[top, 1]
@@ -162,6 +182,7 @@ def _search(
             for rule in rules[first_rule[node] : first_rule[node + 1]]:
                 if rule >= cutoff:
                     break
+                steps_left -= 1
                 for item in consequent_items[consequent_offsets[rule] : consequent_offsets[rule + 1]]:
                     if is_skipped[item]:
                         continue
@@ -171,6 +192,7 @@ def _search(
 
         for entry in range(start, end):
             is_skipped[basket_items[entry]] = is_excluded[basket_items[entry]]
+    return steps_left
 
 
 @kernel

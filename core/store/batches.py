@@ -10,8 +10,8 @@ from core.errors import Conflict
 from core.model import OutputModel
 from core.store import blobs
 from core.store.database import Connection, Database, Listing, fetch, newest_first, now
-from core.store.job_states import ACTIVE_STATES, State
 from core.store.jobs import Job, as_job, cancel_where
+from core.store.states import ACTIVE_STATES, State, batch_state
 from core.store.tables import batches, jobs
 
 
@@ -27,22 +27,8 @@ def insert(connection: Connection, batch_id: str) -> None:
     connection.execute(batches.insert().values(id=batch_id, created_at=now()))
 
 
-def _batch_state(counts: dict[State, int]) -> State:
-    """Return the state of a batch that has these numbers of jobs in each state."""
-    if "running" in counts:
-        return "running"
-    if "queued" in counts:
-        some_have_ended = len(counts) > 1
-        return "running" if some_have_ended else "queued"
-    if "cancelled" in counts:
-        return "cancelled"
-    if "failed" in counts:
-        return "failed"
-    return "succeeded"
-
-
 def _summarise(row: sa.Row[Any], counts: dict[State, int]) -> BatchSummary:
-    return BatchSummary(id=row.id, state=_batch_state(counts), counts=counts, created_at=row.created_at)
+    return BatchSummary(id=row.id, state=batch_state(counts), counts=counts, created_at=row.created_at)
 
 
 def _get(connection: Connection, batch_id: str) -> tuple[BatchSummary, list[Job]]:
@@ -57,12 +43,6 @@ def get(db: Database, batch_id: str) -> tuple[BatchSummary, list[Job]]:
     """Return the batch's summary, and its jobs in the order in which they were given."""
     with db.read() as connection:
         return _get(connection, batch_id)
-
-
-def has_ended(db: Database, batch_id: str) -> bool:
-    active_jobs = sa.select(jobs.c.id).where(jobs.c.batch_id == batch_id, jobs.c.ended_at.is_(None))
-    with db.read() as connection:
-        return connection.scalar(active_jobs.limit(1)) is None
 
 
 def page(db: Database, limit: int, cursor: str | None) -> Listing[BatchSummary]:

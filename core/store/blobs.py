@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from core.errors import Conflict, NotFound
-from core.store.database import Condition, Connection, Database, Unavailable, new_id, now
+from core.store.database import Condition, Connection, Database, new_id, now
+from core.store.faults import Unavailable
 from core.store.tables import blobs, chunks, jobs
 
 CHUNK_BYTES = 2 << 20

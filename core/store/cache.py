@@ -3,17 +3,13 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from core.nonblocking import WouldBlock, must_not_block
 from core.rules.ruleset import Cache, Cached
 
 ENTRY_OVERHEAD_BYTES = 512  # roughly what a key and its Python objects take
-Result = TypeVar("Result")
-
-
-class CacheMiss(Exception):
-    """A value is not in the cache, and the caller cannot wait for it to be made."""
 
 
 class _Entry(NamedTuple):
@@ -30,7 +26,6 @@ class LruCache(Cache):
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()  # the least recently used comes first
         self._lock = threading.Lock()
         self._key_locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
-        self._nonblocking_threads: set[int] = set()
 
     def get(self, key: Hashable, make: Callable[[], Cached]) -> Cached:
         """Return the key's value, and call `make` for it if it is not in the cache."""
@@ -38,8 +33,8 @@ class LruCache(Cache):
             if entry := self._entries.get(key):
                 self._entries.move_to_end(key)
                 return entry.value
-            if threading.get_ident() in self._nonblocking_threads:
-                raise CacheMiss
+            if must_not_block():
+                raise WouldBlock
             key_lock = self._key_locks.setdefault(key, threading.Lock())
         with key_lock:  # so that many first requests at once build an index only once
             if entry := self._entries.get(key):
@@ -58,11 +53,7 @@ class LruCache(Cache):
                 _, evicted = self._entries.popitem(last=False)
                 self.n_bytes -= evicted.n_bytes
 
-    def run_nonblocking(self, work: Callable[[], Result]) -> Result:
-        """Call `work`, and raise `CacheMiss` where it would have to read or build something that is not cached."""
-        thread_id = threading.get_ident()
-        self._nonblocking_threads.add(thread_id)
-        try:
-            return work()
-        finally:
-            self._nonblocking_threads.remove(thread_id)
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self.n_bytes = 0

@@ -12,15 +12,17 @@ from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile, item_counts
 from core.data.storage import chunks_of, dataset_chunks, open_dataset
-from core.errors import Conflict
+from core.errors import Conflict, NotFound
 from core.jobs import KINDS
 from core.jobs.kind import DatasetMetadata
 from core.model import OutputModel
+from core.naming import Naming
 from core.rules.ruleset import Cache, RuleSetInfo
-from core.store import blobs, rulesets
+from core.store import blobs, naming, rulesets
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
 from core.store.jobs import READ, Failure
+from core.store.naming import ANY_NAME, NameFilter
 from core.store.tables import datasets, jobs
 
 _ITEMS_PER_CHUNK = 1 << 16
@@ -29,6 +31,7 @@ _ITEMS_PER_CHUNK = 1 << 16
 class StoredDataset(OutputModel):
     id: str
     name: str | None
+    tags: list[str] = []
     options: dict[str, Any]
     blob_id: str | None
     summary: dict[str, Any] | None
@@ -54,18 +57,28 @@ def get(db: Database, dataset_id: str) -> StoredDataset:
     return as_model(StoredDataset, row)
 
 
-def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredDataset]:
+def page(db: Database, limit: int, cursor: str | None, named: NameFilter = ANY_NAME) -> Listing[StoredDataset]:
     """Return a page of data sets without their profiles, which are large."""
     columns = [column for column in datasets.c if column.name != "profile"]
-    query = sa.select(*columns, jobs.c.error).select_from(_WITH_READ_JOB)
+    query = sa.select(*columns, jobs.c.error).select_from(_WITH_READ_JOB).where(*named.conditions(db, datasets))
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, query, datasets.c.id, limit, cursor)
     return Listing([as_model(StoredDataset, row) for row in rows], next_cursor)
 
 
-def create(connection: Connection, dataset_id: str, upload: Draft, name: str | None, options: dict[str, Any]) -> None:
+def rename(db: Database, dataset_id: str, new_naming: Naming) -> StoredDataset:
+    naming.rename(db, datasets, dataset_id, new_naming)
+    return get(db, dataset_id)
+
+
+def _insert(connection: Connection, dataset_id: str, named: Naming, options: dict[str, Any]) -> None:
+    values = {"id": dataset_id, "name": named.name, "tags": named.tags, "options": options, "created_at": now()}
+    connection.execute(datasets.insert().values(values))
+
+
+def create(connection: Connection, dataset_id: str, upload: Draft, named: Naming, options: dict[str, Any]) -> None:
     """Record a finished upload. It is kept until the job of the same id, which reads it, has ended."""
-    connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
+    _insert(connection, dataset_id, named, options)
     upload.keep_until_job_ends(connection, job_id=dataset_id)
 
 
@@ -92,10 +105,10 @@ class DatasetDraft:
         update = datasets.update().where(datasets.c.id == dataset_id)
         connection.execute(update.values(blob_id=self.draft.id, summary=summary, profile=profile))
 
-    def publish_new(self, connection: Connection, dataset_id: str, name: str, read_options: ReadOptions) -> None:
+    def publish_new(self, connection: Connection, dataset_id: str, named: Naming, read_options: ReadOptions) -> None:
         """Record a data set that a job made, and make it ready."""
         options = read_options.model_dump(mode="json", exclude_defaults=True)
-        connection.execute(datasets.insert().values(id=dataset_id, name=name, options=options, created_at=now()))
+        _insert(connection, dataset_id, named, options)
         self.publish(connection, dataset_id)
 
 
@@ -149,9 +162,9 @@ def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame
 
 
 def hold(connection: Connection, dataset_id: str) -> None:
-    """Keep the data set from being deleted until this transaction ends."""
-    query = sa.select(datasets.c.id).where(datasets.c.id == dataset_id)
-    fetch(connection, query.with_for_update(read=True), "data set", dataset_id)
+    """Record that the data set is used, which also keeps it from being deleted until this transaction ends."""
+    if not connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(used_at=now())).rowcount:
+        raise NotFound("data set", dataset_id)
 
 
 def delete(db: Database, dataset_id: str) -> None:

@@ -9,13 +9,12 @@ A job that is queued or running can also be cancelled. No other module inserts o
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from core.store import webhooks
 from core.store.database import Condition, Connection, now
+from core.store.states import ACTIVE_STATES, State
 from core.store.tables import jobs
-
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-ACTIVE_STATES: tuple[State, ...] = ("queued", "running")
 
 
 class Event(Enum):
@@ -92,7 +91,11 @@ def change_state(
     else:
         update = jobs.update().where(where, jobs.c.state.in_(transition.from_states)).values(columns)
         changed = connection.execute(update.returning(*_CHANGE_COLUMNS))
-    return [StateChange._make(row) for row in changed]
+    changes = [StateChange._make(row) for row in changed]
+    if changes and transition.to_state not in ACTIVE_STATES:
+        batch_ids = {change.batch_id for change in changes if change.batch_id}
+        webhooks.on_end(connection, [change.job_id for change in changes], batch_ids)
+    return changes
 
 
 def update_keeping_state(connection: Connection, *, where: Condition, values: Mapping[str, Any]) -> int:

@@ -1,6 +1,6 @@
 """Jobs as users see them: submitted, read, listed, cancelled and deleted. `leases` has the workers' side."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -11,9 +11,12 @@ from core.errors import Conflict, RulemineError
 from core.fixes import Fix
 from core.jobs.limits import Limits
 from core.model import OutputModel
+from core.naming import Naming
 from core.store import blobs
 from core.store.database import Condition, Connection, Database, Listing, fetch, newest_first, now
-from core.store.job_states import Event, State, change_state
+from core.store.job_states import Event, change_state, update_keeping_state
+from core.store.naming import ANY_NAME, NameFilter, changes_of
+from core.store.states import State
 from core.store.tables import jobs
 
 # Each lane has worker slots of its own, so that none waits behind another.
@@ -67,12 +70,15 @@ class Job(OutputModel):
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    workspace: str
+    name: str | None
+    tags: list[str]
 
 
 def as_job(row: sa.Row[Any]) -> Job:
     """Return a whole row of the table `jobs` as a job."""
     values = row._mapping
-    return Job.model_validate({column.key: values[column] for column in jobs.c})
+    return Job.model_validate({column.key: values[column] for column in jobs.c} | {"tags": row.tags or []})
 
 
 class NewJob(NamedTuple):
@@ -83,6 +89,8 @@ class NewJob(NamedTuple):
     limits: Limits
     n_shards: int = 0
     batch_id: str | None = None
+    name: str | None = None
+    tags: Sequence[str] = ()
 
     @property
     def lane(self) -> Lane:
@@ -102,6 +110,7 @@ class NewJob(NamedTuple):
 def _rows_of(job: NewJob) -> Iterator[dict[str, Any]]:
     """Yield the job's row, and then a row for each of its shards."""
     row = job._asdict() | {"limits": job.limits.model_dump(), "lane": job.lane, "parent_id": None, "shard_number": None}
+    row["tags"] = list(job.tags)
     yield row
     for number, shard_id in enumerate(job.shard_ids()):
         yield row | {
@@ -120,7 +129,8 @@ def enqueue(connection: Connection, new_jobs: list[NewJob]) -> None:
     change_state(connection, Event.SUBMIT, new_rows=rows, values={"attempt": 0, "failures": 0, "created_at": now()})
 
 
-_VISIBLE_JOBS = sa.select(jobs).where(jobs.c.lane != "uploads", jobs.c.parent_id.is_(None))
+IS_VISIBLE = (jobs.c.lane != "uploads") & jobs.c.parent_id.is_(None)  # to users, as a job
+_VISIBLE_JOBS = sa.select(jobs).where(IS_VISIBLE)
 
 
 def count_queued(connection: Connection) -> int:
@@ -163,10 +173,27 @@ def has_ended(db: Database, job_id: str) -> bool:
     return not is_active
 
 
-def page(db: Database, limit: int, cursor: str | None, **filters: str | None) -> Listing[Job]:
+def still_active(db: Database, ids: Collection[str]) -> set[str]:
+    """Return those of these jobs and batches that exist and have not ended."""
+    is_named = jobs.c.id.in_(ids) | jobs.c.batch_id.in_(ids)
+    query = sa.select(jobs.c.id, jobs.c.batch_id).where(is_named, jobs.c.ended_at.is_(None))
+    with db.read() as connection:
+        return {active_id for row in connection.execute(query) for active_id in row if active_id in ids}
+
+
+def rename(db: Database, job_id: str, naming: Naming) -> Job:
+    with db.write() as connection:
+        if changes := changes_of(naming):
+            update_keeping_state(connection, where=IS_VISIBLE & (jobs.c.id == job_id), values=changes)
+        return _get(connection, job_id)
+
+
+def page(
+    db: Database, limit: int, cursor: str | None, named: NameFilter = ANY_NAME, **filters: str | None
+) -> Listing[Job]:
     """Return a page of the jobs whose columns equal `filters`. A filter that is None is ignored."""
     given_filters = {column: value for column, value in filters.items() if value is not None}
-    query = _VISIBLE_JOBS.filter_by(**given_filters)
+    query = _VISIBLE_JOBS.filter_by(**given_filters).where(*named.conditions(db, jobs))
     with db.read() as connection:
         rows, next_cursor = newest_first(connection, query, jobs.c.id, limit, cursor)
     return Listing([as_job(row) for row in rows], next_cursor)

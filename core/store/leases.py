@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from core.errors import RulemineError
+from core.jobs import KINDS
 from core.store import shards
 from core.store.database import Condition, Connection, Database, now
-from core.store.job_states import ACTIVE_STATES, Event, change_state, update_keeping_state
-from core.store.jobs import COMPILING, SHARD_LANE, Failure, Job, Lane, Progress, as_job
+from core.store.job_states import Event, change_state, update_keeping_state
+from core.store.jobs import COMPILING, IMPORT, READ, SHARD_LANE, Failure, Job, Lane, Progress, as_job
+from core.store.states import ACTIVE_STATES
 from core.store.tables import jobs
 
 # After this many attempts every loss counts, or a runner that can never start would be tried for ever.
@@ -39,9 +41,16 @@ def _is_current(attempt: Attempt) -> Condition:
     return sa.and_(jobs.c.id == attempt.job_id, jobs.c.attempt == attempt.number, jobs.c.state == "running")
 
 
-def _select_claimable(lane: Lane) -> sa.Select[Any]:
-    """Select the id and state of the lane's jobs that can be claimed, in the order in which they should run."""
-    claimable = sa.select(jobs.c.id, jobs.c.state).where(_IS_UNCLAIMED, jobs.c.lane == lane, shards.NONE_TO_WAIT_FOR)
+def _select_claimable(lane: Lane, last_workspace: str = "") -> sa.Select[Any]:
+    """Select the id and state of the lane's jobs that can be claimed, in the order in which they should run.
+
+    A kind that this release does not know is left for a worker of a later one.
+    """
+    is_known = jobs.c.kind.in_([READ, IMPORT, *KINDS])
+    claimable = sa.select(jobs.c.id, jobs.c.state)
+    claimable = claimable.where(_IS_UNCLAIMED, jobs.c.lane == lane, is_known, shards.NONE_TO_WAIT_FOR)
+    # Workspaces take turns by name, starting after the one that was served last.
+    claimable = claimable.order_by(jobs.c.workspace <= last_workspace, jobs.c.workspace)
     if lane == SHARD_LANE:
         # Sharded jobs take turns, so that a small one does not wait for all the shards of a large one.
         return claimable.order_by(jobs.c.shard_number, jobs.c.id)
@@ -53,9 +62,9 @@ def claimable_ids(db: Database, lane: Lane, limit: int) -> list[str]:
         return list(connection.scalars(_select_claimable(lane).limit(limit)))
 
 
-def claim(db: Database, lane: Lane, job_id: str | None, lease_seconds: float) -> Job | None:
+def claim(db: Database, lane: Lane, job_id: str | None, lease_seconds: float, last_workspace: str = "") -> Job | None:
     """Take that job, or without an id the lane's next. None means that there is nothing to take."""
-    candidates = _select_claimable(lane)
+    candidates = _select_claimable(lane, last_workspace)
     if job_id:
         candidates = candidates.where(jobs.c.id == job_id)
     with db.write() as connection:
@@ -91,9 +100,6 @@ def renew(db: Database, attempt: Attempt, lease_seconds: float, progress: Progre
 def publishing(db: Database, attempt: Attempt, result: Any, output_id: str | None = None) -> Iterator[Connection]:
     """Open a transaction whose writes appear together with the job's success, or not at all."""
     with db.write() as connection:
-        if db.is_postgres:
-            # A runner that freezes here must not hold the job's row from its successor for ever.
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
         yield connection
         values = {"result": result, "output_id": output_id, "progress": {"stage": "done", "fraction": 1.0}}
         if not change_state(connection, Event.SUCCEED, where=_is_current(attempt), values=values):
@@ -116,20 +122,26 @@ def hand_back(db: Database, attempt: Attempt) -> None:
         change_state(connection, Event.HAND_BACK, where=_is_current(attempt), values={"progress": None})
 
 
-def lose(db: Database, attempt: Attempt, max_attempts: int, cause: str, *, work_began: bool = True) -> None:
+def lose(db: Database, attempt: Attempt, max_attempts: int, cause: str | Failure, *, work_began: bool = True) -> None:
     """Queue the job again, unless it has brought down so many runners that it is likely to be the cause.
 
     A loss before the work began does not count, for after a crash the oldest job waits longest for a runner to start.
+    `cause` is the error to fail with in the end, or the words for it.
     """
     with db.write() as connection:
         _lose(connection, attempt, max_attempts, cause, work_began=work_began)
 
 
-def _lose(connection: Connection, attempt: Attempt, max_attempts: int, cause: str, *, work_began: bool) -> None:
+def _lose(
+    connection: Connection, attempt: Attempt, max_attempts: int, cause: str | Failure, *, work_began: bool
+) -> None:
     loss_counts = work_began or attempt.number > MAX_EXCUSED_ATTEMPTS
     n_failures = jobs.c.failures + int(loss_counts)
     may_retry = _is_current(attempt) & (n_failures < max_attempts)
     if change_state(connection, Event.LOSE, where=may_retry, values={"progress": None, "failures": n_failures}):
+        return
+    if isinstance(cause, Failure):
+        _fail(connection, attempt, cause)
         return
     detail = (
         f"The job was lost {max_attempts} times, the last because {cause}. If the machine ran out of memory, "

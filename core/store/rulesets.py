@@ -1,5 +1,6 @@
 """Rule sets: written once, then only read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -11,16 +12,20 @@ import sqlalchemy as sa
 from core.budget import Budget
 from core.errors import Conflict, quote_list
 from core.model import OutputModel
+from core.naming import Naming
 from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
 from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
-from core.store import blobs, plain_rules
+from core.store import blobs, naming, plain_rules
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
+from core.store.naming import ANY_NAME, NameFilter
 from core.store.tables import aliases, rules, rulesets
 
 
 class StoredRuleSet(OutputModel):
     id: str
+    name: str | None
+    tags: list[str] = []
     job_id: str | None
     dataset_id: str | None
     info: RuleSetInfo
@@ -51,12 +56,14 @@ class RuleSetDraft:
         rows = budget.map(write_chunk, range(ruleset.n_chunks), "storing rules")
         return RuleSetDraft(draft, ruleset.info, [frame for frame in rows if frame is not None])
 
-    def publish(self, connection: Connection, job_id: str | None, dataset_id: str | None) -> None:
+    def publish(self, connection: Connection, job_id: str | None, dataset_id: str | None, named: Naming) -> None:
         for rows in self.plain_rows:
             plain_rules.insert(connection, self.draft.id, rows)
         self.draft.keep(connection)
         insert = rulesets.insert().values(
             id=self.draft.id,
+            name=named.name,
+            tags=named.tags,
             job_id=job_id,
             dataset_id=dataset_id,
             info=self.info.model_dump(mode="json"),
@@ -72,38 +79,59 @@ def get(db: Database, ruleset_id: str) -> StoredRuleSet:
     return as_model(StoredRuleSet, row)
 
 
-def page(db: Database, limit: int, cursor: str | None) -> Listing[StoredRuleSet]:
+def page(db: Database, limit: int, cursor: str | None, named: NameFilter = ANY_NAME) -> Listing[StoredRuleSet]:
+    query = sa.select(rulesets).where(*named.conditions(db, rulesets))
     with db.read() as connection:
-        rows, next_cursor = newest_first(connection, sa.select(rulesets), rulesets.c.id, limit, cursor)
+        rows, next_cursor = newest_first(connection, query, rulesets.c.id, limit, cursor)
     return Listing([as_model(StoredRuleSet, row) for row in rows], next_cursor)
 
 
-def _select_id(id_or_alias: str) -> sa.Select[Any]:
-    alias_target = sa.select(aliases.c.ruleset_id).where(aliases.c.name == id_or_alias).scalar_subquery()
-    return sa.select(rulesets.c.id).where(rulesets.c.id == sa.func.coalesce(alias_target, id_or_alias))
+def _resolve(connection: Connection, id_or_alias: str) -> str:
+    if alias_target := connection.scalar(sa.select(aliases.c.ruleset_id).where(aliases.c.name == id_or_alias)):
+        return alias_target
+    return fetch(connection, _select_id(id_or_alias), "rule set or alias", id_or_alias).id
+
+
+def _select_id(ruleset_id: str) -> sa.Select[Any]:
+    return sa.select(rulesets.c.id).where(rulesets.c.id == ruleset_id)
 
 
 def resolve(db: Database, id_or_alias: str) -> str:
     """Return the id of the rule set that an id or an alias names."""
     with db.read() as connection:
-        return fetch(connection, _select_id(id_or_alias), "rule set or alias", id_or_alias).id
+        return _resolve(connection, id_or_alias)
 
 
 def lock(connection: Connection, id_or_alias: str) -> str:
     """Return the rule set's id. Until the transaction ends, nobody else can delete it or give it an alias."""
-    query = _select_id(id_or_alias).with_for_update(of=rulesets)
+    query = _select_id(_resolve(connection, id_or_alias)).with_for_update()
     return fetch(connection, query, "rule set or alias", id_or_alias).id
 
 
+def mark_used(connection: Connection, ruleset_ids: Collection[str]) -> None:
+    """Rule sets that others have locked are passed over, so that this never waits."""
+    free = sa.select(rulesets.c.id).where(rulesets.c.id.in_(ruleset_ids)).with_for_update(skip_locked=True)
+    connection.execute(rulesets.update().where(rulesets.c.id.in_(free)).values(used_at=now()))
+
+
+def rename(db: Database, id_or_alias: str, new_naming: Naming) -> StoredRuleSet:
+    ruleset_id = resolve(db, id_or_alias)
+    naming.rename(db, rulesets, ruleset_id, new_naming)
+    return get(db, ruleset_id)
+
+
 def load(db: Database, ruleset_id: str, cache: Cache) -> RuleSet:
-    """Return the rule set. Its chunks are read when they are needed, and kept in the cache."""
+    """Return the rule set. Its chunks are read when they are needed, and kept in the cache.
+
+    The workspace is part of the key, so that one which is cached is no more visible to others than one that is not.
+    """
 
     def open_stored() -> RuleSet:
         info = get(db, ruleset_id).info
         read_chunk = partial(blobs.read_chunk, db, ruleset_id)
         return open_ruleset(info, read_chunk, cache, ruleset_id)
 
-    return cache.get((ruleset_id,), open_stored)
+    return cache.get((ruleset_id, db.workspace), open_stored)
 
 
 def delete(db: Database, id_or_alias: str) -> None:

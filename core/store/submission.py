@@ -10,12 +10,14 @@ from core.data.options import ReadOptions
 from core.errors import RulemineError, TooMany
 from core.jobs.limits import Limits, limits_in_force
 from core.jobs.requests import JobRequest, check_request
+from core.naming import Naming
 from core.settings import Settings
-from core.store import batches, datasets, idempotency_keys, jobs
+from core.store import batches, datasets, idempotency_keys, jobs, webhooks
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, new_id
 from core.store.idempotency_keys import IdempotencyRecord, Repeated
 from core.store.jobs import IMPORT, READ, Lane, NewJob
+from core.webhook import Webhook, check_webhook
 
 MAX_MESSAGES = 64  # a worker that has been woken goes on through the queue by itself
 log = logging.getLogger("rulemine.api")
@@ -30,14 +32,18 @@ class JobQueue:
     wake_worker: Callable[[str, Lane], None]  # takes a job's id
 
     def submit_job(self, request: JobRequest, idempotency: IdempotencyRecord | None = None) -> str:
-        return self._submit([request], None, idempotency)
+        return self._submit([request], None, None, idempotency)
 
-    def submit_batch(self, requests: Sequence[JobRequest], idempotency: IdempotencyRecord | None = None) -> str:
+    def submit_batch(
+        self, requests: Sequence[JobRequest], webhook: Webhook | None, idempotency: IdempotencyRecord | None = None
+    ) -> str:
         """Accept all of the jobs, or none."""
-        return self._submit(requests, new_id("batch"), idempotency)
+        if webhook:
+            check_webhook(webhook, self.settings.webhook_hosts)
+        return self._submit(requests, new_id("batch"), webhook, idempotency)
 
     def submit_upload(
-        self, upload: Draft, name: str | None, options: ReadOptions, idempotency: IdempotencyRecord | None = None
+        self, upload: Draft, named: Naming, options: ReadOptions, idempotency: IdempotencyRecord | None = None
     ) -> str:
         """Queue the reading of an uploaded file. The job has the id of the data set that it makes."""
         dataset_id = new_id("ds")
@@ -45,8 +51,8 @@ class JobQueue:
         params = {"upload": upload.id, "options": given_options}
         job = NewJob(dataset_id, READ, dataset_id, params, limits_in_force(Limits(), self.settings))
 
-        def record_dataset(connection: Connection) -> None:
-            datasets.create(connection, dataset_id, upload, name, given_options)
+        def record_dataset(connection: Connection, _: list[NewJob]) -> None:
+            datasets.create(connection, dataset_id, upload, named, given_options)
 
         accepted_id = None
         try:
@@ -56,24 +62,36 @@ class JobQueue:
             if accepted_id != dataset_id:
                 upload.discard_if_unused()
 
-    def submit_import(self, upload: Draft) -> str:
+    def submit_import(self, upload: Draft, named: Naming) -> str:
         """Queue the checking and storing of an uploaded rule set."""
-        job = NewJob(new_id("job"), IMPORT, "", {"upload": upload.id}, limits_in_force(Limits(), self.settings))
+        limits = limits_in_force(Limits(), self.settings)
+        job = NewJob(new_id("job"), IMPORT, "", {"upload": upload.id}, limits, name=named.name, tags=named.tags)
         try:
-            return self._accept(lambda: [job], partial(upload.keep_until_job_ends, job_id=job.id), None)
+            return self._accept(
+                lambda: [job], lambda connection, _: upload.keep_until_job_ends(connection, job.id), None
+            )
         finally:
             upload.discard_if_unused()
 
     def _submit(
-        self, requests: Sequence[JobRequest], batch_id: str | None, idempotency: IdempotencyRecord | None
+        self,
+        requests: Sequence[JobRequest],
+        batch_id: str | None,
+        batch_webhook: Webhook | None,
+        idempotency: IdempotencyRecord | None,
     ) -> str:
-        def hold_datasets(connection: Connection) -> None:
+        def record_related(connection: Connection, new_jobs: list[NewJob]) -> None:
             for dataset_id in sorted({dataset_id for request in requests for dataset_id in request.dataset_ids}):
                 datasets.hold(connection, dataset_id)
             if batch_id:
                 batches.insert(connection, batch_id)
+            if batch_id and batch_webhook:
+                webhooks.register(connection, batch_id, batch_webhook)
+            for request, job in zip(requests, new_jobs, strict=True):
+                if request.webhook:
+                    webhooks.register(connection, job.id, request.webhook)
 
-        return self._accept(partial(self._check, requests, batch_id), hold_datasets, idempotency)
+        return self._accept(partial(self._check, requests, batch_id), record_related, idempotency)
 
     def _check(self, requests: Sequence[JobRequest], batch_id: str | None) -> list[NewJob]:
         metadata_of = cache(partial(datasets.metadata, self.db))
@@ -94,6 +112,8 @@ class JobQueue:
                     limits=checked.limits,
                     n_shards=checked.kind.count_shards(checked.params),
                     batch_id=batch_id,
+                    name=request.name,
+                    tags=request.tags,
                 )
             )
         return new_jobs
@@ -101,7 +121,7 @@ class JobQueue:
     def _accept(
         self,
         make_jobs: Callable[[], list[NewJob]],
-        record_related: Callable[[Connection], None],
+        record_related: Callable[[Connection, list[NewJob]], None],
         idempotency: IdempotencyRecord | None,
     ) -> str:
         """`record_related` writes whatever must be committed together with the jobs."""
@@ -115,7 +135,7 @@ class JobQueue:
                 if idempotency:
                     idempotency_keys.use(connection, idempotency, resource_id)
                 self._check_room(connection, len(new_jobs))
-                record_related(connection)
+                record_related(connection, new_jobs)
                 jobs.enqueue(connection, new_jobs)
         except Repeated as repeat:
             return repeat.resource_id
@@ -125,7 +145,9 @@ class JobQueue:
     def _check_room(self, connection: Connection, n_new_jobs: int) -> None:
         limit = self.settings.max_queue_length
         if jobs.count_queued(connection) + n_new_jobs > limit:
-            raise TooMany("queue_full", f"At most {limit:,} jobs may wait (max_queue_length). Try again later.")
+            raise TooMany(
+                "queue_full", f"At most {limit:,} jobs of a workspace may wait (max_queue_length). Try again later."
+            )
 
     def _announce(self, new_jobs: list[NewJob]) -> None:
         for job in new_jobs:

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy import Column
 from sqlalchemy.dialects.postgresql import ARRAY
 
+DEFAULT_WORKSPACE = "default"
+
 metadata = sa.MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -17,11 +19,16 @@ metadata = sa.MetaData(
     }
 )
 _JSON = sa.JSON(none_as_null=True)
-_ITEM_NAMES = sa.JSON().with_variant(ARRAY(sa.Text), "postgresql")
+_TEXTS = sa.JSON().with_variant(ARRAY(sa.Text), "postgresql")
 
 
 def _required(name: str, column_type: Any, *constraints: Any, **options: Any) -> Column[Any]:
     return Column(name, column_type, *constraints, nullable=False, **options)
+
+
+def _workspace(**options: Any) -> Column[Any]:
+    """`core.store.isolation` fills this column in, and shows a workspace only the rows that have its name there."""
+    return _required("workspace", sa.Text, server_default=DEFAULT_WORKSPACE, **options)
 
 
 # Bytes of any size: an upload, a data set, a rule set or a job's output. A blob is written chunk by chunk as a
@@ -34,6 +41,7 @@ blobs = sa.Table(
     Column("job_id", sa.Text),  # a draft lasts until this job ends,
     Column("attempt", sa.Integer),  # or until this attempt at it does
     _required("touched_at", sa.Double),
+    _workspace(),
 )
 
 chunks = sa.Table(
@@ -69,7 +77,11 @@ jobs = sa.Table(
     _required("created_at", sa.Double),
     Column("started_at", sa.Double),
     Column("ended_at", sa.Double),
+    _workspace(),
+    Column("name", sa.Text),
+    Column("tags", _TEXTS),
     sa.Index("ix_jobs_queue", "state", "lane", "id"),
+    sa.Index("ix_jobs_workspace", "workspace", "id"),
 )
 
 # A data set that is uploaded shares its id with the job that reads it.
@@ -83,6 +95,10 @@ datasets = sa.Table(
     Column("summary", _JSON),
     Column("profile", _JSON),
     _required("created_at", sa.Double),
+    _workspace(),
+    Column("tags", _TEXTS),
+    Column("used_at", sa.Double),  # when a job last read it
+    sa.Index("ix_datasets_workspace", "workspace", "id"),
 )
 
 rulesets = sa.Table(
@@ -94,6 +110,11 @@ rulesets = sa.Table(
     _required("info", _JSON),
     _required("n_sql_rules", sa.Integer),
     _required("created_at", sa.Double),
+    _workspace(),
+    Column("name", sa.Text),
+    Column("tags", _TEXTS),
+    Column("used_at", sa.Double),  # when it was last served, read or applied
+    sa.Index("ix_rulesets_workspace", "workspace", "id"),
 )
 
 # For SQL and BI tools; the service never reads it. A foreign key would halve the rate of loading.
@@ -102,8 +123,8 @@ rules = sa.Table(
     metadata,
     Column("ruleset_id", sa.Text, primary_key=True),
     Column("rank", sa.Integer, primary_key=True),
-    _required("antecedent", _ITEM_NAMES),
-    _required("consequent", _ITEM_NAMES),
+    _required("antecedent", _TEXTS),
+    _required("consequent", _TEXTS),
     _required("count", sa.Integer),
     _required("antecedent_count", sa.Integer),
     _required("consequent_count", sa.Integer),
@@ -126,14 +147,46 @@ batches = sa.Table(
     metadata,
     Column("id", sa.Text, primary_key=True),
     _required("created_at", sa.Double),
+    _workspace(),
+    sa.Index("ix_batches_workspace", "workspace", "id"),
 )
 
 aliases = sa.Table(
     "aliases",
     metadata,
+    _workspace(primary_key=True),
     Column("name", sa.Text, primary_key=True),
     _required("ruleset_id", sa.Text, sa.ForeignKey("rulesets.id"), index=True),
     _required("updated_at", sa.Double),
+)
+
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    _workspace(primary_key=True),
+    Column("name", sa.Text, primary_key=True),
+    Column("number", sa.Integer, primary_key=True),
+    _required("action", sa.Text),
+    _required("ruleset_id", sa.Text),  # no foreign key: the history outlives it
+    Column("goes_back_to", sa.Integer),  # the number of the move whose rule set a rollback would restore
+    Column("key_id", sa.Text),
+    Column("key_name", sa.Text),
+    _required("moved_at", sa.Double),
+)
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    Column("id", sa.Text, primary_key=True),  # of the message
+    _workspace(),
+    _required("resource_id", sa.Text, index=True),  # a job's or a batch's
+    _required("url", sa.Text),
+    Column("secret", sa.Text),  # forgotten once it is no longer needed
+    _required("state", sa.Text),
+    Column("body", sa.Text),
+    _required("attempts", sa.Integer),
+    Column("due_at", sa.Double, index=True),  # null unless it is being sent
+    Column("last_error", sa.Text),
 )
 
 # A revoked key stays, so that revoking the last one does not open the service.
@@ -146,9 +199,10 @@ keys = sa.Table(
     _required("scope", sa.Text),
     _required("created_at", sa.Double),
     Column("revoked_at", sa.Double),
+    _workspace(),
 )
 
-# What each Idempotency-Key made.
+# What each Idempotency-Key made. The digest includes the API key, and so its workspace.
 submissions = sa.Table(
     "submissions",
     metadata,

@@ -87,8 +87,8 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @contextmanager
-def _open_key_database(data_dir: Path | None) -> Iterator["Database"]:
-    """Yield the database that holds the keys. That of a server without a broker is created if need be."""
+def _open_database(data_dir: Path | None) -> Iterator["Database"]:
+    """Yield the database. That of a server without a broker is created if need be."""
     with _load_settings(data_dir) as settings:
         import migrations
         from core.store.database import Database
@@ -117,26 +117,29 @@ def _wait_for_servers_to_reload_keys() -> None:
 def create_key(
     name: str,
     scope: Annotated[Literal["read", "predict", "write"], typer.Option(help="`write` includes the others.")],
+    workspace: Annotated[str, typer.Option(help="The key sees only what belongs to this workspace.")] = "default",
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. It is not stored, and from now on every /v1 route needs one."""
     from core.store import keys
 
-    with _open_key_database(data_dir) as db:
-        secret = keys.create(db, name, scope)
+    with _open_database(data_dir) as db:
+        secret = keys.create(db, name, scope, workspace)
     _wait_for_servers_to_reload_keys()
     typer.echo(secret)
 
 
 @keys_app.command("list")
 def list_keys(data_dir: DataDir = None) -> None:
-    """Print each key's id, name, scope and dates, between tabs."""
+    """Print each key's id, name, scope, dates and workspace, between tabs."""
     from core.store import keys
 
-    with _open_key_database(data_dir) as db:
+    with _open_database(data_dir) as db:
         for key in keys.list_all(db):
             state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "active"
-            typer.echo(f"{key.id}\t{key.name}\t{key.scope}\tcreated {key.created_at:%Y-%m-%d}\t{state}")
+            typer.echo(
+                f"{key.id}\t{key.name}\t{key.scope}\tcreated {key.created_at:%Y-%m-%d}\t{state}\t{key.workspace}"
+            )
 
 
 @keys_app.command("revoke")
@@ -144,9 +147,20 @@ def revoke_key(name: Annotated[str, typer.Argument(help="Its name or id.")], dat
     """Refuse a key from now on. Revoking the last one does not open the service."""
     from core.store import keys
 
-    with _open_key_database(data_dir) as db:
+    with _open_database(data_dir) as db:
         keys.revoke(db, name)
     _wait_for_servers_to_reload_keys()
+
+
+@app.command("usage")
+def show_usage(data_dir: DataDir = None) -> None:
+    """Print what each workspace has stored and the space that it takes, between tabs."""
+    from core.store import retention
+
+    with _open_database(data_dir) as db:
+        typer.echo("workspace\tdatasets\trulesets\tjobs\tbytes")
+        for usage in retention.usage(db):
+            typer.echo("\t".join(map(str, usage)))
 
 
 @app.command("compile")

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from core.model import InputModel, OutputModel
 from core.store import aliases
-from core.store.aliases import Alias
-from service.context import ServiceDependency
+from core.store.aliases import Alias, AliasMove
+from service.context import ServiceDependency, WorkspaceDependency
 from service.requests import Paging, make_router
 
 router = make_router("/v1/aliases", "aliases")
@@ -25,28 +25,52 @@ class AliasPage(OutputModel):
     next_cursor: str | None
 
 
+class AliasHistory(OutputModel):
+    moves: list[AliasMove]
+    next_cursor: str | None
+
+
 @router.put("/{name}")
-async def put_alias(name: str, alias: AliasRequest, service: ServiceDependency) -> Alias:
+async def put_alias(
+    name: str, alias: AliasRequest, request: Request, service: ServiceDependency, workspace: WorkspaceDependency
+) -> Alias:
     """Make or move an alias. Its name then works wherever a rule set's id does."""
-    stored = await run_in_threadpool(aliases.put, service.db, name, alias.ruleset_id)
-    await service.wait_for_lookups_to_expire()
+    stored = await run_in_threadpool(aliases.put, workspace.db, name, alias.ruleset_id, request.scope["key"])
+    await service.served.wait_for_lookups_to_expire()
     return stored
 
 
 @router.get("")
-def list_aliases(paging: Annotated[Paging, Query()], service: ServiceDependency) -> AliasPage:
+def list_aliases(paging: Annotated[Paging, Query()], workspace: WorkspaceDependency) -> AliasPage:
     """By name."""
-    found, next_cursor = aliases.page(service.db, paging.limit, paging.cursor)
+    found, next_cursor = aliases.page(workspace.db, paging.limit, paging.cursor)
     return AliasPage(aliases=found, next_cursor=next_cursor)
 
 
 @router.get("/{name}")
-def get_alias(name: str, service: ServiceDependency) -> Alias:
-    return aliases.get(service.db, name)
+def get_alias(name: str, workspace: WorkspaceDependency) -> Alias:
+    return aliases.get(workspace.db, name)
+
+
+@router.get("/{name}/history")
+def get_alias_history(name: str, paging: Annotated[Paging, Query()], workspace: WorkspaceDependency) -> AliasHistory:
+    """Each move, the latest first."""
+    moves, next_cursor = aliases.history(workspace.db, name, paging.limit, paging.cursor)
+    return AliasHistory(moves=moves, next_cursor=next_cursor)
+
+
+@router.post("/{name}/rollback")
+async def roll_back_alias(
+    name: str, request: Request, service: ServiceDependency, workspace: WorkspaceDependency
+) -> Alias:
+    """Go back to the rule set that it served before. Each call goes one step further back."""
+    stored = await run_in_threadpool(aliases.roll_back, workspace.db, name, request.scope["key"])
+    await service.served.wait_for_lookups_to_expire()
+    return stored
 
 
 @router.delete("/{name}", status_code=204)
-async def delete_alias(name: str, service: ServiceDependency) -> None:
-    """Its rule set stays."""
-    await run_in_threadpool(aliases.delete, service.db, name)
-    await service.wait_for_lookups_to_expire()
+async def delete_alias(name: str, service: ServiceDependency, workspace: WorkspaceDependency) -> None:
+    """Its history goes with it; its rule set stays."""
+    await run_in_threadpool(aliases.delete, workspace.db, name)
+    await service.served.wait_for_lookups_to_expire()

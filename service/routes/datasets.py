@@ -10,24 +10,27 @@ from starlette.concurrency import run_in_threadpool
 from core.data.options import Layout, Name, ReadOptions
 from core.data.profile import ColumnProfile
 from core.model import Notice, OutputModel
-from core.store import datasets, jobs
+from core.naming import Naming, Tags
+from core.store import datasets
 from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
-from service.context import ServiceDependency
+from service.context import ServiceDependency, WorkspaceDependency
 from service.problems import Problem
-from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, make_router
-from service.transfers import FILE_BODY, Upload, store_upload
+from service.requests import IdempotencyKey, NamedPaging, Paging, Wait, idempotency_record, make_router, set_location
+from service.uploads import FILE_BODY, Upload, store_upload
 
 router = make_router("/v1/datasets", "datasets")
 MAX_CURSOR_DIGITS = 11
 
 # These were added after the first release, whose digests of uploads may still be stored.
-_LATER_OPTIONS = {"item_separator", "ignore_columns", "header_rows", "fill_down", "quoting"}
+_LATER_OPTIONS = {"item_separator", "ignore_columns", "header_rows", "fill_down", "quoting", "tag"}
 
 
 class UploadQuery(ReadOptions):
     name: Name | None = None
-    """For your own use."""
+    """For your own use. Lists can be filtered by it."""
+    tag: Tags = []
+    """Likewise. Repeat it for several."""
     wait: float = Field(0, ge=0, le=60)
     """Answer once the file has been read, or after this many seconds."""
 
@@ -40,6 +43,7 @@ class UploadQuery(ReadOptions):
 class DatasetSummary(OutputModel):
     id: str
     name: str | None
+    tags: list[str] = []
     state: Literal["reading", "ready", "failed"]
     layout: Layout | None = None
     n_rows: int | None = None
@@ -88,52 +92,59 @@ async def create_dataset(
     response: Response,
     query: Annotated[UploadQuery, Query()],
     service: ServiceDependency,
+    workspace: WorkspaceDependency,
     idempotency_key: IdempotencyKey = None,
 ) -> Any:
     """Upload a file. The answer is 201 if it has been read within `wait`, and 202 if it is still being read."""
     upload = Upload(request, service)
-    draft = await store_upload(upload, service)
+    draft = await store_upload(upload, workspace.db)
     content = [query.for_digest(), upload.digest.hexdigest()]
     idempotency = idempotency_record(request, idempotency_key, content)
-    options = ReadOptions(**query.model_dump(exclude={"name", "wait"}))
-    name = query.name or upload.filename
-    dataset_id = await run_in_threadpool(service.queue.submit_upload, draft, name, options, idempotency)
-    dataset = await get_dataset(dataset_id, service, query.wait)
+    options = ReadOptions(**query.model_dump(exclude={"name", "tag", "wait"}))
+    naming = Naming(name=query.name or upload.filename, tags=query.tag)
+    dataset_id = await run_in_threadpool(workspace.queue.submit_upload, draft, naming, options, idempotency)
+    dataset = await get_dataset(dataset_id, request, workspace, query.wait)
     if dataset.error and query.wait:
         return dataset.error.response()
     response.status_code = 201 if dataset.state == "ready" else 202
-    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    set_location(request, response, f"/v1/datasets/{dataset.id}")
     return dataset
 
 
 @router.get("")
-def list_datasets(paging: Annotated[Paging, Query()], service: ServiceDependency) -> DatasetPage:
+def list_datasets(query: Annotated[NamedPaging, Query()], workspace: WorkspaceDependency) -> DatasetPage:
     """The newest first."""
-    found, next_cursor = datasets.page(service.db, paging.limit, paging.cursor)
+    found, next_cursor = datasets.page(workspace.db, query.limit, query.cursor, query.name_filter)
     return DatasetPage(datasets=[_view(stored) for stored in found], next_cursor=next_cursor)
 
 
 @router.get("/{dataset_id}")
-async def get_dataset(dataset_id: str, service: ServiceDependency, wait: Wait = 0) -> Dataset:
+async def get_dataset(dataset_id: str, request: Request, workspace: WorkspaceDependency, wait: Wait = 0) -> Dataset:
     """How the file was read: its layout, its columns, its first rows, and what was merged, dropped or guessed."""
-    await service.wait_until(lambda: jobs.has_ended(service.db, dataset_id), wait)
-    return _view(await run_in_threadpool(datasets.get, service.db, dataset_id))
+    db = workspace.db
+    return await workspace.read_when_ended(dataset_id, wait, request, lambda: _view(datasets.get(db, dataset_id)))
+
+
+@router.patch("/{dataset_id}")
+def rename_dataset(dataset_id: str, naming: Naming, workspace: WorkspaceDependency) -> Dataset:
+    """Change its name or its tags. What is left out stays."""
+    return _view(datasets.rename(workspace.db, dataset_id, naming))
 
 
 @router.get("/{dataset_id}/items")
-def list_items(dataset_id: str, paging: Annotated[Paging, Query()], service: ServiceDependency) -> ItemPage:
+def list_items(dataset_id: str, paging: Annotated[Paging, Query()], workspace: WorkspaceDependency) -> ItemPage:
     """The items, commonest first."""
     cursor = paging.cursor or "0"
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) <= MAX_CURSOR_DIGITS):
         raise bad_cursor(cursor)
     start = int(cursor)
     # One row more than the page shows whether another page follows.
-    rows = datasets.items(service.db, dataset_id, start, limit=paging.limit + 1).to_dicts()
+    rows = datasets.items(workspace.db, dataset_id, start, limit=paging.limit + 1).to_dicts()
     next_cursor = str(start + paging.limit) if len(rows) > paging.limit else None
     return ItemPage(items=[ItemCount(**row) for row in rows[: paging.limit]], next_cursor=next_cursor)
 
 
 @router.delete("/{dataset_id}", status_code=204)
-def delete_dataset(dataset_id: str, service: ServiceDependency) -> None:
+def delete_dataset(dataset_id: str, workspace: WorkspaceDependency) -> None:
     """Rule sets that were mined from it stay."""
-    datasets.delete(service.db, dataset_id)
+    datasets.delete(workspace.db, dataset_id)

@@ -10,7 +10,8 @@ from starlette.concurrency import run_in_threadpool
 import migrations
 from core.model import OutputModel
 from core.store import workers
-from core.store.database import not_migrated
+from core.store.faults import not_migrated
+from core.store.space import check_space
 from service.context import Service, ServiceDependency
 from service.requests import make_router
 
@@ -37,8 +38,8 @@ async def get_health() -> Health:
 
 @router.get("/readyz")
 async def get_readiness(service: ServiceDependency) -> Readiness:
-    """The database is usable and migrated; 503 if not. Also says how the broker and the workers are."""
-    await service.access.refresh()  # fails promptly if the database hangs
+    """503 unless the database is usable and migrated, and no disk is full. Also reports on broker and workers."""
+    await service.access.keys.get()  # fails promptly if the database hangs
     return await run_in_threadpool(_readiness, service)
 
 
@@ -49,8 +50,9 @@ def get_metrics(service: ServiceDependency) -> Response:
 
 
 def _readiness(service: Service) -> Readiness:
-    if not migrations.is_current(service.db):
+    if not migrations.is_current(service.whole_db):
         raise not_migrated()
+    check_space(service.whole_db)
     broker_is_up = service.broker.is_up()
-    n_workers = workers.count_alive(service.db)
+    n_workers = workers.count_alive(service.whole_db)
     return Readiness(broker="ok" if broker_is_up else "down", workers=n_workers)

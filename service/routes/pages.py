@@ -37,7 +37,7 @@ _HEADERS = {
 }
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@router.get("/")
 async def get_console() -> FileResponse:
     return await get_console_file("index.html")
 

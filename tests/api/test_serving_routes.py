@@ -65,7 +65,7 @@ def service(embedded):
     service = Service(Settings(database_url=embedded.database_url))
     yield service
     service.broker.close()
-    service.db.close()
+    service.whole_db.close()
 
 
 @pytest.fixture

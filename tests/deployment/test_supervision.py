@@ -86,10 +86,10 @@ def test_a_large_runner_is_replaced_once_it_has_rested(tmp_path, monkeypatch):
         first = runners.take()
         runners.give_back(first, reusable=True)
         monkeypatch.setattr(pool, "RETIRE_BYTES", 0)
-        runners.retire_large()
+        runners.replace_unfit()
         assert first.process.poll() is None
         monkeypatch.setattr(pool, "RETIRE_SECONDS", 0)
-        runners.retire_large()
+        runners.replace_unfit()
         second = runners.take()
         runners.give_back(second, reusable=True)
         assert first.process.poll() is not None and second.process.poll() is None

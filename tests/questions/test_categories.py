@@ -11,6 +11,7 @@ from core.data.options import ReadOptions
 from core.data.profile import profile_of
 from core.errors import Conflict, InvalidInput
 from core.jobs.requests import parse_request
+from core.naming import Naming
 from core.settings import Settings
 from core.store import datasets
 from core.store.blobs import Draft
@@ -151,7 +152,7 @@ def test_the_table_cannot_be_deleted_while_a_join_waits_for_it(database_url):
         ids.append(new_id("ds"))
         draft = DatasetDraft.write(Draft.create(db, "data"), dataset, profile_of(dataset, []))
         with db.write() as connection:
-            draft.publish_new(connection, ids[-1], "shop", ReadOptions(**options))
+            draft.publish_new(connection, ids[-1], Naming(name="shop"), ReadOptions(**options))
     job_id = queue.submit_job(parse_request({"kind": "join", "dataset_id": ids[0], "params": {"table_id": ids[1]}}))
     with pytest.raises(Conflict, match=job_id):
         datasets.delete(db, ids[1])
