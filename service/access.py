@@ -23,7 +23,6 @@ from core.store.keys import Key
 from service.problems import Problem
 from service.snapshot import Snapshot
 
-KEY_CACHE_SECONDS = 0.5  # how long what was read of keys is trusted
 _SERVING_PATH = re.compile(r"/v1/rulesets/[^/]+/(predict|recommend)")
 Headers = dict[bytes, bytes]  # with names in lower case
 
@@ -82,7 +81,7 @@ class Access:
     """Admits or refuses requests, by a copy of the keys that it reads again when it is stale."""
 
     def __init__(self, db: Database, settings: Settings) -> None:
-        self.keys: Snapshot[dict[str, Key]] = Snapshot(partial(_keys_by_digest, db), {}, KEY_CACHE_SECONDS)
+        self.keys: Snapshot[dict[str, Key]] = Snapshot(partial(_keys_by_digest, db), {}, keys.CACHE_SECONDS)
         self._rate_limiter = RateLimiter(settings.max_requests_per_second)
         self._max_stale_seconds = settings.max_stale_seconds
         self._listed_origins = {origin.encode() for origin in settings.cors_origins}

@@ -70,8 +70,7 @@ def create_app(service: Service) -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,  # `pages` serves it and the reference
     )
     app.state.service = service
     problems.install(app)

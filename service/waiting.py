@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from core.store import jobs
@@ -38,9 +39,10 @@ class Waiters:
         self._polling: asyncio.Task[None] | None = None
 
     async def wait(self, resource_id: str, max_seconds: float, receive: Receive) -> None:
-        """Return when the job, batch or upload has ended, the time is up, the client has left or the server stops."""
-        if max_seconds <= 0:
-            return
+        """Return when the job, batch or upload has ended, the time is up or the server stops.
+
+        Raise `ClientDisconnect` as soon as the client leaves.
+        """
         has_ended: asyncio.Future[None] = asyncio.Future()
         self._waiters[has_ended] = _Waiter(resource_id, time.monotonic())
         if not self._polling or self._polling.done():
@@ -48,6 +50,8 @@ class Waiters:
         has_left = asyncio.create_task(until_disconnect(receive))
         try:
             await asyncio.wait([has_ended, has_left], timeout=max_seconds, return_when=asyncio.FIRST_COMPLETED)
+            if has_left.done():
+                raise ClientDisconnect
         finally:
             has_left.cancel()
             self._waiters.pop(has_ended, None)

@@ -17,6 +17,7 @@ Scope = Literal["read", "predict", "write"]
 MAX_NAME_LENGTH = 100
 SECRET_BYTES = 32
 _VALID_WORKSPACE = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")
+CACHE_SECONDS = 0.5  # how long a server trusts what it has read of the keys
 
 
 class Key(OutputModel):

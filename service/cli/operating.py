@@ -108,9 +108,9 @@ def _open_database(data_dir: Path | None) -> Iterator["Database"]:
 
 def _wait_for_servers_to_reload_keys() -> None:
     """Servers cache the keys for a moment. Once the command has ended, its change must hold on all of them."""
-    from service.access import KEY_CACHE_SECONDS
+    from core.store import keys
 
-    time.sleep(KEY_CACHE_SECONDS)
+    time.sleep(keys.CACHE_SECONDS)
 
 
 @keys_app.command("create")

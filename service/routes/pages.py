@@ -1,15 +1,18 @@
 """The console and the API's reference. Their scripts come from installed packages, never from another host."""
 
+import threading
 from importlib.metadata import distribution
 from pathlib import Path
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, HTMLResponse
 
 from core.errors import NotFound
+from service.requests import json_response
 
 router = APIRouter(include_in_schema=False)
+_SCHEMA_LOCK = threading.Lock()  # so that it is built once
 _CONSOLE_FOLDER = Path(__file__).parents[1] / "console"
 # Each is a distribution's name and a path inside it.
 _THIRD_PARTY_FILES = [
@@ -47,6 +50,15 @@ async def get_console_file(name: str) -> FileResponse:
     if name not in _FILES:
         raise NotFound("file", name)
     return FileResponse(_FILES[name], headers=_HEADERS)
+
+
+@router.get("/openapi.json")
+def get_openapi(request: Request) -> Response:
+    """FastAPI's own route would build the schema on the event loop, and stop it for a second."""
+    with _SCHEMA_LOCK:
+        schema = request.app.openapi()
+    prefix = request.scope["root_path"]
+    return json_response({**schema, "servers": [{"url": prefix}]} if prefix else schema)
 
 
 @router.get("/docs")

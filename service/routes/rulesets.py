@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from core.data.options import Name
 from core.exports import EXPORTS
@@ -75,7 +76,11 @@ async def import_ruleset(
     draft = await store_upload(Upload(request, service), workspace.db)
     job_id = await run_in_threadpool(workspace.queue.submit_import, draft, Naming(name=query.name, tags=query.tag))
     withdraw = partial(jobs.withdraw, workspace.db, job_id)
-    job = await workspace.read_when_ended(job_id, IMPORT_TIMEOUT_SECONDS, request, withdraw)
+    try:
+        job = await workspace.read_when_ended(job_id, IMPORT_TIMEOUT_SECONDS, request, withdraw)
+    except ClientDisconnect:
+        await run_in_threadpool(withdraw)
+        raise
     if job.error:
         return Problem.from_failure(job.error).response()
     if not job.result:
