@@ -8,6 +8,7 @@ NAMES = [
     "rules",
     "bulk",
     "serving",
+    "stalls",
     "parallel",
     "library",
     "top_rules",
