@@ -25,7 +25,10 @@ DATED = table("day,price,n", "2024-01-31,1.5,2", 3, "2024-02-29,,1", 2, "2024-03
 
 def fill(api):
     """Store some of everything. Returns the requests that read it, and jobs that can be run on it."""
-    customers, dated = api.upload(customers_csv(150)), api.upload(DATED, weight_column="n")
+    customers, dated = (
+        api.upload(customers_csv(150), name="customers", tag=["a", "b"]),
+        api.upload(DATED, weight_column="n"),
+    )
     orders = api.upload(orders_csv(150), basket_column="order", item_column="product", label_column="product")
     jobs = [
         ("apriori", orders, {"min_support": 0.1, "where": {"country": ["France", "Italy"]}}),
@@ -39,14 +42,17 @@ def fill(api):
         *(("train", customers, {"target": "churned", "method": method}) for method in METHODS),
     ]
     results = [api.run(kind, dataset, **params) for kind, dataset, params in jobs]
-    ok(api.put("/v1/aliases/churn", json={"ruleset_id": results[-len(METHODS)]["ruleset_id"]}))
+    for served in (results[-1], results[-len(METHODS)]):
+        ok(api.put("/v1/aliases/churn", json={"ruleset_id": served["ruleset_id"]}))
+    results += [api.run(kind, orders) for kind in ("recommender", "findings")]
     results += [api.run(kind, customers, ruleset_id="churn", where={"calls": 4}) for kind in ("predict", "evaluate")]
     added = {"antecedent": ["region in {east, west}", "months=(10, 30]"]}
     results.append(api.run("refit", customers, ruleset_id="churn", drop=[2], add=[added]))
     grid = {"job": {"kind": "top_rules", "dataset_id": orders["id"]}, "grid": {"k": [1, 2]}}
     batch = ok(api.post("/v1/batches?wait=60", json=grid))
 
-    requests = [(f"/v1/{name}", None) for name in ("jobs", "rulesets", "aliases", f"batches/{batch['id']}/summary")]
+    lists = ("jobs", "rulesets", "aliases", "aliases/churn/history", "datasets?tag=a", f"batches/{batch['id']}/summary")
+    requests = [(f"/v1/{name}", None) for name in lists]
     for dataset in ok(api.get("/v1/datasets"))["datasets"]:
         requests += [(f"/v1/datasets/{dataset['id']}{more}", None) for more in ("", "/items")]
     for result in results:
@@ -73,7 +79,7 @@ def answer(api, path, body):
 def record(folder):
     folder.mkdir()
     with TemporaryDirectory() as scratch, Deployment(scratch) as deployment:
-        key = deployment.run("keys", "create", "recorded", "--scope", "write").stdout.strip()
+        key = deployment.run("keys", "create", "recorded", "--scope", "write", "--workspace", "team").stdout.strip()
         api = Api(deployment.url, key)
         requests, jobs = fill(api)
         answers = [[path, body, answer(api, path, body)] for path, body in requests]

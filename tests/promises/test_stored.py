@@ -15,7 +15,7 @@ from tests.promises.stored import ROWS, answer
 from tests.servers import Deployment
 
 
-@pytest.fixture(params=["format1", "format2"])
+@pytest.fixture(params=["format1", "format2", "format3"])
 def folder(request):
     return Path(__file__).parent / request.param
 
@@ -62,6 +62,8 @@ def test_a_database_gives_the_answers_that_it_gave_and_its_data_sets_can_be_mine
         api = Api(deployment.url, recording["key"])
         for path, body, expected in recording["answers"]:
             assert_holds(answer(api, path, body), expected, (path,))
+        [latest_move] = ok(api.get("/v1/aliases/churn/history?limit=1"))["moves"]
+        assert latest_move["ruleset_id"] == ok(api.get("/v1/aliases/churn"))["ruleset_id"]
         for kind, dataset, params, n_rules in recording["jobs"]:
             assert api.run(kind, dataset, **params)["n_rules"] == n_rules > 0
 
