@@ -46,6 +46,11 @@ def clean_environment(**settings):
     return environment | {f"RULEMINE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def unprivileged():
+    """Options for starting a server that refuses to run as root."""
+    return {"user": "nobody", "cwd": "/"} if os.geteuid() == 0 else {}
+
+
 class Process:
     def __init__(self, command, log, **options):
         self.command, self.log, self.options = [str(part) for part in command], Path(log), options
@@ -84,7 +89,7 @@ class Postgres:
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         initdb, postgres = program("initdb", *folders), program("postgres", *folders)
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="rulemine-postgres-")), free_port()
-        user = {"user": "nobody", "cwd": "/"} if os.geteuid() == 0 else {}  # Postgres refuses to run as root
+        user = unprivileged()
         if user:
             shutil.chown(self.folder, "nobody")
         data = self.folder / "data"
@@ -111,19 +116,42 @@ class Postgres:
         shutil.rmtree(self.folder)
 
 
+class PgBouncer:
+    """In transaction mode, with few connections to Postgres. It can be given to a deployment in place of a Postgres."""
+
+    def __init__(self, postgres):
+        command = [program("pgbouncer", "/usr/sbin")]
+        self.postgres, self.port = postgres, free_port()
+        (postgres.folder / "users").write_text('"postgres" ""\n')
+        settings = postgres.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {postgres.folder / 'users'}\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        self.process = Process([*command, settings], postgres.folder / "pgbouncer.log", **unprivileged())
+        self.process.wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)).close() or True)
+
+    def new_database(self):
+        return self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")
+
+
 class Redis:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         command = [program("redis-server"), "--port", self.port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
-        self.process = Process(command, folder / "redis.log")
+        self.process = Process([*command, *options], folder / "redis.log")
         self.process.wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)).close() or True)
 
 
 class Deployment:
     """`rulemine serve` alone, or with a Postgres in front of Redis and `rulemine worker` processes."""
 
-    def __init__(self, folder, postgres=None, n_workers=1, command=RULEMINE, arguments=(), **settings):
+    def __init__(
+        self, folder, postgres=None, n_workers=1, command=RULEMINE, arguments=(), environment=None, **settings
+    ):
         self.folder, self.command, self.port = Path(folder), command, free_port()
         self.redis = self.server = None
         self.workers = []
@@ -132,7 +160,7 @@ class Deployment:
             if postgres:
                 self.redis, self.database_url = Redis(self.folder), postgres.new_database()
                 settings |= {"database_url": self.database_url, "broker_url": self.redis.url}
-            self.options = {"env": clean_environment(**settings), "cwd": self.folder}
+            self.options = {"env": clean_environment(**settings) | (environment or {}), "cwd": self.folder}
             if postgres:
                 self.run("migrate")
                 for _ in range(n_workers):

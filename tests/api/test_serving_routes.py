@@ -11,6 +11,7 @@ import pytest
 from fastapi import FastAPI
 
 from core.jobs.examples import customers_csv, orders_csv
+from core.rules import picking
 from core.settings import Settings
 from service import problems
 from service.app import create_app
@@ -150,3 +151,14 @@ def test_a_wrong_request_is_refused_as_an_ordinary_route_refuses_it(caller, serv
         assert expected.status_code in (404, 405, 422)
         assert caller.request(method, url, content=body).json() == expected.json()
     assert "nothing" in problem(caller.post(path, content=valid_body), 404)
+
+
+def test_a_long_search_moves_to_a_thread_and_gives_the_same_answer(caller, paths, thread_calls, monkeypatch):
+    body = {"baskets": [["pasta", "parmesan", "jam"]]}
+    ok(caller.post(paths["recommend"], json=body))
+    thread_calls.clear()
+    without_thread = ok(caller.post(paths["recommend"], json=body))
+    assert without_thread["results"][0]["items"] and not thread_calls
+    monkeypatch.setattr(picking, "MAX_NONBLOCKING_STEPS", 2)
+    assert ok(caller.post(paths["recommend"], json=body)) == without_thread
+    assert len(thread_calls) == 1

@@ -1,4 +1,4 @@
-"""Jobs while servers die. RULEMINE_FAULT_JOBS=200 runs the long form, which goes through the faults five times."""
+"""Jobs while servers die. RULEMINE_FAULT_JOBS=2000 runs the long form, which repeats the faults."""
 
 import os
 import random
@@ -72,10 +72,27 @@ def freeze(deployment):
         process.resume()
 
 
+def freeze_runners(deployment):
+    """Nothing thaws them, so the worker must notice."""
+    for runner in deployment.workers[-1].children():
+        with suppress(psutil.NoSuchProcess):
+            runner.suspend()
+
+
 def flush(deployment):
     with socket.create_connection(("127.0.0.1", deployment.redis.port)) as connection:
         connection.sendall(b"FLUSHALL\r\n")
         assert connection.recv(5) == b"+OK\r\n"
+
+
+def list_all(api, resource):
+    entries, params = [], {"limit": 1000}
+    while True:
+        page = retry(lambda: api.get(f"/v1/{resource}", params=params))
+        entries += page[resource]
+        if not page["next_cursor"]:
+            return entries
+        params["cursor"] = page["next_cursor"]
 
 
 def summary(api, ruleset):
@@ -98,7 +115,7 @@ def storm(deployment, faults, n_jobs):
         numbers[retry(lambda: api.post("/v1/jobs", json=body, headers=headers))["id"]] = number % len(JOBS)
 
     def look():
-        for ruleset in retry(lambda: api.get("/v1/rulesets?limit=1000"))["rulesets"]:
+        for ruleset in list_all(api, "rulesets"):
             seen[ruleset["id"]] = seen.get(ruleset["id"]) or summary(api, ruleset)
 
     for turn, fault in enumerate(faults):
@@ -112,10 +129,10 @@ def storm(deployment, faults, n_jobs):
 
     def ended():
         look()
-        jobs = retry(lambda: api.get("/v1/jobs?limit=1000"))["jobs"]
+        jobs = list_all(api, "jobs")
         return all(job["state"] not in ("queued", "running") for job in jobs) and jobs
 
-    jobs = eventually(ended, 240)
+    jobs = eventually(ended, max(240, n_jobs))
     look()
     assert [job["error"] for job in jobs if job["error"]] == []
     assert len(jobs) == len(numbers) == len(seen) == n_jobs
@@ -141,13 +158,14 @@ def test_every_job_ends_once_with_the_right_rules_whatever_dies(tmp_path):
             faults = [
                 lambda: kill_runners(deployment),
                 lambda: freeze(deployment),
+                lambda: freeze_runners(deployment),
                 lambda: restart(deployment.workers[0]),
                 lambda: flush(deployment),
                 lambda: restart(deployment.server),
                 lambda: restart(deployment.redis.process),
                 lambda: restart(postgres.process, signal.SIGQUIT),
             ]
-            storm(deployment, faults * max(1, N_JOBS // 40), N_JOBS)
+            storm(deployment, faults * max(1, N_JOBS // 200), N_JOBS)
             check_outages(deployment, postgres)
     finally:
         postgres.close()

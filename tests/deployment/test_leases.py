@@ -154,3 +154,13 @@ def test_a_batch_is_running_between_two_of_its_jobs(db):
     assert batches.get(db, "batch")[0].state == "queued"
     jobs.cancel(db, first)
     assert batches.get(db, "batch")[0].state == "running"
+
+
+def test_workspaces_take_turns_so_that_a_long_batch_starves_nobody(db):
+    for workspace, n_jobs in [("red", 5), ("blue", 2), ("green", 1)]:
+        for _ in range(n_jobs):
+            queue(db.for_workspace(workspace), batch_id=f"batch_{workspace}")
+    turns = [""]
+    while job := leases.claim(db, "batches", None, 60, last_workspace=turns[-1]):
+        turns.append(job.workspace)
+    assert turns[1:] == ["blue", "green", "red", "blue", "red", "red", "red", "red"]
