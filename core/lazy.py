@@ -1,13 +1,15 @@
-"""A package whose names are imported when they are first used (PEP 562)."""
+"""Ways to spend less time on imports."""
 
+import gc
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 
 def lazy_exports(package: str, modules: Mapping[str, str]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """The package's `__getattr__` and `__dir__`. `modules` says which module defines each name."""
+    """Return a package's `__getattr__` and `__dir__` (PEP 562), which import each name from its module on first use."""
     namespace = vars(sys.modules[package])
 
     def get_export(name: str) -> Any:
@@ -20,3 +22,17 @@ def lazy_exports(package: str, modules: Mapping[str, str]) -> tuple[Callable[[st
         return sorted({*namespace, *modules})
 
     return get_export, list_names
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the garbage collector away from what the block imports, since modules live as long as the process.
+
+    The collector belongs to the whole process, so this is for our own commands and not for the library.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from core.errors import RulemineError
+from core.lazy import importing
 from service.cli.exits import ExitCode
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ def serve(
 ) -> None:
     """Run the API. Without RULEMINE_BROKER_URL it also migrates the database and runs the jobs."""
     with _load_settings(data_dir) as settings:
-        from service import server
+        with importing():
+            from service import server
 
         server.serve(settings, host, port, demo)
 
@@ -70,7 +72,8 @@ def serve(
 def worker() -> None:
     """Run jobs from RULEMINE_DATABASE_URL and RULEMINE_BROKER_URL. Start as many as you like."""
     with _load_settings(data_dir=None) as settings:
-        from service import server
+        with importing():
+            from service import server
 
         server.run_worker(settings)
 
@@ -79,8 +82,9 @@ def worker() -> None:
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database's tables, or bring them up to date."""
     with _load_settings(data_dir) as settings:
-        import migrations
-        from core.store.database import Database
+        with importing():
+            import migrations
+            from core.store.database import Database
 
         migrations.upgrade(Database(settings.url))
         typer.echo("The database is up to date.")
@@ -90,8 +94,9 @@ def migrate(data_dir: DataDir = None) -> None:
 def _open_database(data_dir: Path | None) -> Iterator["Database"]:
     """Yield the database. That of a server without a broker is created if need be."""
     with _load_settings(data_dir) as settings:
-        import migrations
-        from core.store.database import Database
+        with importing():
+            import migrations
+            from core.store.database import Database
 
         if not settings.database_url and not settings.data_dir.exists():
             # Without this notice, a key made in the wrong folder would seem to have locked a server that is still open.
