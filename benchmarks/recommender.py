@@ -31,7 +31,7 @@ from core.rules.recommender_evaluation import RecommenderEvaluation
 
 TRAINING_SHARE = 0.9
 PENALTIES = (10, 30, 100, 300, 1000)
-MAX_EASE_ITEMS = 20_000  # Its matrix is dense, and takes 1.6 GB at this size.
+MAX_EASE_ITEMS = 10_000  # Its matrix is dense, and the time to invert it grows with the cube of this.
 JOURNEY_TIME = "transaction_timestamp"
 
 
