@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install run test test-quick lint bench
+.PHONY: install run test test-quick test-all lint bench
 
 install: .venv/installed
 	$(BIN)/python -m compileall -q rulemine core service worker migrations
@@ -12,10 +13,13 @@ run: install
 	$(BIN)/rulemine serve --demo
 
 test: install .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not long"
 
 test-quick: install .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(PYTEST) -m "not slow"
+
+test-all: install .venv/installed-dev
+	$(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.client import Api, ok
 from tests.servers import Deployment, Postgres
+from tests.webhook_receiver import Receiver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,6 +14,7 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
 SLOW_FIXTURES = {"shared", "postgres", "database_url", "embedded", "deployment", "locked"}
 SLOW_FOLDERS = {"api", "clients", "deployment"}
+SESSION_DEPLOYMENTS = {"embedded", "distributed", "deployment", "locked"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -20,6 +22,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        # A group runs in one process, so that its servers are started once.
+        shares_servers = SESSION_DEPLOYMENTS.intersection(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group("servers" if shares_servers else item.path.stem))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,14 +51,21 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def embedded(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("embedded")) as deployment:
+def receiver():
+    with Receiver() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory, receiver):
+    with Deployment(tmp_path_factory.mktemp("embedded"), webhook_hosts=receiver.host) as deployment:
         yield deployment
 
 
 @pytest.fixture(scope="session")
-def distributed(tmp_path_factory, postgres):
-    with Deployment(tmp_path_factory.mktemp("distributed"), postgres) as deployment:
+def distributed(tmp_path_factory, postgres, receiver):
+    with Deployment(tmp_path_factory.mktemp("distributed"), postgres, webhook_hosts=receiver.host) as deployment:
         yield deployment
 
 
@@ -69,10 +81,8 @@ LOW_LIMITS = {
 def locked(tmp_path_factory):
     """With keys, and with limits that a test can reach."""
     with Deployment(tmp_path_factory.mktemp("locked"), **LOW_LIMITS) as deployment:
-        names = {"read": "read", "predict": "predict", "write": "write", "gone": "write"}
-        deployment.keys = {
-            n: deployment.run("keys", "create", n, "--scope", s).stdout.strip() for n, s in names.items()
-        }
+        deployment.keys = {scope: deployment.add_key(scope, scope) for scope in ("read", "predict", "write")}
+        deployment.keys["gone"] = deployment.run("keys", "create", "gone", "--scope", "write").stdout.strip()
         deployment.api = Api(deployment.url, deployment.keys["write"])
         ok(Api(deployment.url, deployment.keys["gone"]).get("/v1/jobs"))
         deployment.run("keys", "revoke", "gone")

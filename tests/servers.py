@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
@@ -17,6 +17,9 @@ import psutil
 import psycopg
 import pytest
 
+import migrations
+from core.store import keys
+from core.store.database import Database
 from tests.client import Api
 
 RULEMINE = str(Path(sys.executable).with_name("rulemine"))
@@ -162,7 +165,8 @@ class Deployment:
                 settings |= {"database_url": self.database_url, "broker_url": self.redis.url}
             self.options = {"env": clean_environment(**settings) | (environment or {}), "cwd": self.folder}
             if postgres:
-                self.run("migrate")
+                with closing(Database(self.database_url)) as db:
+                    migrations.upgrade(db)
                 for _ in range(n_workers):
                     self.add_worker()
             serve = [command, "serve", "--port", self.port, *arguments]
@@ -181,6 +185,13 @@ class Deployment:
         return subprocess.run(
             [self.command, *map(str, arguments)], check=check, capture_output=True, text=True, **self.options
         )
+
+    def add_key(self, name, scope, workspace="default"):
+        """What `rulemine keys create` does, without the seconds that a new process takes."""
+        with closing(Database(self.database_url)) as db:
+            secret = keys.create(db, name, scope, workspace)
+        time.sleep(keys.CACHE_SECONDS)
+        return secret
 
     def add_worker(self):
         self.workers.append(

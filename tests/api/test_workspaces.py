@@ -19,9 +19,10 @@ def teams(request, tmp_path_factory):
     postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
     with Deployment(tmp_path_factory.mktemp("teams"), postgres) as deployment:
         deployment.before_keys = deployment.api.upload([["a", "b"]])
-        for team in ("red", "blue", "default"):
-            key = deployment.run("keys", "create", team, "--scope", "write", "--workspace", team).stdout.strip()
-            setattr(deployment, team, Api(deployment.url, key))
+        red_key = deployment.run("keys", "create", "red", "--scope", "write", "--workspace", "red").stdout.strip()
+        deployment.red = Api(deployment.url, red_key)
+        deployment.blue = Api(deployment.url, deployment.add_key("blue", "write", workspace="blue"))
+        deployment.default = Api(deployment.url, deployment.add_key("default", "write"))
         yield deployment
 
 

@@ -126,7 +126,7 @@ def refusal(tmp_path, command, **settings):
     return ended.stderr
 
 
-@pytest.mark.parametrize("command", ["migrate", "serve"])
+@pytest.mark.parametrize("command", ["migrate", pytest.param("serve", marks=pytest.mark.long)])
 def test_a_database_that_cannot_be_used_gets_a_message(tmp_path, postgres, command):
     assert "must look like" in refusal(tmp_path, command, database_url="postgresql://user@127.0.0.1:port/name")
 

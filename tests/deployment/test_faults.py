@@ -11,6 +11,7 @@ from functools import cache
 
 import httpx
 import psutil
+import pytest
 import sqlalchemy as sa
 
 from core.jobs.examples import customers_csv
@@ -190,6 +191,7 @@ def check_outages(deployment, postgres):
     assert api.run("top_rules", dataset)["n_rules"]
 
 
+@pytest.mark.long
 def test_the_embedded_service_recovers_in_the_same_way(tmp_path):
     with Deployment(tmp_path, lease_seconds=LEASE) as deployment:
         faults = [lambda: kill_runners(deployment), lambda: restart(deployment.server)]

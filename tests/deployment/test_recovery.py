@@ -96,8 +96,7 @@ def test_a_job_of_a_later_release_is_listed_and_left_for_a_later_worker(fragile)
 
 
 def test_predictions_outlast_an_outage_of_postgres_for_a_bounded_time(fragile, own_postgres):
-    key = fragile.run("keys", "create", "app", "--scope", "write").stdout.split()[-1]
-    api = Api(fragile.url, key)
+    api = Api(fragile.url, fragile.add_key("app", "write"))
     model = api.run("train", api.upload(customers_csv()), target="churned", method="cba")
     ok(api.put("/v1/aliases/churn", json={"ruleset_id": model["ruleset_id"]}))
     path = "/v1/rulesets/churn/predict"

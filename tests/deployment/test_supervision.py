@@ -57,7 +57,7 @@ def test_a_job_past_its_time_or_memory_fails_with_the_limit_and_the_worker_lives
     assert works(api)
 
 
-@pytest.mark.parametrize("on_postgres", [False, True])
+@pytest.mark.parametrize("on_postgres", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_a_job_survives_the_death_of_its_runner_and_of_its_worker(request, tmp_path, on_postgres):
     postgres = request.getfixturevalue("postgres") if on_postgres else None
     with Deployment(tmp_path, postgres, lease_seconds=2, max_attempts=3, threads=1) as deployment:

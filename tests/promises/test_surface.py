@@ -31,6 +31,12 @@ def listing(document):
     return document["paths"]["/v1/jobs"]["get"]
 
 
+def with_few_routes(document):
+    """Comparing them all takes a second."""
+    routes = ("/healthz", "/v1/jobs", "/v1/rulesets/{ruleset_id}/rules")
+    return document | {"paths": {route: document["paths"][route] for route in routes}}
+
+
 @pytest.mark.parametrize(
     ("part", "change", "fault"),
     [
@@ -51,7 +57,7 @@ def listing(document):
     ],
 )
 def test_a_breaking_change_is_told_from_an_addition(part, change, fault):
-    before, after = surface.recorded()[0], surface.recorded()[0]
+    before, after = with_few_routes(surface.recorded()[0]), with_few_routes(surface.recorded()[0])
     change(part(after))
     broken = surface.api_breaks(before, after)
     assert any(fault in line for line in broken) if fault else broken == []
