@@ -171,12 +171,20 @@ def dense():
     return rulemine.read(endless_baskets())
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background command with SIGINT ignored, and Python then leaves it so."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("kind", "params"), ENDLESS_JOBS)
-def test_ctrl_c_ends_the_work(dense, kind, params, threads):
+def test_ctrl_c_ends_the_work(interruptible, dense, kind, params, threads):
     threading.Timer(0.7, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        rulemine.mine(dense, kind, threads=threads, **params)
+        rulemine.mine(dense, kind, threads=threads, limits={"max_seconds": 20}, **params)
     eventually(lambda: not engine_threads(), seconds=10)
 
 
