@@ -56,7 +56,7 @@ def test_a_long_batch_holds_up_nothing_and_is_cancelled_whole(distributed):
     batch = ok(api.post("/v1/batches", json={"jobs": [{k: job[k] for k in ("kind", "dataset_id", "params")}] * 20}))
     path = f"/v1/batches/{batch['id']}"
     eventually(lambda: ok(api.get(path))["state"] == "running")
-    assert works(api) and api.run("train", api.upload(customers_csv()), target="churned", method="cba", folds=2)
+    assert works(api) and api.run("significant", api.upload(customers_csv()), target="churned", shards=2)
     problem(api.delete(path), 409)
     assert ok(api.post(f"{path}/cancel"))["counts"] == {"cancelled": 20}
 
