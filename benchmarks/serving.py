@@ -4,8 +4,12 @@ import csv
 import json
 import random
 import subprocess
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from benchmarks.common import data_file, fimi, print_table
 from benchmarks.deployed import deployed, wait_until_idle
@@ -31,11 +35,11 @@ function done(summary, latency)
 end
 """
 CONNECTIONS = 8
-WARM_UP_SECONDS = 1
-MEASURED_SECONDS = 5
+N_ROUNDS = 5  # in which the requests take turns, since a machine's speed drifts
+ROUND_SECONDS = 2
 N_ROWS = 1000
-N_CARTS = 80_000
-FIRST_WARM_UP_BODY = 70_000  # so that the carts that are measured have not been seen
+N_CARTS = 88_000
+CARTS_PER_ROUND = 7000  # Each round starts this far on, so that its carts have not been seen.
 
 
 class Load(NamedTuple):
@@ -50,18 +54,13 @@ class Speed(NamedTuple):
     p99_ms: float
 
 
-def _measure(folder: Path, address: str, key: str, load: Load) -> Speed:
+def _measure(folder: Path, address: str, key: str, load: Load, round_number: int) -> Speed:
     url = f"{address}/{load.path}"
     (folder / "script.lua").write_text(WRK_SCRIPT)
     (folder / "bodies").write_text("\n".join(json.dumps(body) for body in load.bodies) + "\n")
     command = [program("wrk"), "-t1", f"-c{CONNECTIONS}", "-s", "script.lua", "-H", f"Authorization: Bearer {key}"]
-
-    def run_wrk(seconds: int, first_body: int) -> str:
-        arguments = [f"-d{seconds}s", url, "--", "bodies", str(first_body)]
-        return subprocess.check_output(command + arguments, cwd=folder, text=True)
-
-    run_wrk(WARM_UP_SECONDS, first_body=FIRST_WARM_UP_BODY)
-    last_line = run_wrk(MEASURED_SECONDS, first_body=0).splitlines()[-1]
+    command += [f"-d{ROUND_SECONDS}s", url, "--", "bodies", str(round_number * CARTS_PER_ROUND)]
+    last_line = subprocess.check_output(command, cwd=folder, text=True).splitlines()[-1]
     n_failed, requests_per_second, p50_ms, p99_ms = map(float, last_line.split())
     if n_failed:
         raise SystemExit(f"{n_failed:.0f} requests to {url} failed")
@@ -99,8 +98,16 @@ def _prepare_loads(api: Any) -> list[Load]:
     ]
 
 
-def _table_rows(deployment: Any, key: str, loads: list[Load], worker_state: str) -> list[list[Any]]:
-    speeds = [_measure(deployment.folder, deployment.url, key, load) for load in loads]
+def _table_rows(
+    deployment: Any, key: str, loads: list[Load], round_numbers: Iterator[int], worker_state: str
+) -> list[list[Any]]:
+    def one_round() -> list[Speed]:
+        round_number = next(round_numbers)
+        return [_measure(deployment.folder, deployment.url, key, load, round_number) for load in loads]
+
+    one_round()  # to warm up
+    rounds = [one_round() for _ in range(N_ROUNDS)]
+    speeds = [Speed(*medians) for medians in np.median(rounds, axis=0).tolist()]
     baseline_rate = speeds[0].requests_per_second
     rows = []
     for load, speed in zip(loads, speeds, strict=True):
@@ -116,9 +123,10 @@ def main() -> None:
         loads = _prepare_loads(api)
         dense_dataset = api.upload(endless_baskets())
         wait_until_idle()
-        table = _table_rows(deployment, key, loads, worker_state="idle")
+        round_numbers = count()
+        table = _table_rows(deployment, key, loads, round_numbers, worker_state="idle")
 
         job = ok(api.submit("itemsets", dense_dataset, min_support=0.3, keep="maximal", max_length=9))
         eventually(lambda: ok(api.get(f"/v1/jobs/{job['id']}"))["progress"])
-        table += _table_rows(deployment, key, loads, worker_state="a job runs")
+        table += _table_rows(deployment, key, loads, round_numbers, worker_state="a job runs")
     print_table("Serving", ["Request", "Worker", "A second", "Of /healthz", "p50, ms", "p99, ms"], table)
