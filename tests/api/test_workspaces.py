@@ -14,7 +14,7 @@ ROW = {"plan": "monthly", "months": 3, "calls": 9}
 BODIES = {"predict": {"rows": [ROW]}, "recommend": {"baskets": [["pasta"]]}}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module", params=[pytest.param("sqlite", marks=pytest.mark.long), "postgres"])
 def teams(request, tmp_path_factory):
     postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
     with Deployment(tmp_path_factory.mktemp("teams"), postgres) as deployment:

@@ -30,7 +30,7 @@ def stored(api):
     return {entry["id"] for resource in TIMES for entry in ok(api.get(f"/v1/{resource}"))[resource]}
 
 
-@pytest.mark.parametrize("on_postgres", [False, True])
+@pytest.mark.parametrize("on_postgres", [pytest.param(False, marks=pytest.mark.long), True])
 def test_only_what_is_old_unused_and_without_an_alias_is_deleted(request, tmp_path, on_postgres):
     postgres = request.getfixturevalue("postgres") if on_postgres else None
     with Deployment(tmp_path, postgres, **KEEP_8_DAYS) as deployment:
