@@ -25,7 +25,7 @@ def lazy_exports(package: str, modules: Mapping[str, str]) -> tuple[Callable[[st
 
 
 @contextmanager
-def importing() -> Iterator[None]:
+def garbage_collector_paused() -> Iterator[None]:
     """Keep the garbage collector away from what the block imports, since modules live as long as the process.
 
     The collector belongs to the whole process, so this is for our own commands and not for the library.

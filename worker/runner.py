@@ -2,10 +2,10 @@
 
 import sys
 
-from core.lazy import importing
+from core.lazy import garbage_collector_paused
 
 if __name__ == "__main__":
-    with importing():
+    with garbage_collector_paused():
         from worker import runner_loop
 
     runner_loop.main(scratch=sys.argv[1], events_descriptor=int(sys.argv[2]))

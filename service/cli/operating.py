@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from core.errors import RulemineError
-from core.lazy import importing
+from core.lazy import garbage_collector_paused
 from service.cli.exits import ExitCode
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def serve(
 ) -> None:
     """Run the API. Without RULEMINE_BROKER_URL it also migrates the database and runs the jobs."""
     with _load_settings(data_dir) as settings:
-        with importing():
+        with garbage_collector_paused():
             from service import server
 
         server.serve(settings, host, port, demo)
@@ -72,7 +72,7 @@ def serve(
 def worker() -> None:
     """Run jobs from RULEMINE_DATABASE_URL and RULEMINE_BROKER_URL. Start as many as you like."""
     with _load_settings(data_dir=None) as settings:
-        with importing():
+        with garbage_collector_paused():
             from service import server
 
         server.run_worker(settings)
@@ -82,7 +82,7 @@ def worker() -> None:
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database's tables, or bring them up to date."""
     with _load_settings(data_dir) as settings:
-        with importing():
+        with garbage_collector_paused():
             import migrations
             from core.store.database import Database
 
@@ -94,7 +94,7 @@ def migrate(data_dir: DataDir = None) -> None:
 def _open_database(data_dir: Path | None) -> Iterator["Database"]:
     """Yield the database. That of a server without a broker is created if need be."""
     with _load_settings(data_dir) as settings:
-        with importing():
+        with garbage_collector_paused():
             import migrations
             from core.store.database import Database
 
