@@ -12,9 +12,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
-SLOW_FIXTURES = {"shared", "postgres", "database_url", "embedded", "deployment", "locked"}
-SLOW_FOLDERS = {"api", "clients", "deployment"}
 SESSION_DEPLOYMENTS = {"embedded", "distributed", "deployment", "locked"}
+SLOW_FIXTURES = SESSION_DEPLOYMENTS | {"shared", "postgres", "database_url"}
+SLOW_FOLDERS = {"api", "clients", "deployment"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -82,6 +82,7 @@ def locked(tmp_path_factory):
     """With keys, and with limits that a test can reach."""
     with Deployment(tmp_path_factory.mktemp("locked"), **LOW_LIMITS) as deployment:
         deployment.keys = {scope: deployment.add_key(scope, scope) for scope in ("read", "predict", "write")}
+        # This one is made by the command, so that the command is tested too.
         deployment.keys["gone"] = deployment.run("keys", "create", "gone", "--scope", "write").stdout.strip()
         deployment.api = Api(deployment.url, deployment.keys["write"])
         ok(Api(deployment.url, deployment.keys["gone"]).get("/v1/jobs"))

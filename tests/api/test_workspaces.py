@@ -19,6 +19,7 @@ def teams(request, tmp_path_factory):
     postgres = request.getfixturevalue("postgres") if request.param == "postgres" else None
     with Deployment(tmp_path_factory.mktemp("teams"), postgres) as deployment:
         deployment.before_keys = deployment.api.upload([["a", "b"]])
+        # This one is made by the command, so that --workspace is tested too.
         red_key = deployment.run("keys", "create", "red", "--scope", "write", "--workspace", "red").stdout.strip()
         deployment.red = Api(deployment.url, red_key)
         deployment.blue = Api(deployment.url, deployment.add_key("blue", "write", workspace="blue"))
