@@ -10,6 +10,7 @@ from pydantic_core import CoreSchema
 from core.fixes import Fix
 
 MAX_COUNT = 2**31 - 1  # Counts are int32, so that a product of two fits in int64.
+MAX_EXAMPLES = 5  # in a warning
 MAX_FIELDS = 1000  # far more than any model has
 
 Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
@@ -73,5 +74,18 @@ class Notices(list[Notice]):
     ) -> None:
         """Record a warning, unless it concerns nothing."""
         if count:
-            shown = [str(example)[:200] for example in islice(examples, 5)]
+            shown = [str(example)[:200] for example in islice(examples, MAX_EXAMPLES)]
             self.append(Notice(code=code, detail=detail, count=int(count), examples=shown, fixes=list(fixes)))
+
+    def merge(self, other: Iterable[Notice]) -> None:
+        """Take in the warnings about another part of the same data. The counts of equal warnings add up."""
+        positions = {(notice.code, notice.detail): position for position, notice in enumerate(self)}
+        for notice in other:
+            position = positions.get((notice.code, notice.detail))
+            if position is None:
+                self.append(notice)
+                continue
+            earlier = self[position]
+            examples = list(dict.fromkeys(earlier.examples + notice.examples))[:MAX_EXAMPLES]
+            both = {"count": earlier.count + notice.count, "examples": examples, "fixes": earlier.fixes or notice.fixes}
+            self[position] = earlier.model_copy(update=both)
