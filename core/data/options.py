@@ -178,6 +178,8 @@ class ReadLimits(InputModel):
     max_cell_length: int = 100_000
     max_basket_length: int = 50_000
     max_json_file_bytes: int = 512 * 2**20
+    segment_rows: int = Field(1_000_000, gt=0)
+    """About the most order lines, basket entries or table rows of one segment of a data set."""
 
     def check_columns(self, n_columns: int) -> None:
         if n_columns > self.max_columns:

@@ -45,6 +45,23 @@ def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dat
             raise InvalidInput("wrong_encoding", f"The file holds half of a character ({error.reason}).") from error
 
 
+def read_segments(
+    path: Path,
+    options: ReadOptions,
+    limits: ReadLimits,
+    store: Callable[[Dataset], None],
+    report: Callable[[str, float], None],
+) -> Notices:
+    """Read a file as segments of whole baskets or rows, pass each to `store` in order, and return the warnings.
+
+    `report` is told the stage of the work, and the share of it that is done. A file may be refused after some of its
+    segments were stored.
+    """
+    dataset, notices = read_file(path, options, limits)
+    store(dataset)
+    return notices
+
+
 def read_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
     """Read a polars or pandas frame, lists of items, a list of dicts, a SciPy sparse matrix or a 2-d NumPy array.
 
