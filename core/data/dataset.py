@@ -40,6 +40,11 @@ class Dataset(ABC):
         return self.n_records if self.weights is None else int(self.weights.sum(dtype=np.int64))
 
     @property
+    def record_weights(self) -> Array:
+        """The `weights`, or else 1 for each record."""
+        return np.ones(self.n_records, np.int32) if self.weights is None else self.weights
+
+    @property
     @abstractmethod
     def row_records(self) -> Array:
         """The record that each row of `table` belongs to."""
