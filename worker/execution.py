@@ -11,7 +11,7 @@ from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import profile_of
-from core.data.reading import read_file
+from core.data.reading import read_segments
 from core.data.storage import to_parquet
 from core.exports.importing import import_ruleset
 from core.jobs import KINDS
@@ -22,7 +22,7 @@ from core.settings import Settings
 from core.store import blobs, datasets, leases, rulesets, shards
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
-from core.store.datasets import DatasetDraft
+from core.store.dataset_drafts import DatasetDraft, SegmentWriter
 from core.store.jobs import IMPORT, READ, Job
 from core.store.leases import Attempt
 from core.store.rulesets import RuleSetDraft
@@ -80,13 +80,16 @@ class Executor:
     def _read_dataset(self, job: Job, budget: Budget) -> None:
         budget.report("reading", 0.0)
         self._last_dataset.clear()
+        options = ReadOptions(**job.params["options"])
+        writer = SegmentWriter(partial(self._new_draft, job, "data"))
         with self._uploaded_file(job) as path:
-            dataset, notices = read_file(path, ReadOptions(**job.params["options"]), self.settings)
+            notices = read_segments(path, options, self.settings, writer.add, budget.report)
         budget.report("storing", 0.0)
-        dataset_draft = DatasetDraft.write(self._new_draft(job, "data"), dataset, profile_of(dataset, notices))
+        dataset_draft = writer.finish(options, notices)
         with leases.publishing(self.db, _attempt_of(job), result=None) as connection:
             dataset_draft.publish(connection, job.dataset_id)
-        self._last_dataset[job.dataset_id] = dataset
+        if writer.only_segment:
+            self._last_dataset[job.dataset_id] = writer.only_segment
 
     def _load_dataset(self, dataset_id: str) -> Dataset:
         if dataset_id not in self._last_dataset:

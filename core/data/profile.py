@@ -10,6 +10,7 @@ from core.data.notation import format_number
 from core.data.options import Layout
 from core.data.table import Column, ColumnType, NameIndex
 from core.errors import InvalidInput, quote, quote_list
+from core.kernels import Array
 from core.model import Notice, OutputModel
 
 PREVIEW_ROWS = 10
@@ -42,6 +43,9 @@ class Profile(OutputModel):
     n_rows: int
     """Baskets, or a table's rows; with weights, their sum."""
     n_items: int | None
+    n_lines: int | None = None
+    """Order lines, or a table's rows. It is not known for a data set that the first release stored."""
+    n_segments: int = 1
     columns: list[ColumnProfile]
     preview: list[list[str | None]]
     """The first baskets' items, or the first rows' values, as they were read."""
@@ -81,42 +85,53 @@ class Profile(OutputModel):
 
 
 def profile_of(dataset: Dataset, warnings: list[Notice]) -> Profile:
-    preview = dataset.preview(min(PREVIEW_ROWS, dataset.n_records), PREVIEW_WIDTH)
     return Profile(
         layout=dataset.layout,
         n_rows=dataset.n_rows,
         n_items=len(dataset.baskets.names) or None,
+        n_lines=dataset.table.n_rows,
         columns=[_column_profile(dataset, column) for column in dataset.table.columns],
-        preview=[[cell and cell[:MAX_TEXT_LENGTH] for cell in row] for row in preview],
+        preview=preview_of(dataset),
         warnings=warnings,
     )
 
 
+def preview_of(dataset: Dataset) -> list[list[str | None]]:
+    preview = dataset.preview(min(PREVIEW_ROWS, dataset.n_records), PREVIEW_WIDTH)
+    return [[cell and cell[:MAX_TEXT_LENGTH] for cell in row] for row in preview]
+
+
+def commonest_values(values: pl.Series, counts: Array) -> list[ValueCount]:
+    codes = np.argsort(-counts, kind="stable")[:N_COMMONEST].tolist()
+    return [ValueCount(value=values[code][:MAX_TEXT_LENGTH], count=counts[code]) for code in codes]
+
+
 def _column_profile(dataset: Dataset, column: Column) -> ColumnProfile:
     counts = column.counts()
-    commonest_codes = np.argsort(-counts, kind="stable")[:N_COMMONEST].tolist()
     profile = ColumnProfile(
         name=column.name,
         type=column.type,
         n_missing=len(column.codes) - counts.sum(),
         n_distinct=np.count_nonzero(counts),
-        commonest=[
-            ValueCount(value=column.values[code][:MAX_TEXT_LENGTH], count=counts[code]) for code in commonest_codes
-        ],
+        commonest=commonest_values(column.values, counts),
         per_record=dataset.by_record(column) is not None,
     )
     if column.numbers is not None and len(column.numbers):
-        profile.min = _shown(column.numbers[0], column.type)
-        profile.max = _shown(column.numbers[-1], column.type)
+        profile.min = shown(column.numbers[0], column.type)
+        profile.max = shown(column.numbers[-1], column.type)
         profile.whole_numbers = bool((column.numbers == np.floor(column.numbers)).all())
     return profile
 
 
-def _shown(number: float, column_type: ColumnType) -> float | str:
+def shown(number: float, column_type: ColumnType) -> float | str:
     return format_number(number, is_date=True) if column_type == "date" else float(number)
 
 
 def item_counts(dataset: Dataset) -> pl.DataFrame:
     """The data set's items with their labels and counts, commonest first."""
-    items = dataset.item_counts().select("item", pl.col("label").cast(pl.String), pl.col("count").cast(pl.Int64))
+    return commonest_first(dataset.item_counts())
+
+
+def commonest_first(items: pl.DataFrame) -> pl.DataFrame:
+    items = items.select("item", pl.col("label").cast(pl.String), pl.col("count").cast(pl.Int64))
     return items.sort("count", "item", descending=[True, False])

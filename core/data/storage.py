@@ -1,7 +1,7 @@
-"""The stored format of a data set: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
+"""The stored format of a segment: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,16 @@ import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
 from core.data.dataset import Dataset
-from core.data.table import Column, Table
+from core.data.table import Column, NameIndex, Table
 from core.data.table_dataset import TableDataset
 from core.errors import Conflict
 from core.kernels import Array
 
 FORMAT_VERSION = 1
 _CHUNK_CELLS = 1 << 22
-_CHUNK_TEXTS = 1 << 18
+CHUNK_TEXTS = 1 << 18
+
+ReadChunks = Callable[[str], Iterable[bytes]]  # gives the chunks of the section with that name
 
 
 class Chunk(NamedTuple):
@@ -53,10 +55,10 @@ def dataset_chunks(dataset: Dataset) -> Iterator[Chunk]:
     codes = {str(position): column.codes for position, column in enumerate(columns)}
     if isinstance(dataset, BasketDataset):
         codes |= {"basket": dataset.lines.baskets, "item": dataset.lines.items}
-        yield from chunks_of("names", _product_names(dataset.lines), _CHUNK_TEXTS)
+        yield from chunks_of("names", _product_names(dataset.lines), CHUNK_TEXTS)
     yield from chunks_of("codes", pl.DataFrame(codes))
     if columns:
-        yield from chunks_of("values", _distinct_values(columns), _CHUNK_TEXTS)
+        yield from chunks_of("values", _distinct_values(columns), CHUNK_TEXTS)
     if dataset.weights is not None:
         yield from chunks_of("weights", pl.DataFrame({"weight": dataset.weights}))
 
@@ -87,20 +89,30 @@ def _distinct_values(columns: Sequence[Column]) -> pl.DataFrame:
     return pl.DataFrame({"value": pl.concat(texts), "number": np.concatenate(numbers)})
 
 
-def open_dataset(read_chunks: Callable[[str], Iterable[bytes]]) -> Dataset:
-    """`read_chunks` gives the chunks of the section with that name."""
+def read_section(read_chunks: ReadChunks, section: str, columns: list[str] | None = None) -> pl.DataFrame:
+    return pl.concat([pl.read_parquet(chunk, columns=columns) for chunk in read_chunks(section)])
 
-    def read_section(name: str) -> pl.DataFrame:
-        return pl.concat([pl.read_parquet(chunk) for chunk in read_chunks(name)])
 
-    header = read_section("header").row(0, named=True)
+def open_dataset(read_chunks: ReadChunks, column_names: Collection[str] | None = None) -> Dataset:
+    """Load a segment with all its columns, or with only those that are named."""
+    header = read_section(read_chunks, "header").row(0, named=True)
     check_version(header["format_version"], FORMAT_VERSION)
-    codes = {column.name: column.to_numpy(writable=True) for column in read_section("codes")}
-    columns = _open_columns(header["columns"], codes, read_section("values")) if header["columns"] else []
-    weights = read_section("weights")["weight"].to_numpy(writable=True) if header["weighted"] else None
+    wanted = None if column_names is None else NameIndex(column_names)
+    code_names = [
+        str(position)
+        for position, column in enumerate(header["columns"])
+        if wanted is None or wanted.get(column["name"]) is not None
+    ]
+    line_names = [] if header["layout"] == "table" else ["basket", "item"]
+    codes = {}
+    if code_names or line_names:
+        frame = read_section(read_chunks, "codes", None if wanted is None else code_names + line_names)
+        codes = {column.name: column.to_numpy(writable=True) for column in frame}
+    columns = _open_columns(header["columns"], codes, read_section(read_chunks, "values")) if code_names else []
+    weights = read_section(read_chunks, "weights")["weight"].to_numpy(writable=True) if header["weighted"] else None
     if header["layout"] == "table":
         return TableDataset(Table(columns, header["n_records"]), weights=weights, fold_case=header["fold_case"])
-    products = read_section("names")
+    products = read_section(read_chunks, "names")
     lines = Lines(
         baskets=codes["basket"],
         items=codes["item"],
@@ -119,14 +131,15 @@ def _open_columns(headers: list[dict[str, Any]], codes: dict[str, Array], values
     start = 0
     for position, header in enumerate(headers):
         stop = start + header["n_values"]
-        column = Column(
-            name=header["name"],
-            type=header["type"],
-            codes=codes[str(position)],
-            values=all_texts[start:stop],
-            numbers=None if header["type"] == "nominal" else all_numbers[start:stop],
-            notation=header["notation"],
-        )
-        columns.append(column)
+        if str(position) in codes:
+            column = Column(
+                name=header["name"],
+                type=header["type"],
+                codes=codes[str(position)],
+                values=all_texts[start:stop],
+                numbers=None if header["type"] == "nominal" else all_numbers[start:stop],
+                notation=header["notation"],
+            )
+            columns.append(column)
         start = stop
     return columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -11,6 +11,7 @@ from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile, item_counts, profile_of
+from core.data.segments import SegmentedDataset
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome
 from core.model import InputModel, Notice
 from core.rules.ruleset import RuleSet, RuleSetInfo
@@ -45,7 +46,13 @@ class InMemoryStore:
 
         data = self.find_dataset(dataset_id)
         return DatasetMetadata(
-            data.profile, data.items, data.options, describe_ruleset, self.find_ruleset, self.metadata
+            data.profile,
+            data.items,
+            data.options,
+            describe_ruleset,
+            self.find_ruleset,
+            self.metadata,
+            partial(SegmentedDataset.of, data.dataset, dataset_id),
         )
 
     def context(self, dataset_id: str, budget: Budget) -> Context:

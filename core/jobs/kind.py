@@ -11,6 +11,7 @@ from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile
+from core.data.segments import SegmentedDataset
 from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
@@ -50,6 +51,7 @@ class DatasetMetadata:
     ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # from an id or alias, to that rule set's id and info
     load_ruleset: Callable[[str], RuleSet]  # by its id, for a check that needs the rules themselves
     other_dataset: Callable[[str], "DatasetMetadata"]  # by its id
+    segmented: Callable[[], SegmentedDataset]  # its schema and the list of its segments
 
 
 @dataclass(frozen=True)

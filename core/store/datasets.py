@@ -11,21 +11,22 @@ import sqlalchemy as sa
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
 from core.data.profile import Profile, item_counts
-from core.data.storage import chunks_of, dataset_chunks, open_dataset
+from core.data.segments import SegmentedDataset
+from core.data.manifest import open_manifest
 from core.errors import Conflict, NotFound
 from core.jobs import KINDS
 from core.jobs.kind import DatasetMetadata
 from core.model import OutputModel
 from core.naming import Naming
 from core.rules.ruleset import Cache, RuleSetInfo
-from core.store import blobs, naming, rulesets
+from core.store import blobs, naming, rulesets, segments
 from core.store.blobs import Draft
 from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
 from core.store.jobs import READ, Failure
 from core.store.naming import ANY_NAME, NameFilter
 from core.store.tables import datasets, jobs
 
-_ITEMS_PER_CHUNK = 1 << 16
+ITEMS_PER_CHUNK = 1 << 16
 
 
 class StoredDataset(OutputModel):
@@ -71,65 +72,49 @@ def rename(db: Database, dataset_id: str, new_naming: Naming) -> StoredDataset:
     return get(db, dataset_id)
 
 
-def _insert(connection: Connection, dataset_id: str, named: Naming, options: dict[str, Any]) -> None:
+def insert(connection: Connection, dataset_id: str, named: Naming, options: dict[str, Any]) -> None:
     values = {"id": dataset_id, "name": named.name, "tags": named.tags, "options": options, "created_at": now()}
     connection.execute(datasets.insert().values(values))
 
 
 def create(connection: Connection, dataset_id: str, upload: Draft, named: Naming, options: dict[str, Any]) -> None:
     """Record a finished upload. It is kept until the job of the same id, which reads it, has ended."""
-    _insert(connection, dataset_id, named, options)
+    insert(connection, dataset_id, named, options)
     upload.keep_until_job_ends(connection, job_id=dataset_id)
-
-
-@dataclass(frozen=True)
-class DatasetDraft:
-    """A data set whose chunks have been written, and that nobody sees until it is published."""
-
-    draft: Draft
-    profile: Profile
-
-    @staticmethod
-    def write(draft: Draft, dataset: Dataset, profile: Profile) -> "DatasetDraft":
-        for section, number, data in dataset_chunks(dataset):
-            draft.write_chunk(section, number, data)
-        for section, number, data in chunks_of("items", item_counts(dataset), _ITEMS_PER_CHUNK):
-            draft.write_chunk(section, number, data)
-        return DatasetDraft(draft, profile)
-
-    def publish(self, connection: Connection, dataset_id: str) -> None:
-        """Make an uploaded data set ready."""
-        self.draft.keep(connection)
-        profile = self.profile.model_dump(mode="json")
-        summary = {name: profile[name] for name in ("layout", "n_rows", "n_items")}
-        update = datasets.update().where(datasets.c.id == dataset_id)
-        connection.execute(update.values(blob_id=self.draft.id, summary=summary, profile=profile))
-
-    def publish_new(self, connection: Connection, dataset_id: str, named: Naming, read_options: ReadOptions) -> None:
-        """Record a data set that a job made, and make it ready."""
-        options = read_options.model_dump(mode="json", exclude_defaults=True)
-        _insert(connection, dataset_id, named, options)
-        self.publish(connection, dataset_id)
 
 
 class _ReadyDataset(NamedTuple):
     blob_id: str
     profile: Profile
     options: dict[str, Any]
+    has_manifest: bool
 
 
 def _get_ready(db: Database, dataset_id: str) -> _ReadyDataset:
     """Return a data set that has been read, or raise an error that says why it has not."""
     stored = get(db, dataset_id)
-    if stored.blob_id and stored.profile:
-        return _ReadyDataset(stored.blob_id, stored.profile, stored.options)
+    if stored.blob_id and stored.profile and stored.summary:
+        return _ReadyDataset(stored.blob_id, stored.profile, stored.options, stored.summary.get("has_manifest", False))
     reason = f"could not be read: {stored.error.detail}" if stored.error else "is still being read. Wait with ?wait=60."
     raise Conflict("dataset_not_ready", f"The data set {dataset_id} {reason}")
 
 
 def load(db: Database, dataset_id: str) -> Dataset:
-    blob_id = _get_ready(db, dataset_id).blob_id
-    return open_dataset(partial(blobs.read_section, db, blob_id))
+    """Return the whole data set in one piece."""
+    dataset = _get_ready(db, dataset_id)
+    return _open_manifest(db, dataset).load() if dataset.has_manifest else segments.read(db, dataset.blob_id)
+
+
+def segmented(db: Database, dataset_id: str) -> SegmentedDataset:
+    """Return the data set as a list of segments, which are loaded when they are asked for."""
+    dataset = _get_ready(db, dataset_id)
+    if dataset.has_manifest:
+        return _open_manifest(db, dataset)
+    return SegmentedDataset.of(segments.read(db, dataset.blob_id), dataset.blob_id)
+
+
+def _open_manifest(db: Database, dataset: _ReadyDataset) -> SegmentedDataset:
+    return open_manifest(partial(blobs.read_section, db, dataset.blob_id), partial(segments.read, db))
 
 
 def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
@@ -146,13 +131,21 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
 
     load_ruleset = partial(rulesets.load, db, cache=Cache())
     options = ReadOptions(**dataset.options)
-    return DatasetMetadata(dataset.profile, load_items, options, find_ruleset, load_ruleset, partial(metadata, db))
+    return DatasetMetadata(
+        dataset.profile,
+        load_items,
+        options,
+        find_ruleset,
+        load_ruleset,
+        partial(metadata, db),
+        partial(segmented, db, dataset_id),
+    )
 
 
 def items(db: Database, dataset_id: str, start: int, limit: int) -> pl.DataFrame:
     """Return up to `limit` items from `start` on, commonest first."""
     blob_id = _get_ready(db, dataset_id).blob_id
-    first_chunk, offset = divmod(start, _ITEMS_PER_CHUNK)
+    first_chunk, offset = divmod(start, ITEMS_PER_CHUNK)
     # A page is shorter than a chunk, so it spans two at most.
     chunks = [blobs.find_chunk(db, blob_id, "items", number) for number in (first_chunk, first_chunk + 1)]
     frames = [pl.read_parquet(chunk) for chunk in chunks if chunk]
@@ -175,7 +168,7 @@ def delete(db: Database, dataset_id: str) -> None:
             raise Conflict("dataset_in_use", f"The job {job_id} needs the data set. Wait for it, or cancel it.")
         connection.execute(jobs.delete().where(jobs.c.id == dataset_id))
         connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
-        blobs.delete(connection, blob_id)
+        segments.release(connection, dataset_id, blob_id)
 
 
 def _job_that_needs(connection: Connection, dataset_id: str) -> str | None:

@@ -80,6 +80,7 @@ jobs = sa.Table(
     _workspace(),
     Column("name", sa.Text),
     Column("tags", _TEXTS),
+    Column("passes", _JSON),  # of a job that goes through its data by segment, and of its shards
     sa.Index("ix_jobs_queue", "state", "lane", "id"),
     sa.Index("ix_jobs_workspace", "workspace", "id"),
 )
@@ -91,7 +92,7 @@ datasets = sa.Table(
     Column("id", sa.Text, primary_key=True),
     Column("name", sa.Text),
     _required("options", _JSON),
-    Column("blob_id", sa.Text),  # null until it has been read
+    Column("blob_id", sa.Text, index=True),  # null until it has been read
     Column("summary", _JSON),
     Column("profile", _JSON),
     _required("created_at", sa.Double),
@@ -99,6 +100,15 @@ datasets = sa.Table(
     Column("tags", _TEXTS),
     Column("used_at", sa.Double),  # when a job last read it
     sa.Index("ix_datasets_workspace", "workspace", "id"),
+)
+
+# The segments that a data set's manifest lists. A data set that has no row here is itself a segment. A segment's blob
+# is deleted with the last data set that uses it.
+segments = sa.Table(
+    "segments",
+    metadata,
+    Column("dataset_id", sa.Text, primary_key=True),
+    Column("blob_id", sa.Text, primary_key=True, index=True),
 )
 
 rulesets = sa.Table(

@@ -50,6 +50,8 @@ class DatasetSummary(OutputModel):
     """Baskets, or a table's rows; with weights, their sum."""
     n_items: int | None = None
     """Not for tables, whose items depend on a job's bins."""
+    n_segments: int | None = None
+    """The pieces that it is stored in. A job that cannot hold all of them at once takes them in turn."""
     options: dict[str, Any]
     error: Problem | None
     created_at: datetime

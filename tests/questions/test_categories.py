@@ -16,7 +16,7 @@ from core.settings import Settings
 from core.store import datasets
 from core.store.blobs import Draft
 from core.store.database import Database, new_id
-from core.store.datasets import DatasetDraft
+from core.store.dataset_drafts import DatasetDraft
 from core.store.submission import JobQueue
 from tests.client import by_text, ok, problem
 from tests.support import count_every_subset, read, rules_of, run
