@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+import orjson
 from pydantic import Field, model_validator
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
 from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of, warn_of_unequal_sizes
 from core.jobs.checks import check_rule_params
+from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
 from core.jobs.money import find_amounts, with_money
@@ -28,7 +30,7 @@ from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
 
 
-class SignificantParams(AdjustParams, RuleParams):
+class SignificantParams(ExhaustiveParams, AdjustParams, RuleParams):
     alpha: float = Field(0.05, gt=0, lt=1)
     max_antecedent_length: int = Field(1, ge=1, le=20)
     """With a target the default is 3."""
@@ -57,7 +59,7 @@ class SignificantResult(RulesResult):
 
 def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantParams:
     check_expandable(metadata.profile)
-    params = check_adjustments(check_rule_params(params, metadata), metadata)
+    params = check_adjustments(check_rule_params(params.with_exhaustive_decided(), metadata), metadata)
     return params.with_defaults(max_antecedent_length=3) if params.target else params
 
 
@@ -102,7 +104,15 @@ class _SignificanceSearch:
             stratum_by_basket=strata_of(dataset, params),
         )
         filters = [RelatedItems.of(data)]
-        return search_significant(data.baskets, self.allowed, test, self.budget, shard=shard, filters=filters)
+        return search_significant(
+            data.baskets,
+            self.allowed,
+            test,
+            self.budget,
+            shard=shard,
+            exhaustive=not params.is_bounded,
+            filters=filters,
+        )
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
         """The rules that stay significant after the correction for multiple tests, and the number of tests."""
@@ -139,26 +149,35 @@ def count_shards(params: SignificantParams) -> int:
 
 def run_shard(params: SignificantParams, context: Context, number: int) -> ShardResult:
     found = _SignificanceSearch(params, context).search(Shard(number, params.shards))
-    return {"rules": rules_chunk(found.rules), "n_candidates": b"%d" % found.n_candidates}
+    return {
+        "rules": rules_chunk(found.rules),
+        "n_candidates": b"%d" % found.n_candidates,
+        "left_out": orjson.dumps([found.stopped_at, found.n_skipped_consequents]),
+    }
 
 
 def _merge_shards(shard_results: Sequence[ShardResult]) -> SearchResult:
     rules = Rules.concat([read_rules(shard["rules"]) for shard in shard_results])
     n_candidates = sum(int(shard["n_candidates"]) for shard in shard_results)
-    return SearchResult(rules, n_candidates)
+    # Every shard leaves out the same. One that was run by an earlier release does not say, and has left out nothing.
+    stopped_at, n_skipped_consequents = orjson.loads(shard_results[-1].get("left_out", b"[null, 0]"))
+    return SearchResult(rules, n_candidates, stopped_at, n_skipped_consequents)
 
 
 def run(params: SignificantParams, context: Context) -> Outcome:
     search = _SignificanceSearch(params, context)
     found = _merge_shards(context.shard_results) if context.shard_results else search.search(Shard())
+    warn_if_narrowed(found, params.max_antecedent_length, search.notices)
     context.budget.report("ranking rules", 0.0)
     rules, n_hypotheses = search.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
     dataset, data = search.reported
     rules = with_money(rules, find_amounts(dataset, data, params, search.notices), data, context.budget)
+    left_out = narrowing_details(found)
+    searched = "the rules that were searched" if left_out else f"{n_hypotheses:,} possible rules"
     why_no_rules = (
-        f"None of {n_hypotheses:,} possible rules is significant at {params.alpha:g}, with the correction "
+        f"None of {searched} is significant at {params.alpha:g}, with the correction "
         f"{params.correction}. The kind top_rules shows the strongest, with no guarantee."
     )
     result = SignificantResult(
@@ -170,7 +189,9 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         warnings=search.notices,
         empty_reason=None if len(rules) else why_no_rules,
     )
-    ruleset = make_ruleset("significant", params, data, rules, correction=params.correction, n_hypotheses=n_hypotheses)
+    ruleset = make_ruleset(
+        "significant", params, data, rules, correction=params.correction, n_hypotheses=n_hypotheses, details=left_out
+    )
     return Outcome(result, ruleset)
 
 

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from core.jobs.checks import check_rule_params
+from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
 from core.jobs.money import find_amounts, with_money
@@ -13,14 +14,16 @@ from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.target import check_expandable
+from core.mining.bounded_search import search_bounded
 from core.mining.related_items import RelatedItems
-from core.mining.top import RankingMeasure, TopK, top_rules
+from core.mining.rule_search import search_rules
+from core.mining.top import RankingMeasure, TopK, TopKStrategy
 from core.model import Count, Notices
 
 WHY_NO_RULES = "No two items that may form a rule are together in min_count rows, and more often than by chance."
 
 
-class TopRulesParams(RuleParams):
+class TopRulesParams(ExhaustiveParams, RuleParams):
     k: int = Field(100, ge=1, le=100_000)
     by: RankingMeasure = "leverage"
     max_antecedent_length: int = Field(3, ge=1, le=20)
@@ -38,7 +41,7 @@ class TopRulesParams(RuleParams):
 
 def check(params: TopRulesParams, metadata: DatasetMetadata) -> TopRulesParams:
     check_expandable(metadata.profile)
-    return check_rule_params(params, metadata)
+    return check_rule_params(params.with_exhaustive_decided(), metadata)
 
 
 def run(params: TopRulesParams, context: Context) -> Outcome:
@@ -49,9 +52,12 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     data = encode_records(dataset, params)
     allowed = find_allowed_items(data, params, notices)
     top = TopK(k=params.k, by=params.by, min_count=params.min_count, drop_redundant=params.drop_redundant)
-    found = top_rules(
-        data.baskets, allowed, top, params.max_antecedent_length, context.budget, related=RelatedItems.of(data)
+    search = search_bounded if params.is_bounded else search_rules
+    max_length = params.max_antecedent_length
+    found = search(
+        data.baskets, allowed, TopKStrategy(top), max_length, context.budget, filters=[RelatedItems.of(data)]
     )
+    warn_if_narrowed(found, max_length, notices)
     rules = found.rules.without("value")
     if params.by == "fisher":
         log_p = -found.rules.columns["value"]
@@ -64,7 +70,7 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
         warnings=notices,
         empty_reason=None if len(rules) else WHY_NO_RULES,
     )
-    return Outcome(result, make_ruleset("top_rules", params, data, rules))
+    return Outcome(result, make_ruleset("top_rules", params, data, rules, details=narrowing_details(found)))
 
 
 KIND = Kind("top_rules", TopRulesParams, RulesResult, check, run, examples=[("orders", {"k": 20, "by": "fisher"})])

@@ -78,8 +78,8 @@ class Thresholds(NamedTuple):
 class SearchData(NamedTuple):
     """The data set, in the forms that the search counts in."""
 
-    vertical_index: VerticalIndex  # counts the rules of length 1
-    bitsets: Bitsets  # by rank; counts the longer rules
+    vertical_index: VerticalIndex  # counts the rules of length 1, unless there are bitsets by then
+    bitsets: Bitsets  # by rank; counts the longer rules. It has no words until it is needed.
     allowed_in_antecedent: Array  # bool (n_ranks,)
     log_factorials: Array  # float64 (n_rows + 1,)
     stop_flag: Array  # bool (1,); another thread may set it
@@ -150,7 +150,14 @@ def extend(
         # The items to add are those that occur with the consequent, or the last items of the parent's later siblings.
         if length == 1:
             first_candidate = 0
-            stop_candidate = find_extensions(index, consequent, int64(0), thresholds.min_count, workspace)
+            if n_words:
+                n_found = _intersect_with_each(data, consequent, thresholds.min_count, workspace)
+            else:
+                n_found = find_extensions(index, consequent, int64(0), thresholds.min_count, workspace)
+            stop_candidate, n_ruled_out = _screen(
+                data, thresholds, consequent_count, best_scores[parent], is_last, n_found, workspace
+            )
+            n_candidates += n_ruled_out
             shell_sort(workspace.extensions, workspace.extension_counts, 0, stop_candidate)
         else:
             first_candidate = parent + 1
@@ -216,6 +223,20 @@ def extend(
     return accepted[:n_accepted], opened[:n_opened], n_candidates, stop
 
 
+@kernel
+def still_open(data: SearchData, level: OpenRules, opened: Array, thresholds: Thresholds) -> Array:
+    """Return a mask of the open rules that `extend` made from `level` which it would open at these thresholds too."""
+    next_length = level.ranks.shape[1] + 1
+    is_open = np.empty(len(opened), np.bool_)
+    for row in range(len(opened)):
+        consequent = level.ranks[int64(opened[row, PARENT]), 0]
+        count = int64(opened[row, COUNT])
+        bound = _upper_bound(thresholds.by, count, int64(data.vertical_index.counts[consequent]), data.log_factorials)
+        best_score = opened[row, VALUE]
+        is_open[row] = _is_promising(thresholds, bound, count, best_score, next_length, thresholds.later_max_log_p)
+    return is_open
+
+
 @inline_kernel
 def _write_rule(rules: Array, row: int, parent: int, item: int, counts: _Counts, value: float) -> None:
     """Write one row of `rules` (float64, (capacity, LINKS or more))."""
@@ -224,6 +245,98 @@ def _write_rule(rules: Array, row: int, parent: int, item: int, counts: _Counts,
     rules[row, COUNT] = counts.both
     rules[row, ANTECEDENT_COUNT] = counts.antecedent
     rules[row, VALUE] = value
+
+
+# Rules of length 1. A wide table has billions, so most must be ruled out in a few instructions.
+
+
+@kernel
+def _intersect_with_each(data: SearchData, consequent: int, min_count: int, workspace: Workspace) -> int:
+    """Like `find_extensions`, by bitsets, and for the items that may be in an antecedent. It suits dense data."""
+    words, word_starts, n_words = data.bitsets
+    allowed_in_antecedent = data.allowed_in_antecedent
+    extensions = workspace.extensions
+    extension_counts = workspace.extension_counts
+    consequent_start = word_starts[consequent]
+    n_found = 0
+    for item in range(len(word_starts)):
+        if allowed_in_antecedent[item]:
+            count = count_common(words, consequent_start, words, word_starts[item], n_words)
+            extensions[np.uint64(n_found)] = item
+            extension_counts[np.uint64(n_found)] = count
+            n_found += (count >= min_count) & (item != consequent)
+    return n_found
+
+
+@kernel
+def _screen(
+    data: SearchData,
+    thresholds: Thresholds,
+    consequent_count: int,
+    best_score: float,
+    is_last: bool,
+    n_found: int,
+    workspace: Workspace,
+) -> tuple[int, int]:
+    """Keep those of the workspace's first `n_found` extensions whose rules could be accepted or open.
+
+    Returns how many are kept, and how many candidates were ruled out.
+    """
+    item_counts = data.vertical_index.counts
+    allowed_in_antecedent = data.allowed_in_antecedent
+    log_factorials = data.log_factorials
+    extensions = workspace.extensions
+    extension_counts = workspace.extension_counts
+    n_rows = len(log_factorials) - 1
+    min_count = _lowest_promising_count(thresholds, consequent_count, best_score, log_factorials)
+    n_kept = 0
+    n_allowed = 0
+    for position in range(n_found):
+        item = np.uint32(extensions[position])
+        if not allowed_in_antecedent[item]:
+            continue
+        n_allowed += 1
+        count = int64(extension_counts[position])
+        if count < min_count:
+            continue
+        rule = _Counts(count, int64(item_counts[item]), consequent_count, n_rows)
+        if is_last and not _may_be_accepted(thresholds, rule, log_factorials):
+            continue
+        extensions[n_kept] = item
+        extension_counts[n_kept] = count
+        n_kept += 1
+    return n_kept, n_allowed - n_kept
+
+
+@inline_kernel
+def _lowest_promising_count(
+    thresholds: Thresholds, consequent_count: int, best_score: float, log_factorials: Array
+) -> int:
+    """Return the fewest positives with which a rule of length 1 is promising. More never lower its bound."""
+    lenient_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)
+    low = int64(1)
+    high = consequent_count
+    while low < high:
+        count = (low + high) // 2
+        bound = _upper_bound(thresholds.by, count, consequent_count, log_factorials)
+        if _is_promising(thresholds, bound, count, best_score, int64(1), lenient_log_p):
+            high = count
+        else:
+            low = count + 1
+    return low
+
+
+@inline_kernel
+def _may_be_accepted(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> bool:
+    """Return False if a rule of length 1 plainly misses the thresholds."""
+    if thresholds.by in (LEVERAGE, LIFT, CONFIDENCE):
+        return _score_without_test(thresholds.by, rule) >= thresholds.min_score
+    antecedent_only = rule.antecedent - rule.both
+    consequent_only = rule.consequent - rule.both
+    neither = rule.total - rule.antecedent - consequent_only
+    lower_bound = log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
+    max_log_p = -thresholds.min_score if thresholds.by == FISHER else thresholds.max_log_p
+    return lower_bound <= max_log_p
 
 
 # A candidate's generalisations. The arrays that are not described are those of `OpenRules`.
@@ -373,14 +486,20 @@ def _meets_min_score(thresholds: Thresholds, score: float, count: int, length: i
 
 
 @inline_kernel
+def _score_without_test(by: int, rule: _Counts) -> float:
+    """Return the rule's leverage, lift or confidence."""
+    if by == LEVERAGE:
+        return (rule.total * rule.both - rule.antecedent * rule.consequent) / rule.total**2
+    if by == LIFT:
+        return rule.total * rule.both / (rule.antecedent * rule.consequent)
+    return rule.both / rule.antecedent
+
+
+@inline_kernel
 def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> float:
     """Return the rule's leverage, lift, confidence or -ln p."""
-    if thresholds.by == LEVERAGE:
-        return (rule.total * rule.both - rule.antecedent * rule.consequent) / rule.total**2
-    if thresholds.by == LIFT:
-        return rule.total * rule.both / (rule.antecedent * rule.consequent)
-    if thresholds.by == CONFIDENCE:
-        return rule.both / rule.antecedent
+    if thresholds.by != FISHER:
+        return _score_without_test(thresholds.by, rule)
     antecedent_only = rule.antecedent - rule.both
     consequent_only = rule.consequent - rule.both
     neither = rule.total - rule.antecedent - consequent_only

@@ -5,6 +5,7 @@ that are still open, which are those with a specialisation that could be accepte
 Significant rules, the best k, and the classifiers' rules differ only in their `SearchStrategy`.
 """
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from core.errors import LimitExceeded
 from core.kernels import Array
 from core.kernels.fisher import log_factorials
 from core.kernels.projection import Workspace, new_workspace
+from core.mining import work
 from core.mining.allowed_items import AllowedItems
 from core.mining.bitsets import make_bitsets
 from core.mining.rule_kernel import (
@@ -32,6 +34,7 @@ from core.mining.rule_kernel import (
     SearchData,
     Thresholds,
     extend,
+    still_open,
 )
 from core.mining.space import make_space
 from core.rules.ruleset import Rules
@@ -40,6 +43,10 @@ SHORTER_RULES = "Lower max_antecedent_length, or allow fewer items or columns"
 MIN_CONSEQUENTS_PER_SHARD = 8  # With fewer, sharing out the consequents would load the shards unevenly.
 TASKS_PER_SHARD = 64
 MIN_RULES_PER_TASK = 16
+# The sample from which a level's work is estimated may take this share of the limit, within these numbers of rules.
+SAMPLE_SHARE = 0.02
+MIN_SAMPLES = 16
+MAX_SAMPLES = 2000
 
 
 class Shard(NamedTuple):
@@ -86,7 +93,15 @@ class SearchResult:
 
     rules: Rules
     n_candidates: int
-    stopped_at: int | None = None  # The longest antecedents searched, if max_candidates ruled out longer ones.
+    stopped_at: int | None = None  # The longest antecedents searched in full, if a limit ruled out longer ones.
+    n_skipped_consequents: int = 0  # Only `search_bounded` skips any.
+
+
+class Shortlist(NamedTuple):
+    """Narrows a search to some items for each consequent, and to the rules that an earlier search has left out."""
+
+    items_by_consequent: dict[int, list[int]]  # item ids
+    min_length: int
 
 
 def search_rules(
@@ -98,16 +113,24 @@ def search_rules(
     *,
     shard: Shard = Shard(),  # noqa: B008 (it is immutable)
     max_candidates: int | None = None,
+    max_work: float | None = None,
+    shortlist: Shortlist | None = None,
     filters: Sequence[RuleFilter | None] = (),
 ) -> SearchResult:
     """Return the rules that the strategy and the filters accept, with at most `max_length` items in the antecedent.
 
-    The search stops before a level that could have more than `max_candidates` candidates.
+    The search stops before a level that could have more than `max_candidates` candidates, or that is estimated to take
+    more than `max_work`. Where it stops depends on neither threads nor shards. The first level is always searched.
     """
-    search = _Search(baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget)
+    max_pairs = min(max_candidates or math.inf, (max_work or math.inf) / work.JOIN_WORK)
+    search = _Search(baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget, max_pairs)
     consequents = search.consequent_ranks()
+    if shortlist:
+        consequents = search.narrow_to(shortlist, consequents)
+    search.choose_counting(consequents)
     # Shards share out the consequents if there are enough. If not, they share out the last level: see `next_level`.
-    if len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
+    # They do that under a limit too, since each must see whole levels to stop where the others do.
+    if max_pairs == math.inf and len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
         consequents = consequents[shard.number :: shard.n_shards]
         shard = Shard()
     level = search.first_level(consequents)
@@ -116,19 +139,27 @@ def search_rules(
 
     stopped_at = None
     for length in range(1, max_length + 1):
-        if max_candidates and _count_sibling_pairs(level) > max_candidates:
+        if length == 2:
+            search.prepare_bitsets(level.ranks.ravel())
+        is_last = length == max_length
+        if length > 1 and max_work and search.would_exceed(max_work, level, is_last):
             stopped_at = length - 1
             break
-        if length == 2:
-            search.prepare_bitsets(level)
-        level = search.next_level(level, is_last=length == max_length, shard=shard)
+        next_level = search.next_level(level, is_last, shard)
+        if next_level is None:
+            stopped_at = length
+            break
+        level = next_level
         if not len(level.counts):
             break
     return SearchResult(Rules.concat(strategy.batches), search.n_candidates, stopped_at)
 
 
 class _Search:
-    """The state that the levels and the threads of one search share."""
+    """The state that the levels and the threads of one search share.
+
+    A level with more than `max_pairs` pairs of siblings is too large to extend.
+    """
 
     def __init__(
         self,
@@ -137,6 +168,7 @@ class _Search:
         strategy: SearchStrategy,
         filters: list[RuleFilter],
         budget: Budget,
+        max_pairs: float,
     ) -> None:
         self.filters = filters
         self.baskets = baskets
@@ -156,13 +188,35 @@ class _Search:
             stop_flag=budget.stop_flag,
         )
         self.n_candidates = 0
-        self._n_open = 0  # In the level that is being made.
+        self._shortlist: Shortlist | None = None
+        self._max_pairs = max_pairs
+        self._max_open = budget.for_interim_results().max_results
+        # These three are about the level that is being made.
+        self._n_open = 0
+        self._n_pairs = 0.0
+        self._is_too_large = False
         self._lock = threading.Lock()
         self._per_thread = threading.local()
 
     def consequent_ranks(self) -> Array:
         """Return the ranks of the consequents. The most common come first, since they raise a top-k floor soonest."""
         return np.flatnonzero(self.allowed_items.consequent[self.item_ids])[::-1]
+
+    def narrow_to(self, shortlist: Shortlist, consequents: Array) -> Array:
+        """Search only within the shortlist from now on. Return those of these ranks that are consequents in it."""
+        self._shortlist = shortlist
+        return consequents[np.isin(self.item_ids[consequents], list(shortlist.items_by_consequent))]
+
+    def choose_counting(self, consequents: Array) -> None:
+        """Have the rules of length 1 counted by bitsets, if that is less work than going through the rows."""
+        index = self.data.vertical_index
+        n_entries = len(index.ranks)
+        n_visits = np.diff(index.starts)[consequents].sum()
+        by_rows = work.TALLY_WORK * float(n_visits) * n_entries / max(1, len(index.weights))
+        by_bitsets = len(consequents) * work.intersection_work(len(self.baskets), len(self.item_ids))
+        to_make_bitsets = work.BITSET_ENTRY_WORK * len(self.baskets.items.values)
+        if by_bitsets + to_make_bitsets < by_rows:
+            self.prepare_bitsets(np.arange(len(self.item_ids)))
 
     def first_level(self, consequents: Array) -> OpenRules:
         """Return a rule with an empty antecedent for each of these ranks."""
@@ -179,10 +233,12 @@ class _Search:
             first_child=np.zeros(1, np.int32),
         )
 
-    def prepare_bitsets(self, level: OpenRules) -> None:
-        """Make bitsets for the items of the open rules of length 1. No longer rule can have another item."""
+    def prepare_bitsets(self, ranks: Array) -> None:
+        """Make bitsets for these ranks, unless there are some already. No later rule may have another item."""
+        if self.data.bitsets.n_words:
+            return
         is_used = np.zeros(len(self.baskets.names), bool)
-        is_used[self.item_ids[level.ranks.ravel()]] = True
+        is_used[self.item_ids[ranks]] = True
         rows = self.baskets.items
         consequents_are_classes = not (self.allowed_items.antecedent & self.allowed_items.consequent).any()
         if consequents_are_classes:
@@ -191,8 +247,37 @@ class _Search:
         by_rank = by_item_id._replace(starts=by_item_id.starts[self.item_ids])
         self.data = self.data._replace(bitsets=by_rank)
 
-    def next_level(self, level: OpenRules, is_last: bool, shard: Shard) -> OpenRules:
+    def would_exceed(self, max_work: float, level: OpenRules, is_last: bool) -> bool:
+        """Return whether extending the level is estimated to take more than `max_work`.
+
+        Bounds spare anything from none of the counting to nearly all of it, so evenly spaced rules are tried.
+        """
+        n_later_siblings = level.first_child[level.links[:, -1] + 1] - np.arange(len(level.counts)) - 1
+        n_pairs = float(n_later_siblings.sum())
+        candidate_work = work.candidate_work(len(self.baskets))
+        keep_work = work.KEEP_WORK + (work.FILTER_WORK if self.filters else 0)
+        worst_case = n_pairs * (work.JOIN_WORK + candidate_work + 2 * keep_work)
+        if worst_case <= max_work:
+            return False
+
+        parents = np.flatnonzero(n_later_siblings)
+        n_samples = math.ceil(len(parents) * SAMPLE_SHARE * max_work / worst_case)
+        n_samples = min(max(n_samples, MIN_SAMPLES), MAX_SAMPLES, len(parents))
+        sample = parents[((np.arange(n_samples) + 0.5) * len(parents) / n_samples).astype(int)]
+        thresholds = self.strategy.thresholds(level.ranks.shape[1])
+        sample_work = 0.0
+        for parent in sample.tolist():
+            accepted, opened, n_candidates, _ = extend(
+                self.data, level, parent, parent + 1, thresholds, is_last, self.strategy.batch_size, self._workspace()
+            )
+            sample_work += n_candidates * candidate_work + (len(accepted) + len(opened)) * keep_work
+        work_per_pair = work.JOIN_WORK + sample_work / n_later_siblings[sample].sum()
+        return bool(n_pairs * work_per_pair > max_work)
+
+    def next_level(self, level: OpenRules, is_last: bool, shard: Shard) -> OpenRules | None:
         """Extend the level's rules, give those that are accepted to the strategy, and return those that are open.
+
+        Returns None if the open rules are too many to extend. The accepted ones are complete even then.
 
         The shards share out the last level. Each of them repeats the earlier levels, which only the first reports.
         """
@@ -201,8 +286,25 @@ class _Search:
         tasks = split_range(0, len(level.counts), max_ranges=TASKS_PER_SHARD * shard.n_shards, min_size=min_size)
         if is_last:
             tasks = tasks[shard.number :: shard.n_shards]
-        is_reported = is_last or shard.number == 0
+        is_new = self._shortlist is None or length >= self._shortlist.min_length
+        is_reported = is_new and (is_last or shard.number == 0)
+
+        first_thresholds = self.strategy.thresholds(length)
+        opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=is_reported)
+        # If the thresholds rose, which rules were opened depends on the threads' timing. The final ones settle it.
+        final_thresholds = self.strategy.thresholds(length)
+        if final_thresholds != first_thresholds:
+            if self._is_too_large:
+                opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=False)
+            opened = opened[still_open(self.data, level, opened, final_thresholds)]
+        return None if self._is_too_large else _as_open_rules(level, opened)
+
+    def _run_tasks(self, level: OpenRules, tasks: list[tuple[int, int]], is_last: bool, is_reported: bool) -> Array:
+        """Extend these ranges of the level's rules, and return the kernel's open rules."""
+        length = level.ranks.shape[1]
         self._n_open = 0
+        self._n_pairs = 0.0
+        self._is_too_large = False
 
         def run_task(task: tuple[int, int]) -> list[Array]:
             start, stop = task
@@ -211,29 +313,38 @@ class _Search:
         batches = [np.empty((0, LINKS + length))]
         for task_batches in self.budget.map(run_task, tasks, f"searching rules of {length} conditions"):
             batches.extend(task_batches)
-        return _as_open_rules(level, np.concatenate(batches))
+        return batches[0] if self._is_too_large else np.concatenate(batches)
 
     def _extend_range(self, level: OpenRules, start: int, stop: int, is_last: bool, is_reported: bool) -> list[Array]:
         """Extend the rules start:stop, and return the kernel's batches of open rules."""
         length = level.ranks.shape[1]
         open_batches = []
-        while start < stop:
+        while start < stop and (is_reported or not self._is_too_large):
             thresholds = self.strategy.thresholds(length)  # These may rise with each batch.
+            data, batch_stop = self._next_batch(level, start, stop)
+            opens_none = is_last or self._is_too_large
             accepted, opened, n_candidates, start = extend(
-                self.data, level, start, stop, thresholds, is_last, self.strategy.batch_size, self._workspace()
+                data, level, start, batch_stop, thresholds, opens_none, self.strategy.batch_size, self._workspace()
             )
+            if is_reported:
+                self._report(level, accepted, n_candidates)
+            if self.strategy.thresholds(length) != thresholds:
+                opened = opened[still_open(self.data, level, opened, self.strategy.thresholds(length))]
             for rule_filter in self.filters:
                 opened = opened[rule_filter.may_extend(self._as_rules(level, opened))]
             open_batches.append(opened)
-            rules = self.accepted_rules(level, accepted) if is_reported and len(accepted) else None
-            with self._lock:
-                self._n_open += len(opened)
-                if is_reported:
-                    self.n_candidates += n_candidates
-                if rules is not None:
-                    self.strategy.collect(rules)
-                self._check_limits()
+            self._count_open(opened)
         return open_batches
+
+    def _next_batch(self, level: OpenRules, start: int, stop: int) -> tuple[SearchData, int]:
+        """Return what to extend the rules from `start` on with, and up to where. A shortlist is for one consequent."""
+        if self._shortlist is None or level.ranks.shape[1] > 1:
+            return self.data, stop
+        consequent = int(self.item_ids[level.ranks[start, 0]])
+        is_listed = np.zeros(len(self.baskets.names), bool)
+        is_listed[self._shortlist.items_by_consequent[consequent]] = True
+        allowed = self.data.allowed_in_antecedent & is_listed[self.item_ids]
+        return self.data._replace(allowed_in_antecedent=allowed), start + 1
 
     def _workspace(self) -> Workspace:
         """Return the calling thread's workspace."""
@@ -241,14 +352,29 @@ class _Search:
             self._per_thread.workspace = new_workspace(self.data.vertical_index)
         return self._per_thread.workspace
 
-    def _check_limits(self) -> None:
-        n_accepted = sum(len(batch) for batch in self.strategy.batches)
-        self.budget.check(n_accepted, "rules", SHORTER_RULES)
-        max_open = self.budget.for_interim_results().max_results
-        if self._n_open > max_open:
-            raise LimitExceeded(
-                f"The search has more than {max_open:,} rules to extend (max_results). {SHORTER_RULES}."
-            )
+    def _report(self, level: OpenRules, accepted: Array, n_candidates: int) -> None:
+        """Give a batch of the kernel's accepted rules to the strategy."""
+        rules = self.accepted_rules(level, accepted) if len(accepted) else None
+        with self._lock:
+            self.n_candidates += n_candidates
+            if rules is not None:
+                self.strategy.collect(rules)
+            n_accepted = sum(len(batch) for batch in self.strategy.batches)
+            self.budget.check(n_accepted, "rules", SHORTER_RULES)
+
+    def _count_open(self, opened: Array) -> None:
+        """Note when the level has become too large. A search with no limit to stop at fails instead."""
+        self.budget.raise_if_stopped()
+        is_limited = self._max_pairs < math.inf
+        n_pairs = _count_sibling_pairs(opened) if is_limited else 0.0
+        with self._lock:
+            self._n_open += len(opened)
+            self._n_pairs += n_pairs
+            if self._n_open > self._max_open and not is_limited:
+                raise LimitExceeded(
+                    f"The search has more than {self._max_open:,} rules to extend (max_results). {SHORTER_RULES}."
+                )
+            self._is_too_large = self._n_open > self._max_open or self._n_pairs > self._max_pairs
 
     def accepted_rules(self, level: OpenRules, accepted: Array) -> Rules:
         """Return those of the kernel's accepted rules that the filters accept too."""
@@ -290,10 +416,10 @@ def _as_open_rules(previous: OpenRules, opened: Array) -> OpenRules:
     )
 
 
-def _count_sibling_pairs(level: OpenRules) -> float:
-    """Return how many candidates the next level could have: one for each pair of siblings."""
-    n_siblings = np.diff(level.first_child).astype(float)
-    return (n_siblings * (n_siblings - 1) / 2).sum()
+def _count_sibling_pairs(opened: Array) -> float:
+    """Return how many candidates a batch of the kernel's open rules could give: one for each pair of siblings."""
+    _, n_siblings = np.unique(opened[:, PARENT], return_counts=True)
+    return float((n_siblings * (n_siblings - 1) / 2).sum())
 
 
 def _sorted_by_class(rows: Ragged, is_class: Array) -> Ragged:

@@ -11,6 +11,7 @@ from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
+from core.mining.bounded_search import search_bounded
 from core.mining.counting import count_rules
 from core.mining.rule_kernel import CONFIDENCE, MAX_P, MIN_P, Thresholds
 from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, search_rules
@@ -41,9 +42,13 @@ def search_significant(
     *,
     shard: Shard = Shard(),  # noqa: B008 (it is immutable)
     max_candidates: int | None = None,
+    exhaustive: bool = True,
     filters: Sequence[RuleFilter | None] = (),
 ) -> SearchResult:
-    """Return the significant rules, with ln p as their `value`. Within strata, they have an `expected_count` too."""
+    """Return the significant rules, with ln p as their `value`. Within strata, they have an `expected_count` too.
+
+    A search that need not be `exhaustive` is limited by its work, as in `bounded_search`, and not by `max_candidates`.
+    """
     baskets = baskets.expanded()
     levels = test.max_log_p_by_length
     if test.stratum_by_basket is None:
@@ -55,12 +60,15 @@ def search_significant(
         is_tested = (allowed_items.antecedent | allowed_items.consequent) & (baskets.item_counts() >= min_count)
         strata = Strata(baskets, test.stratum_by_basket, is_tested)
         filters = [*filters, StratifiedFilter(strata, levels, test.combine == "max", test.gated)]
+    budget = budget.for_interim_results()  # a low max_results is meant for what is left after the correction
+    if not exhaustive:
+        return search_bounded(baskets, allowed_items, strategy, len(levels), budget, shard=shard, filters=filters)
     return search_rules(
         baskets,
         allowed_items,
         strategy,
-        max_length=len(levels),
-        budget=budget.for_interim_results(),  # a low max_results is meant for what is left after the correction
+        len(levels),
+        budget,
         shard=shard,
         max_candidates=max_candidates,
         filters=filters,

@@ -14,7 +14,6 @@ from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import rule_kernel
 from core.mining.allowed_items import AllowedItems
-from core.mining.related_items import RelatedItems
 from core.mining.rule_kernel import Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.rules.ruleset import Rules
@@ -46,7 +45,7 @@ _SCORES: dict[RankingMeasure, _Score] = {
 }
 
 
-class _TopKStrategy(SearchStrategy):
+class TopKStrategy(SearchStrategy):
     """Keeps the best k rules so far, in order, and raises the floor to the last of them."""
 
     def __init__(self, top: TopK) -> None:
@@ -76,13 +75,10 @@ def top_rules(
     max_length: int,
     budget: Budget,
     max_candidates: int | None = None,
-    related: RelatedItems | None = None,
 ) -> SearchResult:
     """Return the best k rules, with their scores in the column `value`.
 
     They are in order of falling score, then of falling count, then of length, then of the items' text.
     """
-    strategy = _TopKStrategy(top)
-    return search_rules(
-        baskets, allowed_items, strategy, max_length, budget, max_candidates=max_candidates, filters=[related]
-    )
+    strategy = TopKStrategy(top)
+    return search_rules(baskets, allowed_items, strategy, max_length, budget, max_candidates=max_candidates)
