@@ -61,36 +61,64 @@ def _last_marked(is_marked: Array) -> Array:
     return np.maximum.accumulate(np.where(is_marked, np.arange(len(is_marked)), 0))
 
 
-def fill_order_fields(
-    cells: Cells, keys: Array, line_columns: Collection[int], weight_position: int | None, notices: Notices
-) -> Cells:
-    """Copy to all lines of a basket the values of the columns that are filled on first lines only.
+class OrderFields:
+    """Finds the columns that are filled on the first lines of baskets only. It takes whole baskets, in any batches."""
 
-    `line_columns` are known to describe single lines. A weight is known to describe a whole basket.
-    """
-    baskets, first_lines = number_baskets(keys)
-    first_line_of = first_lines[baskets]  # (n_lines,)
-    is_later_line = first_line_of != np.arange(cells.n_rows)
-    continued_lines = np.unique(first_line_of[is_later_line])  # the first lines of baskets that have more
+    def __init__(self, key_positions: Sequence[int], n_columns: int) -> None:
+        self._key_positions = key_positions
+        self._n_continued = 0  # the baskets that have more than one line
+        self._n_later_lines = 0
+        self._n_values = np.zeros(n_columns, np.int64)  # on the first lines of those baskets
+        self._has_later_value = np.zeros(n_columns, bool)
 
-    columns = list(cells.columns)
-    filled_names = []
-    doubtful_names = []
-    for position, codes in enumerate(cells.columns):
-        n_values = int((codes[continued_lines] >= 0).sum())
-        if position in line_columns or not n_values or (codes[is_later_line] >= 0).any():
-            continue
-        if position == weight_position or _is_no_accident(n_values, len(continued_lines), int(is_later_line.sum())):
-            columns[position] = codes[first_line_of]
-            filled_names.append(cells.names.names[position])
-        else:
-            doubtful_names.append(cells.names.names[position])
+    def add(self, cells: Cells) -> None:
+        first_line_of = self._first_line_of_each(cells)
+        is_later_line = first_line_of != np.arange(cells.n_rows)
+        continued_lines = np.unique(first_line_of[is_later_line])
+        self._n_continued += len(continued_lines)
+        self._n_later_lines += int(is_later_line.sum())
+        for position, codes in enumerate(cells.columns):
+            self._n_values[position] += (codes[continued_lines] >= 0).sum()
+            self._has_later_value[position] |= (codes[is_later_line] >= 0).any()
 
-    detail = "In these columns, the value on an order's first line was taken to hold for all its lines."
-    notices.add("filled_down", detail, len(filled_names), filled_names)
-    detail = "These columns have too few values to tell whether they describe orders or lines, so they were not filled."
-    notices.add("not_filled_down", detail, len(doubtful_names), doubtful_names)
-    return replace(cells, columns=columns)
+    def choose(
+        self, names: Sequence[str], line_columns: Collection[int], weight_position: int | None, notices: Notices
+    ) -> list[int]:
+        """Return the positions of the columns to fill.
+
+        `line_columns` are known to describe single lines. A weight is known to describe a whole basket.
+        """
+        filled_positions = []
+        doubtful_names = []
+        for position, n_values in enumerate(self._n_values.tolist()):
+            if position in line_columns or not n_values or self._has_later_value[position]:
+                continue
+            if position == weight_position or _is_no_accident(n_values, self._n_continued, self._n_later_lines):
+                filled_positions.append(position)
+            else:
+                doubtful_names.append(names[position])
+
+        detail = "In these columns, the value on an order's first line was taken to hold for all its lines."
+        notices.add("filled_down", detail, len(filled_positions), (names[position] for position in filled_positions))
+        detail = (
+            "These columns have too few values to tell whether they describe orders or lines, so they were not filled."
+        )
+        notices.add("not_filled_down", detail, len(doubtful_names), doubtful_names)
+        return filled_positions
+
+    def fill(self, cells: Cells, positions: Sequence[int]) -> Cells:
+        """Copy the values of these columns from the first line of each basket to its other lines."""
+        first_line_of = self._first_line_of_each(cells)
+        columns = list(cells.columns)
+        for position in positions:
+            columns[position] = columns[position][first_line_of]
+        return replace(cells, columns=columns)
+
+    def _first_line_of_each(self, cells: Cells) -> Array:
+        """For each line, the first line of its basket."""
+        keys = basket_keys([cells.columns[position] for position in self._key_positions])
+        baskets, first_lines = number_baskets(keys)
+        return first_lines[baskets]
 
 
 def _is_no_accident(n_values: int, n_first_lines: int, n_later_lines: int) -> bool:

@@ -1,7 +1,7 @@
 """Named columns as codes into one dictionary, without empty rows or a last row of totals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,21 +51,47 @@ class Cells:
             return self
         return replace(self, columns=[codes[is_kept] for codes in self.columns], row_numbers=self.row_numbers[is_kept])
 
+    def select(self, positions: Sequence[int], names: NameIndex) -> "Cells":
+        """The columns at these positions, under these names."""
+        columns = [self.columns[position] for position in positions]
+        declared = [self.declared[position] for position in positions]
+        return replace(self, names=names, columns=columns, declared=declared)
+
+    def row_numbers_of(self, position: int) -> Array:
+        """The row in which each cell of a column stands."""
+        return self.row_numbers
+
+    def repeats_of(self, position: int) -> Array | None:
+        """How many of the file's cells each cell of a column stands for, or None if each stands for itself."""
+        return None
+
     def locate(self, position: int, text_id: int) -> str:
         """Say where a text first stands in a column, as in "'n/a' in row 7 of column 'age'"."""
         text = self.dictionary.texts[int(text_id)]
-        row_number = self.row_numbers[np.argmax(self.columns[position] == text_id)]
+        row_number = self.row_numbers_of(position)[np.argmax(self.columns[position] == text_id)]
         return f"{quote(text)} in row {row_number} of column {quote(self.names.names[position])}"
 
 
 def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Cells:
     """Encode the records, without empty rows, and without columns that have neither a name nor a value."""
-    dictionary, columns = encode_columns(records, options, limits, notices)
-    names = [normalise_text(name) for name in records.names]
-    positions = [position for position, name in enumerate(names) if name or (columns[position] >= 0).any()]
-    columns = [columns[position] for position in positions]
-    declared = [records.declared[position] if records.declared else Declared() for position in positions]
+    cells = encode_filled_rows(records, options, limits, notices)
+    positions = used_positions(cells)
+    if not cells.n_rows or not positions:
+        raise no_rows_error(records, options)
+    header_numbers = find_repeated_header(cells, options)
+    cells = cells.select(positions, column_names(cells, positions, options, notices))
+    if header_numbers is None or not len(header_numbers):
+        return cells
+    body = without_headers(cells, header_numbers, options)
+    if not body.n_rows:
+        return cells
+    warn_of_repeated_header(header_numbers, notices)
+    return body
 
+
+def encode_filled_rows(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Cells:
+    """Encode the rows that are not empty. The columns are named as in the header, so a name may be blank or repeat."""
+    dictionary, columns = encode_columns(records, options, limits, notices)
     n_rows = len(columns[0]) if columns else 0
     is_filled = np.full(n_rows, records.keeps_empty_rows)
     for codes in columns:
@@ -75,44 +101,57 @@ def encode_cells(records: Records, options: ReadOptions, limits: ReadLimits, not
     row_numbers = np.arange(records.first_row, records.first_row + n_rows, dtype=np.int32)
     empty_rows = row_numbers[~is_filled]
     notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), (f"row {row}" for row in empty_rows))
-    if not is_filled.any():
-        one_basket = fix("Read the only row as a basket.", layout="baskets")
-        raise InvalidInput(
-            "empty_file",
-            "The file has a header but no rows under it. If its one row is a basket, give layout=baskets.",
-            [one_basket] if records.delimiter and not options.implied_layout else [],
-        )
-    header = [names[position] for position in positions]
-    index = NameIndex(distinct_names(header, notices, unreported=options.ignore_columns))
-    cells = Cells(index, columns, dictionary, row_numbers, records, declared).keep(is_filled)
-    return cells if options.header_rows == 0 else _without_repeated_header(cells, header, options, notices)
+    names = NameIndex(map(normalise_text, records.names))
+    declared = list(records.declared) or [Declared()] * len(columns)
+    return Cells(names, columns, dictionary, row_numbers, records, declared).keep(is_filled)
 
 
-def _without_repeated_header(cells: Cells, header: list[str], options: ReadOptions, notices: Notices) -> Cells:
-    """Leave out the rows that repeat the header, as where two exports were joined.
+def used_positions(cells: Cells) -> list[int]:
+    """The columns that have a name or a value."""
+    return [position for position, name in enumerate(cells.names.names) if name or (cells.columns[position] >= 0).any()]
 
-    A name that also stands in its column in some other row is a value, and then all rows are kept.
+
+def column_names(cells: Cells, positions: Sequence[int], options: ReadOptions, notices: Notices) -> NameIndex:
+    """Distinct names for the columns at these positions."""
+    header = [cells.names.names[position] for position in positions]
+    return NameIndex(distinct_names(header, notices, unreported=options.ignore_columns))
+
+
+def no_rows_error(records: Records, options: ReadOptions) -> InvalidInput:
+    one_basket = fix("Read the only row as a basket.", layout="baskets")
+    return InvalidInput(
+        "empty_file",
+        "The file has a header but no rows under it. If its one row is a basket, give layout=baskets.",
+        [one_basket] if records.delimiter and not options.implied_layout else [],
+    )
+
+
+def find_repeated_header(cells: Cells, options: ReadOptions) -> Array | None:
+    """The numbers of the rows that repeat the header, as where two exports were joined.
+
+    A name that also stands in its column in some other row is a value. Then no row is a header, and this is None.
     """
-    named_positions = [position for position, name in enumerate(header) if name]
-    if len(named_positions) < 2:
-        return cells
+    # After a byte order mark in the middle of a file, a quoted name keeps its quotation marks.
+    spellings = {position: (name, f'"{name}"') for position, name in enumerate(cells.names.names) if name}
+    if len(spellings) < 2 or options.header_rows == 0:
+        return None
+    texts = cells.dictionary.texts
+    name_codes = texts.is_in([text for pair in spellings.values() for text in pair]).arg_true()
+    if name_codes.is_empty():
+        return cells.row_numbers[:0]
+    code_of_name = dict(zip(texts.gather(name_codes), name_codes, strict=True))
     is_header = None
-    for position in named_positions:
-        # After a byte order mark in the middle of a file, a quoted name keeps its quotation marks.
-        spellings = [header[position], f'"{header[position]}"']
-        name_codes = cells.dictionary.texts.is_in(spellings).arg_true().to_numpy()
-        if not len(name_codes):
-            return cells
-        has_name = np.isin(cells.columns[position], name_codes)
+    for position, pair in spellings.items():
+        has_name = np.isin(cells.columns[position], [code_of_name[text] for text in pair if text in code_of_name])
         if is_header is not None and not np.array_equal(has_name, is_header):
-            return cells
+            return None
         is_header = has_name
-    header_numbers = cells.row_numbers[is_header]
-    is_left_out = np.isin(cells.row_numbers, header_numbers[:, None] + np.arange(options.header_rows or 1))
-    if is_left_out.all():
-        return cells
-    warn_of_repeated_header(header_numbers, notices)
-    return cells.keep(~is_left_out)
+    return cells.row_numbers[is_header]
+
+
+def without_headers(cells: Cells, header_numbers: Array, options: ReadOptions) -> Cells:
+    """Leave out the headers that start in these rows. A header may have several rows."""
+    return cells.keep(~np.isin(cells.row_numbers, header_numbers[:, None] + np.arange(options.header_rows or 1)))
 
 
 def warn_of_repeated_header(row_numbers: Array, notices: Notices) -> None:
@@ -133,12 +172,15 @@ def without_ignored(cells: Cells, options: ReadOptions) -> Cells:
     kept = [position for position in range(len(cells.columns)) if position not in ignored]
     if not kept:
         raise all_ignored_error()
-    return replace(
-        cells,
-        names=NameIndex(cells.names.names[position] for position in kept),
-        columns=[cells.columns[position] for position in kept],
-        declared=[cells.declared[position] for position in kept],
-    )
+    return cells.select(kept, NameIndex(cells.names.names[position] for position in kept))
+
+
+def without_types_of_ignored(options: ReadOptions, all_names: NameIndex, kept_names: NameIndex) -> ReadOptions:
+    """The options without the entries of `categorical` and `numeric` that name an ignored column."""
+    ignored = NameIndex(set(all_names.names) - set(kept_names.names))
+    categorical = [name for name in options.categorical if ignored.get(name) is None]
+    numeric = [name for name in options.numeric if ignored.get(name) is None]
+    return options.model_copy(update={"categorical": categorical, "numeric": numeric})
 
 
 def encode_columns(
@@ -173,28 +215,37 @@ def encode_columns(
 
 
 def without_totals(cells: Cells, notices: Notices) -> Cells:
-    """Leave out the last row if its first value is a word for a total, and it holds the sum of a column.
+    totals_number = find_totals(cells, [cells], notices)
+    return cells if totals_number is None else cells.keep(cells.row_numbers < totals_number)
 
-    Below "Shell,2" and "BP,3", the row "Total,5" is left out. "Total,4" is kept, since Total is also a firm.
+
+def find_totals(last_batch: Cells, all_batches: Iterable[Cells], notices: Notices) -> int | None:
+    """The number of the last row, if its first value is a word for a total, and it holds the sum of a column.
+
+    Below "Shell,2" and "BP,3", the row "Total,5" is one of totals. "Total,4" is not, since Total is also a firm.
     """
-    last_row = [int(codes[-1]) for codes in cells.columns]
-    first_text = next((cells.dictionary.texts[code] for code in last_row if code >= 0), "")
-    if cells.n_rows < _MIN_ROWS_WITH_TOTALS or not _TOTALS_LABEL.fullmatch(first_text):
-        return cells
-    for numbers in cells.dictionary.numbers.values():
-        if any(_ends_in_its_sum(codes, numbers) for codes in cells.columns):
-            last_row_number = cells.row_numbers[-1]
-            notices.add("skipped_totals", "A row of totals was left out.", 1, [f"row {last_row_number}"])
-            return cells.keep(cells.row_numbers < last_row_number)
-    return cells
+    last_row = [int(codes[-1]) for codes in last_batch.columns]
+    first_text = next((last_batch.dictionary.texts[code] for code in last_row if code >= 0), "")
+    if not _TOTALS_LABEL.fullmatch(first_text):
+        return None
+    totals = _column_sums(last_batch.keep(last_batch.row_numbers == last_batch.row_numbers[-1]))
+    sums_above = -totals
+    n_rows = 0
+    for batch in all_batches:
+        sums_above += _column_sums(batch)
+        n_rows += batch.n_rows
+    is_sum = (totals != 0) & np.isclose(sums_above, totals, rtol=_TOTALS_TOLERANCE)
+    if n_rows < _MIN_ROWS_WITH_TOTALS or not is_sum.any():
+        return None
+    totals_number = int(last_batch.row_numbers[-1])
+    notices.add("skipped_totals", "A row of totals was left out.", 1, [f"row {totals_number}"])
+    return totals_number
 
 
-def _ends_in_its_sum(codes: Array, numbers: Array) -> bool:
-    if codes[-1] < 0:
-        return False
-    amounts = numbers[codes[codes >= 0]]
-    total = amounts[-1]
-    return bool(total != 0 and np.isclose(np.nansum(amounts[:-1]), total, rtol=_TOTALS_TOLERANCE))
+def _column_sums(cells: Cells) -> Array:
+    """The sum of each column's numbers under each decimal mark, as float64 (n_marks, n_columns)."""
+    numbers_by_mark = cells.dictionary.numbers_of(cells.columns).values()
+    return np.array([[np.nansum(numbers[codes[codes >= 0]]) for codes in cells.columns] for numbers in numbers_by_mark])
 
 
 def distinct_names(names: list[str], notices: Notices, unreported: Sequence[str] = ()) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from core.data.codes import recode
+from core.data.codes import count_codes, recode
 from core.data.notation import LOOKS_LIKE_DATE, NO_NUMBER, read_dates, read_numbers
 from core.data.options import ReadOptions
 from core.data.reading import type_fixes
 from core.data.reading.cells import Cells
-from core.data.table import Column, normalise_text
+from core.data.reading.dictionary import LocalCodes
+from core.data.table import Column, ColumnType, normalise_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import MAX_COUNT, Notices
@@ -25,6 +26,8 @@ _ENOUGH_DATES_IN_SAMPLE = 25
 # Text with up to this many different numbers, such as the grades "1" to "5", is likely to be meant as categories.
 _MAX_NUMBERED_CATEGORIES = 20
 _QUICK_SAMPLE_SIZE = 20
+
+WEIGHT_REMEDY = "weight_column counts equal baskets or rows, so it needs whole numbers of 0 or more, and never money."
 
 
 class _Parsed(NamedTuple):
@@ -50,7 +53,15 @@ class ColumnTyper:
         self._id_columns = id_columns
         self._categorical, self._numeric = _forced_types(cells, options)
         self._categorical.update(id_columns)
-        self._local = [cells.dictionary.local_codes(codes) for codes in cells.columns]
+
+    @cached_property
+    def _local(self) -> list[LocalCodes]:
+        return [self._dictionary.local_codes(codes) for codes in self.cells.columns]
+
+    @cached_property
+    def _numbers(self) -> dict[str, Array]:
+        positions = positions_to_parse(self.cells, self._options, self._id_columns)
+        return self._dictionary.numbers_of(self._local[position].text_ids for position in positions)
 
     def column(self, position: int, essential: bool = True) -> Column:
         """Return the typed column.
@@ -68,13 +79,30 @@ class ColumnTyper:
                 self._notices.add(error.code, f"{error.detail} The column was kept as text.", fixes=error.fixes)
         return self._as_categories(position)
 
+    def column_as(self, position: int, column_type: ColumnType, notation: str) -> Column:
+        """Return the column with a type that is settled already. A value that does not fit it is missing."""
+        if column_type == "nominal":
+            return self._as_categories(position)
+        if column_type == "numeric":
+            parsed = self._numbers_with_codes(position, notation)
+        else:
+            parsed = _Parsed("date", self._parse_dates(position)[notation or "dmy"], notation)
+        return self._ordered_column(position, parsed, self._counts(position))
+
+    def decimal_mark(self, position: int) -> str:
+        """Return the column's decimal mark. Numbers that nothing settles, such as 1,234, are refused."""
+        mark = self._settled_mark(position)
+        if mark is None:
+            self._refuse_ambiguous_numbers(position)
+        return mark or "."
+
     def numbers(self, position: int, remedy: str, words: Mapping[str, float] | None = None) -> Array:
         """Return each row's number, or NaN if it is missing.
 
         `words` gives the numbers that some lowercase words stand for. Any other text is refused with the `remedy`.
         """
         codes, text_ids = self._local[position]
-        numbers = self._parse_numbers(position).numbers
+        numbers = self._parse_numbers(position, self.decimal_mark(position))
         is_word = np.isnan(numbers) & ~self._dictionary.means_no_number[text_ids]
         for code in np.flatnonzero(is_word):
             word = self._dictionary.texts[int(text_ids[code])].lower()
@@ -90,7 +118,7 @@ class ColumnTyper:
         """The column's texts that are neither numbers, nor missing, nor among the lowercase `known_words`."""
         text_ids = self._local[position].text_ids
         is_word = ~self._dictionary.means_no_number[text_ids]
-        for numbers in self._dictionary.numbers.values():
+        for numbers in self._numbers.values():
             is_word &= np.isnan(numbers[text_ids])
         return [text for text in self._texts(position).filter(is_word) if text.lower() not in known_words]
 
@@ -98,13 +126,12 @@ class ColumnTyper:
         """Return each row's weight as int32, or None if there is no column of weights."""
         if position is None:
             return None
-        remedy = "weight_column counts equal baskets or rows, so it needs whole numbers of 0 or more, and never money."
-        weights = self.numbers(position, remedy)
+        weights = self.numbers(position, WEIGHT_REMEDY)
         is_valid = (weights >= 0) & (weights <= MAX_COUNT) & (weights == np.floor(weights))
         if not is_valid.all():
             row = np.argmin(is_valid)
             found = "no weight" if np.isnan(weights[row]) else f"the weight {weights[row]:g}"
-            raise InvalidInput("invalid_weight", f"Row {self.cells.row_numbers[row]} has {found}. {remedy}")
+            raise InvalidInput("invalid_weight", f"Row {self.cells.row_numbers[row]} has {found}. {WEIGHT_REMEDY}")
         return weights.astype(np.int32)
 
     def _name(self, position: int) -> str:
@@ -135,23 +162,25 @@ class ColumnTyper:
         return Column(self._name(position), "nominal", codes, values)
 
     def _as_numbers(self, position: int) -> Column | None:
-        parsed = self._parse_numbers(position)
-        is_unread = np.isnan(parsed.numbers)
+        return self._as_ordered(position, self._numbers_with_codes(position, self.decimal_mark(position)))
+
+    def _numbers_with_codes(self, position: int, mark: str) -> _Parsed:
+        """The texts as numbers. 007 is taken for a code, unless the column is said to hold numbers."""
+        numbers = self._parse_numbers(position, mark)
+        is_unread = np.isnan(numbers)
         if position in self._numeric and is_unread.any():
-            # 007 is taken for a code, unless the column is said to hold numbers.
             plain_numbers = self._texts(position).cast(pl.Float64, strict=False).to_numpy()
-            numbers = np.where(is_unread & np.isfinite(plain_numbers), plain_numbers, parsed.numbers)
-            parsed = parsed._replace(numbers=numbers)
-        return self._as_ordered(position, parsed)
+            numbers = np.where(is_unread & np.isfinite(plain_numbers), plain_numbers, numbers)
+        return _Parsed("numeric", numbers, mark)
 
-    def _parse_numbers(self, position: int) -> _Parsed:
-        mark = self._decimal_mark(position)
-        if mark is None:
-            self._refuse_ambiguous_numbers(position)
-            mark = "."
-        return _Parsed("numeric", self._dictionary.numbers[mark][self._local[position].text_ids], mark)
+    def _parse_numbers(self, position: int, mark: str) -> Array:
+        return self._numbers[mark][self._local[position].text_ids]
 
-    def _decimal_mark(self, position: int) -> str | None:
+    def _parse_dates(self, position: int) -> dict[str, Array]:
+        text_ids = self._local[position].text_ids
+        return {order: seconds[text_ids] for order, seconds in self._dictionary.dates_of([text_ids]).items()}
+
+    def _settled_mark(self, position: int) -> str | None:
         """The decimal mark of a column, or None if nothing settles it."""
         given_mark = self.cells.declared[position].decimal or self._options.decimal
         if given_mark:
@@ -168,7 +197,7 @@ class ColumnTyper:
     def _best_marks(self, position: int) -> list[str]:
         """The decimal marks under which the most values are numbers: only "," for "2,5", but both for "1,234"."""
         text_ids = self._local[position].text_ids
-        n_numbers = {mark: np.isfinite(numbers[text_ids]).sum() for mark, numbers in self._dictionary.numbers.items()}
+        n_numbers = {mark: np.isfinite(numbers[text_ids]).sum() for mark, numbers in self._numbers.items()}
         largest_count = max(n_numbers.values())
         return [mark for mark, count in n_numbers.items() if count == largest_count]
 
@@ -185,7 +214,7 @@ class ColumnTyper:
     def _is_numeric(self, position: int, mark: str) -> bool:
         """Whether each value is a number under this decimal mark, or stands for a missing one."""
         text_ids = self._local[position].text_ids
-        is_number = np.isfinite(self._dictionary.numbers[mark][text_ids])
+        is_number = np.isfinite(self._numbers[mark][text_ids])
         return bool((is_number | self._dictionary.means_no_number[text_ids]).all())
 
     def _refuse_ambiguous_numbers(self, position: int) -> None:
@@ -196,8 +225,8 @@ class ColumnTyper:
         if not self._is_numeric(position, "."):
             return
         text_ids = self._local[position].text_ids
-        with_point = self._dictionary.numbers["."][text_ids]
-        with_comma = self._dictionary.numbers[","][text_ids]
+        with_point = self._numbers["."][text_ids]
+        with_comma = self._numbers[","][text_ids]
         is_ambiguous = np.abs(with_point) > np.abs(with_comma)
         if self.cells.source.delimiter == ";":
             is_ambiguous |= np.abs(with_point) < np.abs(with_comma)
@@ -216,7 +245,7 @@ class ColumnTyper:
         sample = texts.gather_every(len(texts) // _DATE_SAMPLE_SIZE + 1)
         if sample.str.contains(LOOKS_LIKE_DATE).sum() < min(len(texts) / 2, _ENOUGH_DATES_IN_SAMPLE):
             return None
-        dates = read_dates(texts)
+        dates = self._parse_dates(position)
         order = self._date_order(position, dates)
         return self._as_ordered(position, _Parsed("date", dates[order or "dmy"], order))
 
@@ -242,29 +271,40 @@ class ColumnTyper:
 
     def _as_ordered(self, position: int, parsed: _Parsed) -> Column | None:
         """Return the column of numbers or dates, or None if it has other values and is not said to be numeric."""
-        codes, text_ids = self._local[position]
+        text_ids = self._local[position].text_ids
         is_forced = position in self._numeric
         is_read = np.isfinite(parsed.numbers)
         if not is_read.any() and not is_forced:
             return None
-        counts = np.bincount(codes + 1, minlength=len(text_ids) + 1)[1:]  # the first bin has the missing values
+        counts = self._counts(position)
         is_other = ~is_read & ~self._dictionary.means_no_number[text_ids]
         if is_other.any() and not is_forced:
             if counts[is_read].sum() >= _NEARLY_ALL * counts[is_read | is_other].sum():
                 self._warn_of_nearly_typed(position, parsed, text_ids[is_other], counts[is_other].sum())
             return None
 
-        texts = self._texts(position)
         if not is_read.all():
             name = quote(self._name(position))
             detail = f"In column {name}, values that are no {_noun(parsed)} were read as missing."
-            self._notices.add("read_as_missing", detail, counts[~is_read].sum(), texts.filter(~is_read))
+            self._notices.add("read_as_missing", detail, counts[~is_read].sum(), self._texts(position).filter(~is_read))
+        return self._ordered_column(position, parsed, counts)
+
+    def _counts(self, position: int) -> Array:
+        """How many rows have each of the column's distinct texts."""
+        codes, text_ids = self._local[position]
+        repeats = self.cells.repeats_of(position)
+        if repeats is None:
+            return count_codes(codes, len(text_ids))
+        return np.bincount(codes, repeats, len(text_ids)).astype(np.int64)
+
+    def _ordered_column(self, position: int, parsed: _Parsed, counts: Array) -> Column:
         new_codes, kept = _sort_by_number(parsed.numbers, counts)
+        codes, text_ids = self._local[position]
         return Column(
             name=self._name(position),
             type=parsed.type,
             codes=recode(codes, new_codes),
-            values=texts.gather(kept),
+            values=self._dictionary.texts.gather(text_ids[kept]),
             numbers=parsed.numbers[kept],
             notation=parsed.notation,
         )
@@ -281,6 +321,12 @@ class ColumnTyper:
         n_numbers = int(np.isfinite(parsed.numbers).sum())
         fixes = type_fixes.nearly_typed(self._name(position), parsed.type, others.to_list(), n_numbers)
         self._notices.add(f"nearly_{parsed.type}", detail, n_rows, others, fixes)
+
+
+def positions_to_parse(cells: Cells, options: ReadOptions, id_columns: Collection[int]) -> list[int]:
+    """The columns that may be read as numbers or dates. Ids are most of a file's texts, and parsing them is wasted."""
+    amounts = {cells.names.get(name) for name in (options.quantity_column, options.weight_column) if name}
+    return [position for position in range(len(cells.columns)) if position not in id_columns or position in amounts]
 
 
 def _noun(parsed: _Parsed) -> str:

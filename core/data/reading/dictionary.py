@@ -1,6 +1,6 @@
 """The distinct texts of a data set. Work on text is done here once for each, and cells are codes into them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from core.data.codes import occurring, recode
-from core.data.notation import NO_NUMBER, SPREADSHEET_ERRORS, read_numbers
+from core.data.notation import NO_NUMBER, SPREADSHEET_ERRORS, read_dates, read_numbers
 from core.data.options import ReadLimits, ReadOptions
 from core.data.table import WHITESPACE, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
@@ -26,6 +26,29 @@ class LocalCodes(NamedTuple):
 
     codes: Array  # int32, (n_rows,): a position in `text_ids`, or -1 for a missing value
     text_ids: Array  # (n_distinct,): positions in the dictionary, ascending
+
+
+class _ParsedTexts:
+    """Texts as numbers or as dates, under each notation. Parsing is slow, so it is done once, and only on demand."""
+
+    def __init__(self, texts: pl.Series, parse: Callable[[pl.Series], dict[str, Array]]) -> None:
+        self._texts = texts
+        self._parse = parse
+        self._is_parsed = np.zeros(len(texts), bool)
+        self._by_notation: dict[str, Array] = {}
+
+    def including(self, columns: Iterable[Array]) -> dict[str, Array]:
+        is_wanted = np.zeros(len(self._texts) + 1, bool)  # the last slot takes the code -1
+        for codes in columns:
+            is_wanted[codes] = True
+        new_ids = np.flatnonzero(is_wanted[:-1] & ~self._is_parsed)
+        if len(new_ids) or not self._by_notation:
+            for notation, numbers in self._parse(self._texts.gather(new_ids)).items():
+                if notation not in self._by_notation:
+                    self._by_notation[notation] = np.full(len(self._texts), np.nan)
+                self._by_notation[notation][new_ids] = numbers
+            self._is_parsed[new_ids] = True
+        return self._by_notation
 
 
 class Dictionary:
@@ -53,6 +76,8 @@ class Dictionary:
         raw_position_of_code = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
         raw_position_of_code[self.codes] = np.arange(len(texts))
         self.texts = texts.gather(raw_position_of_code[:-1])
+        self._numbers = _ParsedTexts(self.texts, read_numbers)
+        self._dates = _ParsedTexts(self.texts, read_dates)
 
     def warn_of_errors(self, raw_columns: Iterable[Array], notices: Notices) -> None:
         """Warn of cells such as #DIV/0!, which are missing. The columns hold positions among the raw texts."""
@@ -61,10 +86,13 @@ class Dictionary:
             detail = "Cells that hold a spreadsheet's error were read as missing."
             notices.add("read_as_missing", detail, n_cells, self._error_texts.unique(maintain_order=True))
 
-    @cached_property
-    def numbers(self) -> dict[str, Array]:
-        """For each decimal mark, each text as a number, or NaN if it is none."""
-        return read_numbers(self.texts)
+    def numbers_of(self, columns: Iterable[Array]) -> dict[str, Array]:
+        """For each decimal mark, each text as a number, or NaN if it is none. Only these columns' texts are read."""
+        return self._numbers.including(columns)
+
+    def dates_of(self, columns: Iterable[Array]) -> dict[str, Array]:
+        """Like `numbers_of`, for each order of day and month."""
+        return self._dates.including(columns)
 
     @cached_property
     def means_no_number(self) -> Array:

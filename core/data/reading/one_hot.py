@@ -1,6 +1,6 @@
 """The layout `one_hot`: a row for each basket and a column for each item. An amount above zero is a purchase."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from core.data.reading.columns import ColumnTyper
 from core.data.table import NameIndex, Table, normalise_text
 from core.errors import InvalidInput, quote, quote_list
 from core.fixes import Fix, fix
+from core.kernels import Array
 from core.model import Notices
 
 _TRUE_WORDS = ["true", "t", "yes", "y", "x"]
@@ -28,9 +29,19 @@ def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Datase
     basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
     weight_position = cells.find(options.weight_column, "weight_column")
     typer = ColumnTyper(cells, options, notices)
-    names = cells.names.names
-    item_positions = _item_positions(names, [*basket_positions, weight_position])
+    item_names = []
     entries = []
+    for position, amounts in item_amounts(typer, [*basket_positions, weight_position]):
+        rows = np.flatnonzero(np.abs(amounts) > 0)  # neither zero nor NaN
+        item_names.append(cells.names.names[position])
+        entries.append((rows, amounts[rows]))
+    lines = _purchases(item_names, SparseColumns.of_entries(entries, cells.n_rows), notices)
+    return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
+
+
+def item_amounts(typer: ColumnTyper, other_positions: Sequence[int | None]) -> Iterator[tuple[int, Array]]:
+    """Yield the position of each item's column, and its amount in each row."""
+    item_positions = _item_positions(typer.cells.names.names, other_positions)
     for position in item_positions:
         try:
             amounts = typer.numbers(position, _REMEDY, _AMOUNT_OF_WORD)
@@ -38,11 +49,7 @@ def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Datase
             if error.code == "not_a_number":
                 error.fixes += _ignore_text_columns(typer, item_positions)
             raise
-        rows = np.flatnonzero(np.abs(amounts) > 0)  # neither zero nor NaN
-        entries.append((rows, amounts[rows]))
-    item_names = [names[position] for position in item_positions]
-    lines = _purchases(item_names, SparseColumns.of_entries(entries, cells.n_rows), notices)
-    return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
+        yield position, amounts
 
 
 def _ignore_text_columns(typer: ColumnTyper, item_positions: list[int]) -> list[Fix]:

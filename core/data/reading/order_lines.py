@@ -1,7 +1,8 @@
 """The layout `order_lines`: a header, and then a row for each item of each basket, as shops export their orders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,10 +14,10 @@ from core.data.formats.sheets import Declared, row_number_name
 from core.data.notation import LOOKS_LIKE_DATE, PRINTED_LIST
 from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
 from core.data.reading.basket_keys import (
+    OrderFields,
     are_on_first_lines_only,
     basket_keys,
     fill_keys_down,
-    fill_order_fields,
     number_baskets,
 )
 from core.data.reading.cells import Cells
@@ -32,73 +33,124 @@ from core.model import Notices
 
 _MIN_SHARE_OF_LISTS = 0.3  # of the distinct items must hold a separator for it to be suggested
 
+QUANTITY_REMEDY = "quantity_column needs numbers; name other spellings in `missing`."
+
+
+class Roles(NamedTuple):
+    """The positions of the columns that the options name."""
+
+    keys: list[int]
+    item: int
+    label: int | None
+    weight: int | None
+    ids: set[int]  # the columns that are categories whatever they hold
+    of_lines: set[int]  # those that are known to describe single lines
+
+    def checks_case(self, position: int, options: ReadOptions) -> bool:
+        """Whether a column of categories is searched for values that differ only in case."""
+        return position == self.item or options.fold_case
+
 
 def read_order_lines(cells: Cells, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     if not options.basket_column:
-        cells = _with_row_numbers(cells, limits)
-    key_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns] or [0]
-    item_position = cells.names.find(options.item_column or "", "item_column")
-    if item_position in key_positions:
-        raise InvalidInput("invalid_parameter", "basket_column and item_column are the same column. Name two.")
-    label_position = cells.find(options.label_column, "label_column")
-    weight_position = cells.find(options.weight_column, "weight_column")
-    id_columns = {item_position, *_key_columns_of_ids(cells, key_positions)}
-    if label_position is not None:
-        id_columns.add(label_position)
-
+        cells = with_row_numbers(cells, limits)
+    roles = find_roles(cells, [cells], options)
     if options.fill_down:
-        cells = _fill_down(cells, key_positions, options, notices)
-    if options.item_separator:
-        cells = _with_a_line_for_each_item(cells, item_position, options, limits)
-    cells = _drop_blank_items(cells, item_position, options, notices)
-    cells = _drop_blank_baskets(cells, key_positions, options, notices)
-    cells = _drop_returns(cells, options, id_columns, notices)
+        cells = _fill_down(cells, roles, options, notices)
+    cells = with_one_item_a_line(cells, roles, options, limits, notices)
+    quantity_position = cells.find(options.quantity_column, "quantity_column")
+    if quantity_position is not None:
+        cells = drop_returns(ColumnTyper(cells, options, notices, roles.ids), quantity_position, notices)
     if not cells.n_rows:
-        raise InvalidInput(
-            "empty_file", "No line has a basket, an item and a quantity above zero. Check the columns named."
-        )
+        raise no_lines_error()
 
-    typer = ColumnTyper(cells, options, notices, id_columns)
+    typer = ColumnTyper(cells, options, notices, roles.ids)
     # A job may never use the other columns, so an ambiguous one is no reason to refuse the file.
     columns = [typer.column(position, essential=False) for position in range(len(cells.columns))]
     for position, column in enumerate(columns):
-        if position == item_position or (options.fold_case and column.type == "nominal"):
+        if column.type == "nominal" and roles.checks_case(position, options):
             columns[position] = resolve_case_variants(column, options.fold_case, notices)
-        elif column.type == "nominal" and position not in id_columns:
+        elif column.type == "nominal" and position not in roles.ids:
             columns[position] = merge_same_values(column, notices)
 
-    items = columns[item_position]
-    # Typing has merged the spellings of an id. It may also have made a date such as "n/a" missing, hence the shift.
-    keys = basket_keys([columns[position].codes + 1 for position in key_positions])
-    baskets, first_lines = number_baskets(keys)
-    lines = Lines(
-        baskets=baskets,
-        items=items.codes,
-        names=items.values,
-        n_baskets=len(first_lines),
-        labels=None if label_position is None else _commonest_labels(items, columns[label_position]),
+    labels = None
+    if roles.label is not None:
+        items = columns[roles.item]
+        labels = commonest_labels(items.values, count_labels(items, columns[roles.label]))
+    dataset = group_lines(columns, labels, typer, roles, options)
+    if dataset.n_records == cells.n_rows:
+        warn_of_single_items(dataset.n_records, dataset.lines.names, notices)
+    return dataset
+
+
+def find_roles(cells: Cells, all_batches: Iterable[Cells], options: ReadOptions) -> Roles:
+    """`cells` is any of `all_batches`. These are gone through once for each column of a key that has several."""
+    keys = [cells.names.find(name, "basket_column") for name in options.basket_columns] or [0]
+    item = cells.names.find(options.item_column or "", "item_column")
+    if item in keys:
+        raise InvalidInput("invalid_parameter", "basket_column and item_column are the same column. Name two.")
+    label = cells.find(options.label_column, "label_column")
+    weight = cells.find(options.weight_column, "weight_column")
+    # In a key such as a member and a day, the day stays a date, for `where`.
+    ids = {item, *(key for key in keys if len(keys) == 1 or not _may_hold_dates(all_batches, key))}
+    if label is not None:
+        ids.add(label)
+    line_names = filter(None, [options.item_column, options.label_column, options.quantity_column])
+    of_lines = {position for position in map(cells.names.get, line_names) if position is not None}
+    return Roles(keys, item, label, weight, ids, of_lines)
+
+
+def _may_hold_dates(batches: Iterable[Cells], position: int) -> bool:
+    """Whether the text that sorts last in a column looks like a date."""
+    last_text = ""
+    for cells in batches:
+        last_code = int(cells.columns[position].max())
+        if last_code >= 0:
+            last_text = max(last_text, cells.dictionary.texts[last_code])
+    return pl.Series([last_text]).str.contains(LOOKS_LIKE_DATE).all()
+
+
+def no_lines_error() -> InvalidInput:
+    return InvalidInput(
+        "empty_file", "No line has a basket, an item and a quantity above zero. Check the columns named."
     )
+
+
+def with_one_item_a_line(
+    cells: Cells, roles: Roles, options: ReadOptions, limits: ReadLimits, notices: Notices
+) -> Cells:
+    """Split any lists of items, and leave out the lines that lack an item or a basket."""
+    if options.item_separator:
+        cells = _with_a_line_for_each_item(cells, roles.item, options, limits)
+    cells = _drop_blank_items(cells, roles.item, options, notices)
+    return drop_blank_baskets(cells, roles.keys, options, notices)
+
+
+def number_typed_baskets(key_columns: Sequence[Column]) -> tuple[Array, Array]:
+    """Return each line's basket, and each basket's first line."""
+    # Typing has merged the spellings of an id. It may also have made a date such as "n/a" missing, hence the shift.
+    return number_baskets(basket_keys([column.codes + 1 for column in key_columns]))
+
+
+def group_lines(
+    columns: list[Column], labels: pl.Series | None, typer: ColumnTyper, roles: Roles, options: ReadOptions
+) -> BasketDataset:
+    """Make baskets of the typed columns. `labels` has one for each of the items."""
+    items = columns[roles.item]
+    baskets, first_lines = number_typed_baskets([columns[position] for position in roles.keys])
+    lines = Lines(baskets=baskets, items=items.codes, names=items.values, n_baskets=len(first_lines), labels=labels)
     weights = None
-    line_weights = typer.weights(weight_position)
+    line_weights = typer.weights(roles.weight)
     if line_weights is not None:
         weights = line_weights[first_lines]
-        _check_weights_agree(line_weights == weights[baskets], cells, options)
-    if lines.n_baskets == cells.n_rows and cells.n_rows > 1:
+        _check_weights_agree(line_weights == weights[baskets], typer.cells, options)
+    return BasketDataset(Table(columns, len(baskets)), lines, layout="order_lines", weights=weights)
+
+
+def warn_of_single_items(n_baskets: int, items: pl.Series, notices: Notices) -> None:
+    if n_baskets > 1:
         detail = "Every basket has one line, so there can be no rule. Check basket_column, and the items' separator."
-        notices.add("single_item_baskets", detail, lines.n_baskets, items.values, _separator_fixes(items.values))
-    return BasketDataset(Table(columns, cells.n_rows), lines, layout="order_lines", weights=weights)
-
-
-def _key_columns_of_ids(cells: Cells, key_positions: list[int]) -> list[int]:
-    """The key columns that are categories. In a key such as a member and a day, the day stays a date, for `where`."""
-    if len(key_positions) == 1:
-        return key_positions
-    id_positions = []
-    for position in key_positions:
-        some_code = int(cells.columns[position].max())
-        if some_code < 0 or not cells.dictionary.texts.slice(some_code, 1).str.contains(LOOKS_LIKE_DATE).all():
-            id_positions.append(position)
-    return id_positions
+        notices.add("single_item_baskets", detail, n_baskets, items, _separator_fixes(items))
 
 
 def _with_more_texts(cells: Cells, texts: pl.Series, limits: ReadLimits) -> tuple[Cells, Array]:
@@ -109,22 +161,19 @@ def _with_more_texts(cells: Cells, texts: pl.Series, limits: ReadLimits) -> tupl
     return replace(cells, columns=columns, dictionary=dictionary), dictionary.codes[n_old_texts:]
 
 
-def _with_row_numbers(cells: Cells, limits: ReadLimits) -> Cells:
-    """Add a first column that numbers the records from 1, so that each is a basket."""
-    numbers = pl.int_range(1, cells.n_rows + 1, eager=True).cast(pl.String)
+def with_row_numbers(cells: Cells, limits: ReadLimits, first_number: int = 1) -> Cells:
+    """Add a first column that numbers the records, so that each is a basket."""
+    numbers = pl.int_range(first_number, first_number + cells.n_rows, eager=True).cast(pl.String)
     cells, codes = _with_more_texts(cells, numbers, limits)
     names = NameIndex([row_number_name(cells.names.names), *cells.names.names])
     return replace(cells, names=names, columns=[codes.copy(), *cells.columns], declared=[Declared(), *cells.declared])
 
 
-def _fill_down(cells: Cells, key_positions: list[int], options: ReadOptions, notices: Notices) -> Cells:
-    cells = fill_keys_down(cells, key_positions)
-    cells = _drop_blank_baskets(cells, key_positions, options, notices)
-    line_names = [options.item_column, options.label_column, options.quantity_column]
-    line_columns = [position for position in map(cells.names.get, filter(None, line_names)) if position is not None]
-    weight_position = cells.find(options.weight_column, "weight_column")
-    keys = basket_keys([cells.columns[position] for position in key_positions])
-    return fill_order_fields(cells, keys, line_columns, weight_position, notices)
+def _fill_down(cells: Cells, roles: Roles, options: ReadOptions, notices: Notices) -> Cells:
+    cells = drop_blank_baskets(fill_keys_down(cells, roles.keys), roles.keys, options, notices)
+    fields = OrderFields(roles.keys, len(cells.columns))
+    fields.add(cells)
+    return fields.fill(cells, fields.choose(cells.names.names, roles.of_lines, roles.weight, notices))
 
 
 def _with_a_line_for_each_item(cells: Cells, item_position: int, options: ReadOptions, limits: ReadLimits) -> Cells:
@@ -180,7 +229,7 @@ def _drop_blank_items(cells: Cells, item_position: int, options: ReadOptions, no
     return _drop_lines(cells, cells.columns[item_position] < 0, notices, code)
 
 
-def _drop_blank_baskets(cells: Cells, key_positions: list[int], options: ReadOptions, notices: Notices) -> Cells:
+def drop_blank_baskets(cells: Cells, key_positions: list[int], options: ReadOptions, notices: Notices) -> Cells:
     key_columns = [cells.columns[position] for position in key_positions]
     is_blank = np.any([codes < 0 for codes in key_columns], axis=0)
     fixes = []
@@ -189,13 +238,10 @@ def _drop_blank_baskets(cells: Cells, key_positions: list[int], options: ReadOpt
     return _drop_lines(cells, is_blank, notices, "blank_baskets", fixes)
 
 
-def _drop_returns(cells: Cells, options: ReadOptions, id_columns: set[int], notices: Notices) -> Cells:
-    quantity_position = cells.find(options.quantity_column, "quantity_column")
-    if quantity_position is None:
-        return cells
-    typer = ColumnTyper(cells, options, notices, id_columns)
-    quantities = typer.numbers(quantity_position, "quantity_column needs numbers; name other spellings in `missing`.")
-    purchases = _drop_lines(cells, quantities <= 0, notices, "returns_left_out")
+def drop_returns(typer: ColumnTyper, quantity_position: int, notices: Notices) -> Cells:
+    """Return the typer's cells without the lines whose quantity is zero or less."""
+    quantities = typer.numbers(quantity_position, QUANTITY_REMEDY)
+    purchases = _drop_lines(typer.cells, quantities <= 0, notices, "returns_left_out")
     notices.add("blank_quantities", "Lines with no quantity were kept as purchases.", np.isnan(quantities).sum())
     return purchases
 
@@ -210,13 +256,14 @@ def _check_weights_agree(has_weight_of_basket: Array, cells: Cells, options: Rea
         )
 
 
-def _commonest_labels(items: Column, labels: Column) -> pl.Series:
+def count_labels(items: Column, labels: Column) -> pl.DataFrame:
+    """Return the `count` of the lines that have each `item` and `label`."""
+    lines = pl.DataFrame({"item": items.codes, "label": labels.codes}).filter(pl.col("label") >= 0)
+    pairs = lines.group_by("item", "label").agg(count=pl.len().cast(pl.Int64))
+    return pairs.with_columns(item=items.values.gather(pairs["item"]), label=labels.values.gather(pairs["label"]))
+
+
+def commonest_labels(items: pl.Series, label_counts: pl.DataFrame) -> pl.Series:
     """For each item, the label that most of its lines have. A tie goes to the label that sorts first."""
-    has_label = labels.codes >= 0
-    # One int64 holds a pair: the item in its high half, and the label in its low half.
-    line_pairs = (items.codes[has_label].astype(np.int64) << 32) | labels.codes[has_label]
-    pairs, counts = np.unique(line_pairs, return_counts=True)
-    commonest_last = pairs[np.argsort(-counts, kind="stable")][::-1]
-    label_of_item = np.full(len(items.values), -1, np.int32)
-    label_of_item[commonest_last >> 32] = commonest_last.astype(np.int32)  # the last write to an item stays
-    return Column("label", "nominal", label_of_item, labels.values).texts()
+    winners = label_counts.sort("count", "label", descending=[True, False]).unique("item", keep="first")
+    return items.to_frame("item").join(winners, on="item", how="left", maintain_order="left")["label"]

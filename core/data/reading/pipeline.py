@@ -1,20 +1,22 @@
 """The steps from an opened source to a data set."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
-from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.formats.sheets import Grid, Records, SparseRecords
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading import structure
 from core.data.reading.basket_rows import read_baskets
-from core.data.reading.cells import encode_cells, without_ignored, without_totals
-from core.data.reading.checks import check_baskets, check_total_weight
+from core.data.reading.cells import encode_cells, without_ignored, without_totals, without_types_of_ignored
+from core.data.reading.checks import DatasetChecks
 from core.data.reading.one_hot import read_one_hot, read_sparse_one_hot
 from core.data.reading.order_lines import read_order_lines
 from core.data.reading.records import numbered_header, read_records, title_fixes, unknown_column_fixes
 from core.data.reading.table_rows import read_table
-from core.data.table import NameIndex, name_key
+from core.data.table import name_key
 from core.errors import InvalidInput
 from core.model import Notices
 
@@ -28,23 +30,23 @@ def read_source(
         notices.extend(source.notices)
         dataset = _read_grid(source, options, limits, notices)
     elif isinstance(source, Records):
-        if options.header_rows not in (None, 1):
-            raise InvalidInput(
-                "invalid_parameter", "This format names its own columns, so `header_rows` has no meaning. Leave it out."
-            )
         notices.extend(source.notices)
-        dataset = _read_records(source, _with_format_weights(source, options), limits, notices)
+        dataset = _read_records(source, options_for_records(source, options), limits, notices)
     else:
         dataset = read_sparse_one_hot(source, options, limits, notices)
     dataset = replace(dataset, fold_case=options.fold_case)
-    check_total_weight(dataset)
-    if isinstance(dataset, BasketDataset):
-        check_baskets(dataset, limits, notices)
+    checks = DatasetChecks(limits)
+    checks.add(dataset)
+    checks.finish(notices)
     return dataset, notices
 
 
-def _with_format_weights(records: Records, options: ReadOptions) -> ReadOptions:
-    """The options with the rows' own weights, unless the user names a column of weights."""
+def options_for_records(records: Records, options: ReadOptions) -> ReadOptions:
+    """The options for a format that names its columns, with the rows' own weights unless the user names others."""
+    if options.header_rows not in (None, 1):
+        raise InvalidInput(
+            "invalid_parameter", "This format names its own columns, so `header_rows` has no meaning. Leave it out."
+        )
     if records.weight_column is None or options.weight_column is not None:
         return options
     if options.implied_layout == "baskets":
@@ -52,9 +54,37 @@ def _with_format_weights(records: Records, options: ReadOptions) -> ReadOptions:
     return options.model_copy(update={"weight_column": records.weight_column})
 
 
+class TableStart(NamedTuple):
+    """Where a grid's table starts."""
+
+    head: list[structure.Row]  # the grid's first rows
+    header: structure.Row
+    options: ReadOptions  # those that were given, and any that the header implies
+
+    @contextmanager
+    def offering_other_headers(self) -> Iterator[None]:
+        """If the block finds that a column is unknown, offer the readings under which the file has it."""
+        try:
+            yield
+        except InvalidInput as error:
+            if error.code == "unknown_column":
+                error.fixes += unknown_column_fixes(self.head, self.options)
+            raise
+
+
 def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
+    start = find_table(grid, options, notices)
+    if start is None:
+        return read_baskets(grid, options, limits, notices)
+    records = read_records(grid, start.header, start.options, limits, notices)
+    with start.offering_other_headers():
+        return _read_records(records, start.options, limits, notices)
+
+
+def find_table(grid: Grid, options: ReadOptions, notices: Notices) -> TableStart | None:
+    """Find the header below any titles, or return None if the rows are baskets."""
     if grid.encoded and options.implied_layout in (None, "baskets"):
-        return read_baskets(grid, options, limits, notices)  # lists in memory have no titles to look for
+        return None  # lists in memory have no titles to look for
     head = structure.read_head(grid, options)
     n_titles = structure.count_titles(head, grid, options)
     rows = head[n_titles:]
@@ -63,7 +93,7 @@ def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: No
         rows[0] = structure.Row(rows[0].position, ["", *rows[0].cells])
     layout = options.implied_layout or grid.layout or structure.choose_layout(rows, options.header_rows)
     if layout == "baskets":
-        return read_baskets(grid, options, limits, notices)
+        return None
 
     header = numbered_header(rows) if options.header_rows == 0 else rows[0]
     titles = head[:n_titles]
@@ -73,13 +103,7 @@ def _read_grid(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: No
     )
     if has_row_names:
         options = _ignoring_row_names(options, notices)
-    records = read_records(grid, header, options, limits, notices)
-    try:
-        return _read_records(records, options, limits, notices)
-    except InvalidInput as error:
-        if error.code == "unknown_column":
-            error.fixes += unknown_column_fixes(head, options)
-        raise
+    return TableStart(head, header, options)
 
 
 def _ignoring_row_names(options: ReadOptions, notices: Notices) -> ReadOptions:
@@ -107,28 +131,23 @@ def options_for_lines(records: Records, options: ReadOptions) -> ReadOptions:
     return options.model_copy(update=lines_options)
 
 
+def options_for_baskets(options: ReadOptions) -> ReadOptions:
+    """The options for the rows that `Records.as_baskets` gives, which have neither a header nor ignored columns."""
+    return options.model_copy(update={"ignore_columns": [], "header_rows": None})
+
+
 def _read_records(records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     options = options_for_lines(records, options)
     layout = options.implied_layout or "table"
     if layout == "baskets":
         grid = records.as_baskets(options.ignore_columns)
-        return read_baskets(
-            grid, options.model_copy(update={"ignore_columns": [], "header_rows": None}), limits, notices
-        )
+        return read_baskets(grid, options_for_baskets(options), limits, notices)
     all_cells = encode_cells(records, options, limits, notices)
     all_cells = without_totals(all_cells, notices)  # before the column with the word "Total" is ignored
     cells = without_ignored(all_cells, options)
-    options = _without_types_of(set(all_cells.names.names) - set(cells.names.names), options)
+    options = without_types_of_ignored(options, all_cells.names, cells.names)
     if layout == "order_lines":
         return read_order_lines(cells, options, limits, notices)
     if layout == "one_hot":
         return read_one_hot(cells, options, notices)
     return read_table(cells, options, notices)
-
-
-def _without_types_of(ignored_names: set[str], options: ReadOptions) -> ReadOptions:
-    """The options without the entries of `categorical` and `numeric` that name an ignored column."""
-    ignored = NameIndex(ignored_names)
-    categorical = [name for name in options.categorical if ignored.get(name) is None]
-    numeric = [name for name in options.numeric if ignored.get(name) is None]
-    return options.model_copy(update={"categorical": categorical, "numeric": numeric})
