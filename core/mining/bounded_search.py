@@ -54,9 +54,19 @@ def search_bounded(
     )
     candidate_work = work.candidate_work(len(baskets)) + (work.FILTER_WORK if any(filters) else 0)
     items_by_consequent = _shortlisted_items(strongest.rules, max_length, shortlist_work / candidate_work)
+    thresholds = strategy.thresholds(max_length)
     # The strategy still holds the shorter rules, so this result has them too.
     longer = search(shortlist=Shortlist(items_by_consequent, min_length=complete.stopped_at + 1))
-    return SearchResult(longer.rules, complete.n_candidates + longer.n_candidates, complete.stopped_at, n_skipped)
+    n_candidates = complete.n_candidates + longer.n_candidates
+
+    if strategy.thresholds(max_length) != thresholds:
+        # The longer rules have raised a top-k floor, which may rule out so much that a full search is now affordable.
+        strategy.batches = []
+        again = search(max_work=max_work)
+        n_candidates += again.n_candidates
+        if again.stopped_at is None:
+            return SearchResult(again.rules, n_candidates, None, n_skipped)
+    return SearchResult(longer.rules, n_candidates, complete.stopped_at, n_skipped)
 
 
 def _with_affordable_consequents(

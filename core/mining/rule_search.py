@@ -120,17 +120,18 @@ def search_rules(
     """Return the rules that the strategy and the filters accept, with at most `max_length` items in the antecedent.
 
     The search stops before a level that could have more than `max_candidates` candidates, or that is estimated to take
-    more than `max_work`. Where it stops depends on neither threads nor shards. The first level is always searched.
+    more than `max_work`. The first level is always searched. Where `max_work` stops it depends on neither threads nor shards.
     """
-    max_pairs = min(max_candidates or math.inf, (max_work or math.inf) / work.JOIN_WORK)
-    search = _Search(baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget, max_pairs)
+    search = _Search(
+        baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget, max_candidates, max_work
+    )
     consequents = search.consequent_ranks()
     if shortlist:
         consequents = search.narrow_to(shortlist, consequents)
     search.choose_counting(consequents)
     # Shards share out the consequents if there are enough. If not, they share out the last level: see `next_level`.
     # They do that under a limit too, since each must see whole levels to stop where the others do.
-    if max_pairs == math.inf and len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
+    if not search.is_limited and len(consequents) >= MIN_CONSEQUENTS_PER_SHARD * shard.n_shards:
         consequents = consequents[shard.number :: shard.n_shards]
         shard = Shard()
     level = search.first_level(consequents)
@@ -156,10 +157,7 @@ def search_rules(
 
 
 class _Search:
-    """The state that the levels and the threads of one search share.
-
-    A level with more than `max_pairs` pairs of siblings is too large to extend.
-    """
+    """The state that the levels and the threads of one search share."""
 
     def __init__(
         self,
@@ -168,7 +166,8 @@ class _Search:
         strategy: SearchStrategy,
         filters: list[RuleFilter],
         budget: Budget,
-        max_pairs: float,
+        max_candidates: int | None,
+        max_work: float | None,
     ) -> None:
         self.filters = filters
         self.baskets = baskets
@@ -189,7 +188,11 @@ class _Search:
         )
         self.n_candidates = 0
         self._shortlist: Shortlist | None = None
-        self._max_pairs = max_pairs
+        self.is_limited = bool(max_candidates or max_work)
+        # A level with more pairs of siblings than this is too large to extend.
+        self._max_pairs = min(max_candidates or math.inf, (max_work or math.inf) / work.JOIN_WORK)
+        # Whether rules are closed again when the thresholds rise. `max_candidates` counts all that were ever open.
+        self._closes_rules = not max_candidates
         self._max_open = budget.for_interim_results().max_results
         # These three are about the level that is being made.
         self._n_open = 0
@@ -293,7 +296,7 @@ class _Search:
         opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=is_reported)
         # If the thresholds rose, which rules were opened depends on the threads' timing. The final ones settle it.
         final_thresholds = self.strategy.thresholds(length)
-        if final_thresholds != first_thresholds:
+        if self._closes_rules and final_thresholds != first_thresholds:
             if self._is_too_large:
                 opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=False)
             opened = opened[still_open(self.data, level, opened, final_thresholds)]
@@ -328,7 +331,7 @@ class _Search:
             )
             if is_reported:
                 self._report(level, accepted, n_candidates)
-            if self.strategy.thresholds(length) != thresholds:
+            if self._closes_rules and self.strategy.thresholds(length) != thresholds:
                 opened = opened[still_open(self.data, level, opened, self.strategy.thresholds(length))]
             for rule_filter in self.filters:
                 opened = opened[rule_filter.may_extend(self._as_rules(level, opened))]
@@ -365,12 +368,11 @@ class _Search:
     def _count_open(self, opened: Array) -> None:
         """Note when the level has become too large. A search with no limit to stop at fails instead."""
         self.budget.raise_if_stopped()
-        is_limited = self._max_pairs < math.inf
-        n_pairs = _count_sibling_pairs(opened) if is_limited else 0.0
+        n_pairs = _count_sibling_pairs(opened) if self.is_limited else 0.0
         with self._lock:
             self._n_open += len(opened)
             self._n_pairs += n_pairs
-            if self._n_open > self._max_open and not is_limited:
+            if self._n_open > self._max_open and not self.is_limited:
                 raise LimitExceeded(
                     f"The search has more than {self._max_open:,} rules to extend (max_results). {SHORTER_RULES}."
                 )
