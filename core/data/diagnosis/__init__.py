@@ -30,9 +30,8 @@ from core.model import Notice, Notices
 _Check = Callable[[Reading], Notice | None]
 
 # Data has one shape, so the first of these that finds something is the only one that warns. Those that are about how
-# the rows were split come first, since the others depend on that.
+# the rows were split come first, since the others depend on that. `check_swallowed_lines` comes before them all.
 _SHAPE_CHECKS: list[_Check] = [
-    cell_values.check_swallowed_lines,
     header_rows.check_rows_under_header,
     leading_ids.check_ids_before_spaces,
     list_cells.check_lists_in_table,
@@ -50,21 +49,36 @@ _LAYOUT_REFUSALS = {"ambiguous_layout", "ragged_rows"}
 _MAX_CHAINED_REFUSALS = 2
 
 
-def diagnose(dataset: Dataset, notices: Notices, options: ReadOptions, trials: Trials) -> Notices:
-    """Return the reader's warnings together with those found here. Warnings that have a fix come first."""
-    reading = Reading(dataset, options, trials)
-    guesses = [_guess_shape(reading), cell_values.check_missing_marks(reading)]
-    warnings = []
-    for guess in guesses:
-        if guess is not None:
-            warnings.append(_vetted(guess, options, trials))
-    # A guess is worth a warning only if the user can act on it.
-    warnings = [warning for warning in warnings if warning.fixes]
-    rounded_ids = cell_values.check_rounded_ids(reading)
-    if rounded_ids is not None:
-        warnings.append(rounded_ids)
-    warnings += [_vetted(notice, options, trials) for notice in notices]
-    return Notices(sorted(warnings, key=lambda warning: not warning.fixes))
+class Diagnosis:
+    """Takes a data set whole or a segment at a time. Its shape is judged by the first, and its values by all."""
+
+    def __init__(self, options: ReadOptions, trials: Trials) -> None:
+        self._options = options
+        self._trials = trials
+        self._is_first = True
+        self._shape: Notice | None = None
+        self._swallowed_lines = Notices()
+        self._missing_marks = cell_values.MissingMarks()
+        self._rounded_ids = Notices()
+
+    def add(self, dataset: Dataset) -> None:
+        reading = Reading(dataset, self._options, self._trials)
+        self._swallowed_lines.merge(filter(None, [cell_values.check_swallowed_lines(reading)]))
+        if self._is_first and not self._swallowed_lines:
+            self._shape = _guess_shape(reading)
+        self._is_first = False
+        self._missing_marks.add(dataset)
+        self._rounded_ids.merge(filter(None, [cell_values.check_rounded_ids(reading)]))
+
+    def finish(self, notices: Notices) -> Notices:
+        """Return the reader's warnings together with those found here. Warnings that have a fix come first."""
+        guesses = [next(iter(self._swallowed_lines), self._shape), self._missing_marks.warning()]
+        warnings = [_vetted(guess, self._options, self._trials) for guess in guesses if guess is not None]
+        # A guess is worth a warning only if the user can act on it.
+        warnings = [warning for warning in warnings if warning.fixes]
+        warnings += self._rounded_ids[:1]
+        warnings += [_vetted(notice, self._options, self._trials) for notice in notices]
+        return Notices(sorted(warnings, key=lambda warning: not warning.fixes))
 
 
 def fixes_of_refusal(error: RulemineError, options: ReadOptions, trials: Trials) -> list[Fix]:
@@ -87,7 +101,8 @@ def _candidate_fixes(error: RulemineError, options: ReadOptions, trials: Trials)
         dataset = trials.probe(options, layout)
         if dataset is None:
             continue
-        guess = _guess_shape(Reading(dataset, options, trials))
+        reading = Reading(dataset, options, trials)
+        guess = cell_values.check_swallowed_lines(reading) or _guess_shape(reading)
         if guess is not None:
             return chain(guess.fixes, error.fixes)
     return error.fixes

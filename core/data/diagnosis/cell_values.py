@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset
+from core.data.dataset import Dataset
 from core.data.diagnosis.column_traits import is_unique, sample_of_values
 from core.data.diagnosis.hints import role_of
 from core.data.diagnosis.trials import Reading
@@ -23,6 +24,7 @@ _MARKS_IN_TABLES -= {"Nat", "nat", "NAT", "Nan"}  # these are names
 _MARKS_AMONG_ITEMS = _MARKS_IN_TABLES | {"None", "NONE", "none"}
 # Beside any of these, NA is North America or Namibia.
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM", "US", "GB", "ZA", "eu", "emea", "apac", "latam"}
+_REGION_MARKS = {"NA", "na"}
 _MAX_VALUES_TO_SCAN = 500
 _MAX_STRAY_SHARE = 0.002
 
@@ -32,34 +34,43 @@ _SMALLEST_ROUNDED = 1e11
 _N_IDS_TO_SEARCH = 200
 
 
-def check_missing_marks(reading: Reading) -> Notice | None:
-    """Warn of values such as NA that were read as categories or as items."""
-    dataset = reading.dataset
-    marks: set[str] = set()
-    places = []
-    if isinstance(dataset, BasketDataset) and dataset.layout != "one_hot":
-        marks = _values_among(dataset.lines.names, _MARKS_AMONG_ITEMS)
-        if marks:
-            places.append("the items")
-    for column in dataset.table.columns:
-        if column.type != "nominal":
-            continue
-        found = _values_among(column.values, _MARKS_IN_TABLES) - marks
-        if found and _values_among(column.values, _REGIONS):
-            found -= {"NA", "na"}
-        if found and not _are_stray_texts(found, column):
-            marks |= found
-            places.append(f"column {quote(column.name)}")
-    if not marks:
-        return None
-    listed = sorted(marks)
-    return Notice(
-        code="missing_marks",
-        detail=f"Marks that often stand for a missing value were read as ordinary values, as in {places[0]}.",
-        count=len(listed),
-        examples=listed[:_MAX_EXAMPLES],
-        fixes=[fix(f"Read {quote_list(listed)} as missing.", missing=listed)],
-    )
+class MissingMarks:
+    """Finds values such as NA that were read as categories or as items, in one segment after another."""
+
+    def __init__(self) -> None:
+        self._among_items: set[str] = set()
+        self._by_column: dict[str, set[str]] = {}
+        self._columns_of_regions: set[str] = set()
+
+    def add(self, dataset: Dataset) -> None:
+        if isinstance(dataset, BasketDataset) and dataset.layout != "one_hot":
+            self._among_items |= _values_among(dataset.lines.names, _MARKS_AMONG_ITEMS)
+        for column in dataset.table.columns:
+            if column.type != "nominal":
+                continue
+            marks = self._by_column.setdefault(column.name, set())
+            found = _values_among(column.values, _MARKS_IN_TABLES) - self._among_items
+            if found and _values_among(column.values, _REGIONS):
+                self._columns_of_regions.add(column.name)
+            if column.name in self._columns_of_regions:
+                found -= _REGION_MARKS
+                marks -= _REGION_MARKS
+            if found and not _are_stray_texts(found, column):
+                marks |= found
+
+    def warning(self) -> Notice | None:
+        listed = sorted(self._among_items.union(*self._by_column.values()))
+        if not listed:
+            return None
+        places = (f"column {quote(name)}" for name, marks in self._by_column.items() if marks)
+        place = "the items" if self._among_items else next(places)
+        return Notice(
+            code="missing_marks",
+            detail=f"Marks that often stand for a missing value were read as ordinary values, as in {place}.",
+            count=len(listed),
+            examples=listed[:_MAX_EXAMPLES],
+            fixes=[fix(f"Read {quote_list(listed)} as missing.", missing=listed)],
+        )
 
 
 def _are_stray_texts(marks: set[str], column: Column) -> bool:

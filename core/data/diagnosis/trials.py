@@ -157,7 +157,7 @@ def _first_rows(source: Grid | Records, options: ReadOptions, max_cells: int) ->
 
 def _first_records(records: Records, n_rows: int) -> Records:
     if isinstance(records.columns, pl.DataFrame):
-        return replace(records, columns=records.columns.head(n_rows))
+        return replace(records, columns=records.columns.head(n_rows), batches=None)
     columns = []
     for column in records.columns:
         # The texts of the other rows are left out, since reading works on every text that a column has.

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import polars as pl
 
 from core.data.formats import spmf
+from core.data.formats.delimited_blocks import Dialect, NotStandard, read_blocks
 from core.data.formats.not_text import not_text_error, refuse_other_formats
-from core.data.formats.sheets import Grid
+from core.data.formats.sheets import Block, Grid, in_blocks
 from core.data.notation import PRINTED_LIST
 from core.data.options import Layout, ReadLimits, ReadOptions
 from core.data.table import name_key
@@ -32,15 +33,8 @@ _QUOTED_IN_LINE = re.compile(r'(?:^|(?<=,))"[^"]*"(?=,|$)')
 _QUOTED_BETWEEN_SPACES = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # the header that R's write.table gives by default
 _MAX_FIMI_TITLES = 10
 _ROWS_TO_COMPARE = 100  # between polars and the csv module
-
-
-class _Dialect(NamedTuple):
-    delimiter: str
-    has_quoting: bool
-
-    @property
-    def csv_quoting(self) -> Literal[0, 3]:
-        return csv.QUOTE_MINIMAL if self.has_quoting else csv.QUOTE_NONE
+_MAX_BLOCK_BYTES = 8 * 2**20
+_BLOCK_BYTES_PER_SEGMENT_ROW = 16
 
 
 @contextmanager
@@ -81,21 +75,57 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Grid:
             layout = "baskets"
             preamble = n_titles
 
-    dialect = _Dialect(delimiter, has_quoting=options.quoting == "standard")
+    dialect = Dialect(delimiter, has_quoting=options.quoting == "standard")
 
     def rows() -> Iterator[list[str]]:
         with open_text(path, options.encoding) as file:
             yield from _parse(file, dialect, limits, sample)
 
+    suits_polars = delimiter != " " and delimiter.isascii() and _is_utf8(options.encoding)
+
     def frame(n_skipped: int, width: int) -> pl.DataFrame | None:
-        if delimiter == " " or not delimiter.isascii() or not _is_utf8(options.encoding):
+        if not suits_polars:
             return None
         first_rows = list(islice(rows(), n_skipped, n_skipped + _ROWS_TO_COMPARE))
         return _read_with_polars(path, dialect, n_skipped, width, first_rows)
 
+    def blocks(n_skipped: int, width: int) -> Iterator[Block]:
+        block_bytes = min(_MAX_BLOCK_BYTES, _BLOCK_BYTES_PER_SEGMENT_ROW * limits.segment_rows)
+        start = _start_of_row(path, n_skipped, dialect, limits, sample)
+        n_rows_read = n_skipped
+        try:
+            for block in read_blocks(path, start, dialect, width, block_bytes):
+                n_rows_read += len(block)
+                yield block
+        except NotStandard:
+            yield from in_blocks(islice(rows(), n_rows_read, None), width)
+
     return Grid(
-        rows, frame, layout=layout, preamble=preamble, delimiter=None if delimiter == _NO_DELIMITER else delimiter
+        rows,
+        frame,
+        layout=layout,
+        preamble=preamble,
+        delimiter=None if delimiter == _NO_DELIMITER else delimiter,
+        n_bytes=path.stat().st_size,
+        blocks=blocks if suits_polars else None,
     )
+
+
+def _start_of_row(path: Path, position: int, dialect: Dialect, limits: ReadLimits, sample: list[str]) -> int:
+    """The number of bytes above a row of UTF-8 text."""
+    with path.open("rb") as raw_file:
+        n_bytes = len(codecs.BOM_UTF8) if raw_file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else 0
+
+    def counted(lines: Iterable[str]) -> Iterator[str]:
+        nonlocal n_bytes
+        for line in lines:
+            n_bytes += len(line.encode())
+            yield line
+
+    with open_text(path, "utf-8") as file:
+        for _ in islice(_parse(counted(file), dialect, limits, sample), position):
+            pass
+    return n_bytes
 
 
 def _read_spmf(path: Path, encoding: str) -> Grid:
@@ -103,7 +133,7 @@ def _read_spmf(path: Path, encoding: str) -> Grid:
         with open_text(path, encoding) as file:
             yield from spmf.named_baskets(file)
 
-    return Grid(rows, layout="baskets", exact=True)
+    return Grid(rows, layout="baskets", exact=True, n_bytes=path.stat().st_size)
 
 
 def _read_sample(path: Path, encoding: str) -> list[str]:
@@ -119,7 +149,7 @@ def _read_sample(path: Path, encoding: str) -> list[str]:
     return sample
 
 
-def _parse(lines: Iterable[str], dialect: _Dialect, limits: ReadLimits, sample: list[str]) -> Iterator[list[str]]:
+def _parse(lines: Iterable[str], dialect: Dialect, limits: ReadLimits, sample: list[str]) -> Iterator[list[str]]:
     """Split lines into cells with the csv module. With a space as the delimiter, any run of spaces and tabs is one."""
     delimiter = dialect.delimiter
     if delimiter == " ":
@@ -146,7 +176,7 @@ def _parse(lines: Iterable[str], dialect: _Dialect, limits: ReadLimits, sample: 
         ) from error
 
 
-def _quoting_fixes(sample: list[str], dialect: _Dialect) -> list[Fix]:
+def _quoting_fixes(sample: list[str], dialect: Dialect) -> list[Fix]:
     """Offer to turn quoting off, unless the file relies on it."""
     cells = [cell.strip() for line in sample for cell in line.split(dialect.delimiter)]
     n_quoted = sum(_QUOTED_CELL.fullmatch(cell) is not None for cell in cells)
@@ -160,7 +190,7 @@ def _quoting_fixes(sample: list[str], dialect: _Dialect) -> list[Fix]:
 
 
 def _read_with_polars(
-    path: Path, dialect: _Dialect, n_skipped: int, width: int, first_rows: list[list[str]]
+    path: Path, dialect: Dialect, n_skipped: int, width: int, first_rows: list[list[str]]
 ) -> pl.DataFrame | None:
     """Read the rows with polars, or return None if it fails or disagrees with the csv module's `first_rows`.
 
@@ -206,7 +236,7 @@ def _find_delimiter(lines: list[str], options: ReadOptions) -> str:
         return " "
     # What separates the items in a cell comes last, so that it loses a tie.
     candidates = sorted(_DELIMITERS, key=lambda delimiter: delimiter == options.item_separator)
-    scores = {delimiter: _score_delimiter(_Dialect(delimiter, has_quoting), lines) for delimiter in candidates}
+    scores = {delimiter: _score_delimiter(Dialect(delimiter, has_quoting), lines) for delimiter in candidates}
     best = max(scores, key=lambda delimiter: scores[delimiter])
     if best == options.item_separator and options.header_rows == 0 and options.item_column:
         # With no header to show the columns, rows of different lengths are the lists themselves.
@@ -222,7 +252,7 @@ def _has_one_column(lines: list[str], options: ReadOptions) -> bool:
     return sum(re.match(PRINTED_LIST, line) is not None for line in filled) > len(filled) / 2
 
 
-def _score_delimiter(dialect: _Dialect, lines: list[str]) -> _DelimiterScore:
+def _score_delimiter(dialect: Dialect, lines: list[str]) -> _DelimiterScore:
     reader = csv.reader(lines, delimiter=dialect.delimiter, quoting=dialect.csv_quoting, skipinitialspace=True)
     try:
         widths = [len(row) for row in reader if row]

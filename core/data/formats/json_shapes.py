@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"-?[0-9][0-9.eE+-]*")
 _EPOCH_MILLISECONDS = re.compile(r"-?[0-9]{1,13}")
 _UNNAMED_INDEX = re.compile(r"index|level_\d+")
 _MAX_ENVELOPES = 5
-_SAMPLE_SIZE = 100
+SAMPLE_SIZE = 100
 _MIN_TABLE_ROWS = 5  # fewer baskets may look like a table by chance
 
 
@@ -64,11 +64,11 @@ def merge_lines_of_ids(documents: list[Any]) -> list[Any]:
     return [merged] if len(merged) == len(documents) and _all_are(merged.values(), list) else documents
 
 
-def warn_if_arrays_are_rows(rows: list[list[str]], notices: Notices) -> None:
-    """Warn if the arrays, which are read as baskets, look like a table that pandas wrote with orient="values"."""
-    if len(rows) < _MIN_TABLE_ROWS or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
+def warn_if_arrays_are_rows(first_rows: list[list[str]], n_rows: int, notices: Notices) -> None:
+    """Warn if arrays of one length, which are read as baskets, look like a table of pandas' orient="values"."""
+    if n_rows < _MIN_TABLE_ROWS or len(first_rows[0]) < 2:
         return
-    sample = rows[:_SAMPLE_SIZE]
+    sample = first_rows[:SAMPLE_SIZE]
     columns = [set(column) - {""} for column in zip(*sample, strict=True)]
     number_flags = [{bool(_NUMBER.fullmatch(cell)) for cell in column} for column in columns]
     has_numbers_beside_text = {True} in number_flags and {False} in number_flags
@@ -78,7 +78,7 @@ def warn_if_arrays_are_rows(rows: list[list[str]], notices: Notices) -> None:
     if has_numbers_beside_text or (has_repeats and not shares_values):
         detail = "Each array was read as a basket. They have one length, and each place has values of its own."
         fixes = [fix("Read the arrays as the rows of a table that has no header.", layout="table", header_rows=0)]
-        notices.add("arrays_as_baskets", detail, len(rows), fixes=fixes)
+        notices.add("arrays_as_baskets", detail, n_rows, fixes=fixes)
 
 
 def _all_are(values: Collection[Any], kind: Any) -> bool:
@@ -141,7 +141,7 @@ def _plain_lists(lists: dict[str, list[Any]], options: ReadOptions, notices: Not
         return _baskets_by_id(lists)
 
     # A basket seldom repeats an item, and columns seldom share values.
-    samples = [list(map(str, entries[:_SAMPLE_SIZE])) for entries in islice(lists.values(), _SAMPLE_SIZE)]
+    samples = [list(map(str, entries[:SAMPLE_SIZE])) for entries in islice(lists.values(), SAMPLE_SIZE)]
     n_distinct_in_each = sum(len(set(sample)) for sample in samples)
     has_repeats = n_distinct_in_each < sum(map(len, samples))
     shares_values = len(set().union(*samples)) < n_distinct_in_each
@@ -239,8 +239,8 @@ def _outer_keys_are_columns(document: dict[str, dict[str, Any]], notices: Notice
     if _are_integers(outer_keys) != _are_integers(inner_keys):
         return _are_integers(inner_keys)
 
-    outer_sample = outer_keys[:_SAMPLE_SIZE]
-    inner_sample = inner_keys[:_SAMPLE_SIZE]
+    outer_sample = outer_keys[:SAMPLE_SIZE]
+    inner_sample = inner_keys[:SAMPLE_SIZE]
     outer_are_typed = all(_has_one_type(document[outer][inner] for inner in inner_sample) for outer in outer_sample)
     inner_are_typed = all(_has_one_type(document[outer][inner] for outer in outer_sample) for inner in inner_sample)
     if outer_are_typed != inner_are_typed:

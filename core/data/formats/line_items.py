@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,37 +40,70 @@ class ListField(NamedTuple):
     # and objects give a column outer.inner for each of their fields. There is none if the entries cannot be read.
     columns: list[pl.Series]
     nested_names: Sequence[str] = ()  # the fields of its objects that are lists again, and are left out
+    is_mixed: bool = False  # whether the entries cannot be read because they are of several kinds
 
 
-def records_of(
-    fields: Sequence[pl.Series | ListField], options: ReadOptions, limits: ReadLimits, notices: Notices
-) -> Records:
+Field = pl.Series | ListField
+
+
+class ColumnSummary(NamedTuple):
+    """What is needed of a column of a list, to tell whether it names the items."""
+
+    name: str
+    n_filled: int
+    values: pl.Series  # all of them, or the first ones of a large file
+
+
+class ListSummary(NamedTuple):
+    """What is needed of a `ListField`, to tell whether it holds the items."""
+
+    name: str
+    n_entries: int
+    columns: list[ColumnSummary]
+    nested_names: Sequence[str]
+    is_mixed: bool
+
+
+class LinesChoice(NamedTuple):
+    position: int  # of the field whose entries are the lines
+    basket_name: str  # of the added column that numbers the records
+    item_name: str
+
+
+def records_of(fields: Sequence[Field], options: ReadOptions, limits: ReadLimits, notices: Notices) -> Records:
     """Join named columns of text. If there are lists, each record is a basket, with a row for each entry of one."""
+    fields = without_ignored_lists(fields, options)
+    choice = choose_lines(list(map(summarise, fields)), options, notices)
+    return replace(records_with_lines(fields, choice, limits), notices=notices)
+
+
+def without_ignored_lists(fields: Sequence[Field], options: ReadOptions) -> list[Field]:
     ignored_keys = {name_key(name) for entry in options.ignore_columns for name in (entry, *entry.split(","))}
-    fields = [_emptied(field) if name_key(field.name) in ignored_keys else field for field in fields]
-    lists = [field for field in fields if isinstance(field, ListField) and _has_entries(field)]
-    plain_columns = [field for field in fields if isinstance(field, pl.Series)]
+    return [_emptied(field) if name_key(field.name) in ignored_keys else field for field in fields]
+
+
+def summarise(field: Field) -> str | ListSummary:
+    """Of a plain column, only the name is needed."""
+    if isinstance(field, pl.Series):
+        return field.name
+    columns = [ColumnSummary(column.name, int((column != "").sum()), column) for column in field.columns]
+    return ListSummary(field.name, int(field.lengths.sum()), columns, field.nested_names, field.is_mixed)
+
+
+def choose_lines(fields: Sequence[str | ListSummary], options: ReadOptions, notices: Notices) -> LinesChoice | None:
+    """Choose the list whose entries are the lines, or return None if the records themselves are the rows."""
+    lists = [field for field in fields if isinstance(field, ListSummary) and _has_entries(field)]
+    plain_names = [field for field in fields if isinstance(field, str)]
     candidates = sorted((field for field in lists if field.columns), key=_rank_of_list)
-    chosen = _choose_list(candidates, plain_columns, options)
+    chosen = _choose_list(candidates, plain_names, options)
     if chosen is None:
-        if lists and not plain_columns:
+        if lists and not plain_names:
             names = quote_list(field.name for field in lists)
             raise InvalidInput("too_deep", f"The lists in {names} hold neither plain items nor objects alone.")
         _warn_of_other_lists([field.name for field in lists], notices, fixes=[])
-        return _records(plain_columns, notices)
+        return None
 
-    record_of_line = np.repeat(np.arange(len(chosen.lengths)), chosen.lengths)
-    limits.check_columns(len(plain_columns) + len(chosen.columns))
-    limits.check_cells(len(record_of_line), len(plain_columns) + len(chosen.columns))
-    columns = []
-    for field in fields:
-        if field is chosen:
-            columns.extend(chosen.columns)
-        elif isinstance(field, pl.Series):
-            columns.append(field.gather(record_of_line))
-    basket_name = row_number_name([column.name for column in columns])
-    row_numbers = pl.Series(basket_name, record_of_line + 1).cast(pl.String)
-
+    basket_name = row_number_name([*plain_names, *(column.name for column in chosen.columns)])
     item_names = _likely_item_columns(chosen)
     list_fixes = []
     if not options.item_column:
@@ -78,62 +112,86 @@ def records_of(
         list_fixes = [_item_fix(_likely_item_columns(field)[0], basket_name) for field in rivals[:_MAX_FIXES]]
     other_names = [field.name for field in lists if field is not chosen]
     _warn_of_other_lists([*other_names, *chosen.nested_names], notices, list_fixes)
-    return _records([row_numbers, *columns], notices, lines=(basket_name, item_names[0]))
+    position = next(position for position, field in enumerate(fields) if field is chosen)
+    return LinesChoice(position, basket_name, item_names[0])
 
 
-def _records(columns: list[pl.Series], notices: Notices, lines: tuple[str, str] | None = None) -> Records:
+def records_with_lines(
+    fields: Sequence[Field], choice: LinesChoice | None, limits: ReadLimits, first_record: int = 1
+) -> Records:
+    """The plain fields, with a row for each entry of the chosen list if there is one."""
+    plain_columns = [field for field in fields if isinstance(field, pl.Series)]
+    if choice is None:
+        return _records(plain_columns)
+    chosen = fields[choice.position]
+    assert isinstance(chosen, ListField)
+    record_of_line = np.repeat(np.arange(len(chosen.lengths)), chosen.lengths)
+    limits.check_columns(len(plain_columns) + len(chosen.columns))
+    limits.check_cells(len(record_of_line), len(plain_columns) + len(chosen.columns))
+    columns = [pl.Series(choice.basket_name, record_of_line + first_record).cast(pl.String)]
+    for field in fields:
+        if field is chosen:
+            columns.extend(chosen.columns)
+        elif isinstance(field, pl.Series):
+            columns.append(field.gather(record_of_line))
+    return _records(columns, lines=(choice.basket_name, choice.item_name))
+
+
+def _records(columns: list[pl.Series], lines: tuple[str, str] | None = None) -> Records:
     frame = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
-    return Records([column.name for column in columns], frame, decimal=".", lines=lines, notices=notices)
+    return Records([column.name for column in columns], frame, decimal=".", lines=lines)
 
 
-def _emptied(field: pl.Series | ListField) -> pl.Series:
+def _emptied(field: Field) -> pl.Series:
     """A list that the user ignores, as an empty column. `ignore_columns` must still find its name."""
     if isinstance(field, pl.Series):
         return field
     return pl.Series(field.name, dtype=pl.String).extend_constant(None, len(field.lengths))
 
 
-def _has_entries(field: ListField) -> bool:
-    return not field.columns or any(map(_n_filled, field.columns))
+def _has_entries(field: ListSummary) -> bool:
+    return not field.columns or any(column.n_filled for column in field.columns)
 
 
 def _letters(name: str) -> str:
     return re.sub("[^a-z]", "", name.lower())
 
 
-def _is_named_for_items(field: ListField) -> bool:
+def _is_named_for_items(field: ListSummary) -> bool:
     words = filter(None, map(_letters, field.name.split(".")))
     return any(_LIST_OF_ITEMS.fullmatch(word) for word in words)
 
 
-def _rank_of_list(field: ListField) -> tuple[bool, int]:
+def _rank_of_list(field: ListSummary) -> tuple[bool, int]:
     """Lists with a name such as line_items sort first, and then those with more entries."""
-    return not _is_named_for_items(field), -int(field.lengths.sum())
+    return not _is_named_for_items(field), -field.n_entries
 
 
-def _choose_list(candidates: list[ListField], plain_columns: list[pl.Series], options: ReadOptions) -> ListField | None:
+def _choose_list(candidates: list[ListSummary], plain_names: list[str], options: ReadOptions) -> ListSummary | None:
     """Return the list whose entries are the lines, or None if the records themselves are the rows."""
     named_keys = [name_key(name) for name in (options.item_column, *options.basket_columns) if name]
     for key in named_keys:
         for field in candidates:
             if any(name_key(column.name) == key for column in field.columns):
                 return field
-    if options.item_column and any(name_key(column.name) == named_keys[0] for column in plain_columns):
+    if options.item_column and any(name_key(name) == named_keys[0] for name in plain_names):
         return None
     return candidates[0] if candidates else None
 
 
-def _likely_item_columns(field: ListField) -> list[str]:
+def _likely_item_columns(field: ListSummary) -> list[str]:
     """The names of the columns that may name the item, the likeliest first. There is at least one."""
-    filled = [column for column in field.columns if _n_filled(column)] or field.columns
+    filled = [column for column in field.columns if column.n_filled] or field.columns
     ranks = {column.name: _rank_of_name(column.name.removeprefix(f"{field.name}.")) for column in filled}
     named = [column for column in filled if ranks[column.name] is not None and not _is_line_id(column)]
     if named:
         # A line with no item is lost, so a field that some lines lack comes after one that all have.
-        named.sort(key=lambda column: (-_n_filled(column), ranks[column.name]))
+        named.sort(key=lambda column: (-column.n_filled, ranks[column.name]))
         return [column.name for column in named]
     others = [column for column in filled if not _AMOUNT_FIELD.search(_letters(column.name.rpartition(".")[2]))]
-    by_likelihood = sorted(others or filled, key=lambda column: (_holds_numbers(column), -column.n_unique()))
+    by_likelihood = sorted(
+        others or filled, key=lambda column: (_holds_numbers(column.values), -column.values.n_unique())
+    )
     return [column.name for column in by_likelihood]
 
 
@@ -148,13 +206,9 @@ def _rank_of_name(inner_name: str) -> int | None:
     return None
 
 
-def _n_filled(column: pl.Series) -> int:
-    return int((column != "").sum())
-
-
-def _is_line_id(column: pl.Series) -> bool:
+def _is_line_id(column: ColumnSummary) -> bool:
     """Whether a column is a bare `id` that never repeats, and so numbers the lines and not the products."""
-    return _letters(column.name.rpartition(".")[2]) == "id" and column.drop_nulls().is_unique().all()
+    return _letters(column.name.rpartition(".")[2]) == "id" and column.values.drop_nulls().is_unique().all()
 
 
 def _holds_numbers(column: pl.Series) -> bool:

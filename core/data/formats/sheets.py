@@ -16,7 +16,7 @@ from core.kernels import Array
 from core.model import Notices
 
 MAX_EXACT_INTEGER = 2**53  # a float holds every whole number below this
-_CELLS_PER_BATCH = 1_000_000
+_CELLS_PER_BLOCK = 250_000
 
 
 class Declared(NamedTuple):
@@ -52,6 +52,9 @@ class EncodedRows(NamedTuple):
     cells: EncodedColumn
 
 
+Block = pl.DataFrame | list[list[str]]  # some rows of a grid: a frame if all have the width that was asked for
+
+
 def _no_fast_reader(n_skipped: int, width: int) -> None:
     return None
 
@@ -70,6 +73,9 @@ class Grid:
     decimal: str | None = None  # the decimal mark of the format's own numbers
     notices: Notices = field(default_factory=Notices)
     encoded: EncodedRows | None = None  # the same rows, if they are encoded already
+    n_bytes: int | None = None  # the size of the file, if `rows` reads it in bounded memory
+    # Given the rows to skip and the width, this yields the same rows faster, and in bounded memory.
+    blocks: Callable[[int, int], Iterator[Block]] | None = None
 
     @staticmethod
     def of_encoded(lengths: Array, cells: EncodedColumn) -> "Grid":
@@ -98,6 +104,9 @@ class Records:
     declared: Sequence[Declared] = ()  # for each column, or empty if the format declares nothing
     weight_column: str | None = None  # the column in which the format hands on the rows' own weights
     keeps_empty_rows: bool = False  # whether a row in which every value is missing is a record all the same
+    # If the file is too large for one segment, `columns` has only its first rows, and this yields all of them.
+    batches: Callable[[], Iterator[pl.DataFrame]] | None = None
+    n_rows: int = 0  # about how many rows `batches` yields
 
     def as_baskets(self, ignore_columns: Sequence[str] = ()) -> Grid:
         """The rows as baskets, in which each cell is an item. The names of the columns are no items."""
@@ -106,6 +115,11 @@ class Records:
         kept = [position for position in range(len(self.names)) if position not in ignored]
         if ignored and not kept:
             raise all_ignored_error()
+        if batches := self.batches:
+            return Grid(
+                lambda: (list(row) for frame in batches() for row in frame[:, kept].fill_null("").iter_rows()),
+                exact=True,
+            )
         if isinstance(self.columns, pl.DataFrame):
             frame = self.columns[:, kept].fill_null("")
             return Grid(lambda: map(list, frame.iter_rows()), exact=True)
@@ -169,14 +183,19 @@ class SparseRecords:
     ignored_positions: Sequence[int] = ()
 
 
+def in_blocks(rows: Iterator[list[str]], width: int) -> Iterator[list[list[str]]]:
+    """Yield rows a few at a time, since Python's strings take many times the memory of a frame."""
+    while block := list(islice(rows, max(1, _CELLS_PER_BLOCK // width))):
+        yield block
+
+
 def frame_of(rows: Iterator[list[str]], width: int, limits: ReadLimits) -> pl.DataFrame:
-    """Collect rows of one width. This goes a batch at a time, since Python's strings take many times the memory."""
+    """Collect rows of one width."""
     schema = {str(position): pl.String for position in range(width)}
-    batch_size = max(1, _CELLS_PER_BATCH // width)
     frames = [pl.DataFrame(schema=schema)]
     n_rows = 0
-    while batch := list(islice(rows, batch_size)):
-        n_rows += len(batch)
+    for block in in_blocks(rows, width):
+        n_rows += len(block)
         limits.check_cells(n_rows, width)
-        frames.append(pl.DataFrame(batch, schema, orient="row"))
+        frames.append(pl.DataFrame(block, schema, orient="row"))
     return pl.concat(frames)

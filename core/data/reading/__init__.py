@@ -9,22 +9,27 @@ The work has four steps:
    ask `columns` for each column's type.
 
 `core.data.diagnosis` then looks for signs of a misreading, and sees to it that each fix offered can be followed.
+
+A file that is too large for one segment takes the same steps a batch at a time, in `segmented`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from core.data import diagnosis
 from core.data.dataset import Dataset
 from core.data.diagnosis.trials import Source, Trials
-from core.data.formats import open_file
+from core.data.formats import archives, open_file
 from core.data.formats.in_memory import ColumnsByName, open_in_memory
-from core.data.formats.sheets import Grid
+from core.data.formats.sheets import Grid, Records
 from core.data.options import ReadLimits, ReadOptions
+from core.data.reading import segmented
 from core.data.reading.pipeline import read_source
+from core.data.reading.segmented.workspace import Workspace
 from core.errors import InvalidInput, RulemineError
 from core.model import Notices
 
@@ -32,17 +37,10 @@ _MAX_BYTES_TO_OPEN_AGAIN = 64 * 2**10
 
 
 def read_file(path: Path, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
-    """Read a file of any known format. A gzip file is unpacked into a temporary folder."""
-    with TemporaryDirectory() as scratch:
-
-        def open_source(options: ReadOptions) -> Source:
-            return open_file(path, Path(mkdtemp(dir=scratch)), options, limits)
-
-        may_reopen = partial(_opens_quickly, path=path, scratch=Path(scratch))
-        try:
-            return _read_and_diagnose(open_source, options, limits, may_reopen)
-        except UnicodeEncodeError as error:
-            raise InvalidInput("wrong_encoding", f"The file holds half of a character ({error.reason}).") from error
+    """Read a file of any known format in one piece. A gzip file is unpacked into a temporary folder."""
+    datasets: list[Dataset] = []
+    notices = _read_file(path, options, limits, datasets.append, report=None)
+    return datasets[0], notices
 
 
 def read_segments(
@@ -57,9 +55,7 @@ def read_segments(
     `report` is told the stage of the work, and the share of it that is done. A file may be refused after some of its
     segments were stored.
     """
-    dataset, notices = read_file(path, options, limits)
-    store(dataset)
-    return notices
+    return _read_file(path, options, limits, store, report)
 
 
 def read_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> tuple[Dataset, Notices]:
@@ -71,34 +67,70 @@ def read_in_memory(data: Any, options: ReadOptions, limits: ReadLimits) -> tuple
     try:
         if isinstance(data, ColumnsByName):  # The estimator's features, which are a table whatever they look like.
             return read_source(open_in_memory(data, options, limits), options, limits)
-        open_source = partial(open_in_memory, data, limits=limits)
-        return _read_and_diagnose(open_source, options, limits, may_reopen=lambda source: False)
+        source_of = partial(open_in_memory, data, limits=limits)
+        datasets: list[Dataset] = []
+        reader = _Reader(source_of, may_reopen=lambda source: False, limits=limits)
+        notices = reader.read(options, datasets.append)
+        return datasets[0], notices
     except UnicodeError as error:
         raise InvalidInput("wrong_encoding", f"The data holds a value that is not valid text ({error}).") from error
 
 
-def _opens_quickly(source: Source | None, path: Path, scratch: Path) -> bool:
-    """Whether the file is small when unpacked, or is plain text, of which opening reads only the first lines."""
-    unpacked = [file for file in scratch.rglob("*") if file.is_file()]
-    is_plain_text = isinstance(source, Grid) and source.delimiter is not None and not unpacked
-    return is_plain_text or all(file.stat().st_size <= _MAX_BYTES_TO_OPEN_AGAIN for file in [path, *unpacked])
-
-
-def _read_and_diagnose(
-    open_source: Callable[[ReadOptions], Source],
+def _read_file(
+    path: Path,
     options: ReadOptions,
     limits: ReadLimits,
-    may_reopen: Callable[[Source | None], bool],
-) -> tuple[Dataset, Notices]:
-    """`may_reopen` is asked whether trials may call `open_source` again. It is given None if opening failed."""
-    read = partial(read_source, limits=limits)
-    source = None
-    try:
-        source = open_source(options)
-        dataset, notices = read(source, options)
-    except RulemineError as error:
-        trials = Trials(source, read, reopen=open_source if may_reopen(source) else None)
-        error.fixes = diagnosis.fixes_of_refusal(error, options, trials)
-        raise
-    trials = Trials(source, read, reopen=open_source if may_reopen(source) else None)
-    return dataset, diagnosis.diagnose(dataset, notices, options, trials)
+    store: Callable[[Dataset], None],
+    report: Callable[[str, float], None] | None,
+) -> Notices:
+    """Without `report`, the file is read in one piece."""
+    with TemporaryDirectory() as folder:
+        unpacked = archives.unpack(path, Path(folder), limits)
+        workspace = None if report is None else Workspace(Path(folder), limits, report)
+        source_of = partial(open_file, unpacked, limits=limits, scratch=Path(folder) if workspace else None)
+        reader = _Reader(source_of, partial(_opens_quickly, path=path, unpacked=unpacked), limits, workspace)
+        try:
+            return reader.read(options, store)
+        except UnicodeEncodeError as error:
+            raise InvalidInput("wrong_encoding", f"The file holds half of a character ({error.reason}).") from error
+
+
+def _opens_quickly(source: Source | None, path: Path, unpacked: Path) -> bool:
+    """Whether the file is small when unpacked, or is plain text, of which opening reads only the first lines."""
+    is_plain_text = isinstance(source, Grid) and source.delimiter is not None and unpacked == path
+    return is_plain_text or all(file.stat().st_size <= _MAX_BYTES_TO_OPEN_AGAIN for file in (path, unpacked))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Opens a source, reads it and diagnoses the reading."""
+
+    open_source: Callable[[ReadOptions], Source]
+    may_reopen: Callable[[Source | None], bool]  # whether trials may open it again; given None if opening failed
+    limits: ReadLimits
+    workspace: Workspace | None = None  # without one, a source of any size is read in one piece
+
+    def read(self, options: ReadOptions, store: Callable[[Dataset], None]) -> Notices:
+        source = None
+        try:
+            source = self.open_source(options)
+            segments, notices = self._segments(source, options)
+            findings = diagnosis.Diagnosis(options, self._trials(source))
+            for segment in segments:
+                findings.add(segment)
+                store(segment)
+        except RulemineError as error:
+            error.fixes = diagnosis.fixes_of_refusal(error, options, self._trials(source))
+            raise
+        return findings.finish(notices)
+
+    def _segments(self, source: Source, options: ReadOptions) -> tuple[Iterable[Dataset], Notices]:
+        """The warnings are complete only once all the segments have been taken."""
+        if self.workspace and isinstance(source, Grid | Records) and segmented.is_large(source, options, self.limits):
+            return segmented.read_source(source, options, self.workspace)
+        dataset, notices = read_source(source, options, self.limits)
+        return [dataset], notices
+
+    def _trials(self, source: Source | None) -> Trials:
+        reopen = self.open_source if self.may_reopen(source) else None
+        return Trials(source, partial(read_source, limits=self.limits), reopen)

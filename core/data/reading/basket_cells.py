@@ -1,6 +1,7 @@
 """What a file of baskets may hold besides items: a header, columns of ids, padding and quantities."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -77,11 +78,14 @@ def keep_cells(rows: Ragged, is_kept: Array) -> Ragged:
     return Ragged.from_lengths(lengths, rows.values[is_kept])
 
 
+def check_columns_exist(positions: set[int], max_length: int) -> None:
+    if positions and max(positions) >= max_length:
+        raise InvalidInput("unknown_column", f"ignore_columns: no row reaches as far as column_{max(positions) + 1}.")
+
+
 def without_columns(rows: Ragged, positions: set[int]) -> Ragged:
     if not positions:
         return rows
-    if max(positions) >= rows.lengths.max(initial=0):
-        raise InvalidInput("unknown_column", f"ignore_columns: no row reaches as far as column_{max(positions) + 1}.")
     cell_positions = np.arange(len(rows.values)) - rows.offsets[rows.row_ids]
     return keep_cells(rows, ~np.isin(cell_positions, list(positions)))
 
@@ -100,31 +104,54 @@ def is_numbered_header(cells: list[str], texts: pl.Series, is_padded: bool) -> b
     return not has_similar_items or (is_padded and next_name not in texts)
 
 
-def rows_equal_to(rows: Ragged, row: int) -> Array:
-    """The positions of the rows that have the same cells as this one, itself included."""
-    equal_rows = np.flatnonzero(rows.lengths == rows.lengths[row])
-    for position, code in enumerate(rows.at(row)):
+def rows_equal_to(rows: Ragged, cells: Sequence[int]) -> Array:
+    """The positions of the rows that have just these cells."""
+    equal_rows = np.flatnonzero(rows.lengths == len(cells))
+    for position, code in enumerate(cells):
         equal_rows = equal_rows[rows.values[rows.offsets[equal_rows] + position] == code]
     return equal_rows
 
 
-def without_padding(rows: Ragged, texts: pl.Series, has_header: bool, notices: Notices) -> Ragged:
-    """Leave out a word such as NA, if it only fills rows up to one length.
+class Padding:
+    """Finds a word such as NA that only fills rows up to one length. It takes the rows in any batches."""
 
-    One NA at the end of some rows may be a product, unless a header shows that a program has made a table of them.
-    """
-    lengths = rows.lengths
-    if not rows.size or lengths.min() != lengths.max() or lengths[0] < 2:
-        return rows
-    is_padding_text = texts.str.to_lowercase().is_in(_PADDING).to_numpy()
-    is_padding = is_padding_text[rows.values].reshape(rows.size, -1)
-    stands_before_item = (is_padding[:, :-1] & ~is_padding[:, 1:]).any()
-    is_repeated = is_padding[:, -2].any()
-    if stands_before_item or not (is_repeated or has_header):
-        return rows
-    detail = "Cells that only fill the rows up to one length are no items, and were left out."
-    notices.add("padding_left_out", detail, is_padding.sum(), texts.filter(is_padding_text))
-    return keep_cells(rows, ~is_padding.ravel())
+    def __init__(self) -> None:
+        self._length: int | None = None
+        self._is_ruled_out = False
+        self._is_repeated = False
+        self._n_cells = 0
+        self._words: set[str] = set()
+
+    def add(self, rows: Ragged, texts: pl.Series) -> None:
+        if not rows.size or self._is_ruled_out:
+            return
+        lengths = rows.lengths
+        self._length = self._length or int(lengths[0])
+        if self._length < 2 or (lengths != self._length).any():
+            self._is_ruled_out = True
+            return
+        is_padding_text = _is_padding(texts)
+        is_padding = is_padding_text[rows.values].reshape(rows.size, -1)
+        self._is_ruled_out = bool((is_padding[:, :-1] & ~is_padding[:, 1:]).any())  # it stands before an item
+        self._is_repeated |= bool(is_padding[:, -2].any())
+        self._n_cells += int(is_padding.sum())
+        self._words.update(texts.filter(is_padding_text))
+
+    def is_found(self, has_header: bool, notices: Notices) -> bool:
+        """One NA at the end of some rows may be a product, unless a header shows that a program padded them."""
+        if self._is_ruled_out or not (self._is_repeated or has_header):
+            return False
+        detail = "Cells that only fill the rows up to one length are no items, and were left out."
+        notices.add("padding_left_out", detail, self._n_cells, sorted(self._words))
+        return self._n_cells > 0
+
+
+def without_padding(rows: Ragged, texts: pl.Series) -> Ragged:
+    return keep_cells(rows, ~_is_padding(texts)[rows.values])
+
+
+def _is_padding(texts: pl.Series) -> Array:
+    return texts.str.to_lowercase().is_in(_PADDING).to_numpy()
 
 
 def without_quantities(texts: pl.Series, notices: Notices) -> pl.Series | None:

@@ -36,7 +36,11 @@ def number_baskets(keys: Array) -> tuple[Array, Array]:
 def are_on_first_lines_only(keys: Array) -> bool:
     """Whether the first line names a basket, and hardly any basket is named twice."""
     given = keys[keys >= 0]
-    return bool(keys[0] >= 0 and len(np.unique(given)) > _MIN_SHARE_NAMED_ONCE * len(given))
+    return bool(keys[0] >= 0 and are_named_once(len(np.unique(given)), len(given)))
+
+
+def are_named_once(n_baskets: int, n_lines: int) -> bool:
+    return n_baskets > _MIN_SHARE_NAMED_ONCE * n_lines
 
 
 def fill_keys_down(cells: Cells, key_positions: Sequence[int]) -> Cells:

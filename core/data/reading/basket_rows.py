@@ -15,6 +15,9 @@ from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_va
 from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.basket_cells import (
+    IgnoredColumns,
+    Padding,
+    check_columns_exist,
     find_ignored_columns,
     is_numbered_header,
     keep_cells,
@@ -47,53 +50,113 @@ class _PossibleTitle(NamedTuple):
     text: str
 
 
+class BasketRows(NamedTuple):
+    """Rows of a grid as codes into a dictionary, without blank cells and ignored columns."""
+
+    rows: Ragged
+    dictionary: Dictionary
+    n_cells: Array  # (n_rows,): with the blank and the ignored ones
+    n_blank_cells: Array  # (n_rows,)
+    first_row: int  # as the user counts them
+
+
 def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: Notices) -> Dataset:
     n_skipped = count_skipped_rows(grid, options)
     ignored = find_ignored_columns(grid, options, notices)
-    n_cells, cells = grid.encoded or _encode_rows(islice(grid.rows(), n_skipped, None))
+    encoded = grid.encoded or encode_rows(islice(grid.rows(), n_skipped, None))
+    check_columns_exist(ignored.positions, encoded.lengths.max(initial=0))
+    batch = clean_rows(encoded, n_skipped + 1, ignored, options, limits, notices)
+
+    n_leading = count_leading_rows(batch, grid, ignored, options, notices)
+    header = header_of(batch, n_leading)
+    repeats = find_repeats_of_header(batch, header, n_leading)
+    rows = only_baskets(batch, n_leading, repeats, keeps_empty=grid.exact, notices=notices)
+    dictionary = batch.dictionary
+    if not grid.exact:
+        padding = Padding()
+        padding.add(rows, dictionary.texts)
+        if padding.is_found(has_header=n_leading > 0, notices=notices):
+            rows = without_padding(rows, dictionary.texts)
+    if options.item_separator:
+        rows, dictionary = split_lists(rows, dictionary.texts, options, limits)
+    if not grid.exact:
+        rows, dictionary = strip_quantities(rows, dictionary, options, limits, notices)
+
+    items = resolve_case_variants(dictionary.nominal("", rows.values), options.fold_case, notices)
+    if grid.delimiter and not options.item_separator:
+        warn_of_other_delimiters(items.values, items.counts(), rows.lengths.max(initial=0), grid.delimiter, notices)
+    return baskets_of(rows, items)
+
+
+def baskets_of(rows: Ragged, items: Column) -> BasketDataset:
+    """`items` has an entry for each cell of the rows."""
+    lines = Lines(baskets=rows.row_ids, items=items.codes, names=items.values, n_baskets=rows.size)
+    return BasketDataset(Table([], len(items.codes)), lines, layout="baskets")
+
+
+def clean_rows(
+    encoded: EncodedRows,
+    first_row: int,
+    ignored: IgnoredColumns,
+    options: ReadOptions,
+    limits: ReadLimits,
+    notices: Notices,
+) -> BasketRows:
+    n_cells, cells = encoded
     padded_rows = without_columns(Ragged.from_lengths(n_cells, cells.codes), ignored.positions)
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
     dictionary.warn_of_errors([padded_rows.values], notices)
     codes = recode(padded_rows.values, dictionary.codes)
     rows = keep_cells(Ragged(padded_rows.offsets, codes), codes >= 0)
-    n_blank_cells = padded_rows.lengths - rows.lengths
+    return BasketRows(rows, dictionary, n_cells, padded_rows.lengths - rows.lengths, first_row)
 
+
+def count_leading_rows(
+    batch: BasketRows, grid: Grid, ignored: IgnoredColumns, options: ReadOptions, notices: Notices
+) -> int:
+    """Count the titles and the rows of the header."""
     n_leading = _count_declared_rows(ignored.header_row, options)
     if n_leading is None and options.skip_rows is None and not grid.exact:
-        is_padded = bool(n_blank_cells.any()) and len(np.unique(n_cells[n_cells > 0])) == 1
-        n_leading = _count_and_report_titles(rows, dictionary.texts, is_padded, n_skipped, notices)
-    n_leading = min(n_leading or 0, rows.size)
-    if n_leading or not grid.exact:
-        is_basket = _basket_rows(rows, n_leading, n_skipped, keeps_empty=grid.exact, notices=notices)
-        rows = rows.take(np.flatnonzero(is_basket))
-        n_blank_cells = n_blank_cells[is_basket]
-    notices.add("blank_cells", "Blank cells are no items, and were left out.", n_blank_cells.sum())
-
-    if not grid.exact:
-        rows = without_padding(rows, dictionary.texts, has_header=n_leading > 0, notices=notices)
-    if options.item_separator:
-        rows, dictionary = _split_lists(rows, dictionary.texts, options, limits)
-    if not grid.exact:
-        rows, dictionary = _strip_quantities(rows, dictionary, options, limits, notices)
-
-    items = resolve_case_variants(dictionary.nominal("", rows.values), options.fold_case, notices)
-    if grid.delimiter and not options.item_separator:
-        _warn_of_other_delimiters(items, rows, grid.delimiter, notices)
-    lines = Lines(baskets=rows.row_ids, items=items.codes, names=items.values, n_baskets=rows.size)
-    return BasketDataset(Table([], len(items.codes)), lines, layout="baskets")
+        is_padded = bool(batch.n_blank_cells.any()) and len(np.unique(batch.n_cells[batch.n_cells > 0])) == 1
+        n_leading = _count_and_report_titles(
+            batch.rows, batch.dictionary.texts, is_padded, batch.first_row - 1, notices
+        )
+    return min(n_leading or 0, batch.rows.size)
 
 
-def _basket_rows(rows: Ragged, n_leading: int, n_skipped: int, keeps_empty: bool, notices: Notices) -> Array:
-    """A mask of the rows that are baskets: not the leading titles and header, its repeats, or empty rows."""
+def header_of(batch: BasketRows, n_leading: int) -> pl.Series:
+    """The cells of the last leading row."""
+    texts = batch.dictionary.texts
+    return texts.gather(batch.rows.at(n_leading - 1)) if n_leading else texts.clear()
+
+
+def find_repeats_of_header(batch: BasketRows, header: pl.Series, n_leading: int) -> Array | None:
+    """The later rows that repeat the header, as where two exports were joined. None if a basket has a cell of it."""
+    if len(header) < 2:
+        return None
+    codes = batch.dictionary.find(header).tolist()
+    copies = rows_equal_to(batch.rows, codes)
+    if np.isin(batch.rows.values, codes).sum() > len(copies) * len(codes):
+        return None
+    return copies[copies >= n_leading]
+
+
+def only_baskets(
+    batch: BasketRows, n_leading: int, repeats_of_header: Array | None, keeps_empty: bool, notices: Notices
+) -> Ragged:
+    """The rows that are baskets: not the leading titles and header, its repeats, or empty rows."""
+    rows = batch.rows
     is_basket = np.arange(rows.size) >= n_leading
-    if n_leading:
-        is_basket[_repeats_of_header(rows, n_leading - 1, n_skipped, notices)] = False
+    if repeats_of_header is not None:
+        warn_of_repeated_header(repeats_of_header + batch.first_row, notices)
+        is_basket[repeats_of_header] = False
     if not keeps_empty:
         empty_rows = np.flatnonzero(is_basket & (rows.lengths == 0))
-        places = (f"row {row + n_skipped + 1}" for row in empty_rows)
+        places = (f"row {row + batch.first_row}" for row in empty_rows)
         notices.add("empty_rows", "Empty rows were left out.", len(empty_rows), places)
         is_basket[empty_rows] = False
-    return is_basket
+    notices.add("blank_cells", "Blank cells are no items, and were left out.", batch.n_blank_cells[is_basket].sum())
+    return rows if is_basket.all() else rows.take(np.flatnonzero(is_basket))
 
 
 def _count_declared_rows(header_row: int | None, options: ReadOptions) -> int | None:
@@ -122,22 +185,11 @@ def _starts_with_header(rows: Ragged, texts: pl.Series, is_padded: bool) -> bool
         similar_items = texts.str.contains(r"\d$").sum() > len(cells)  # such as "item 7"
         if similar_items or not is_basket_header(cells):
             return False
-    n_copies = len(rows_equal_to(rows, 0))
+    n_copies = len(rows_equal_to(rows, rows.at(0)))
     return n_copies < rows.size and bool(np.isin(rows.values, rows.at(0)).sum() == n_copies * len(cells))
 
 
-def _repeats_of_header(rows: Ragged, header_row: int, n_skipped: int, notices: Notices) -> Array:
-    """The later rows that repeat the header, as where two exports were joined, if no basket has any of its cells."""
-    copies = rows_equal_to(rows, header_row)
-    header = rows.at(header_row)
-    repeats = copies[copies > header_row]
-    if len(header) < 2 or np.isin(rows.values, header).sum() > len(copies) * len(header):
-        return repeats[:0]
-    warn_of_repeated_header(repeats + n_skipped + 1, notices)
-    return repeats
-
-
-def _split_lists(rows: Ragged, texts: pl.Series, options: ReadOptions, limits: ReadLimits) -> tuple[Ragged, Dictionary]:
+def split_lists(rows: Ragged, texts: pl.Series, options: ReadOptions, limits: ReadLimits) -> tuple[Ragged, Dictionary]:
     """Replace each cell by the items that it lists. A row that lists nothing is an empty basket."""
     assert options.item_separator
     lists, item_texts = split_cells(rows.values, texts, options.item_separator)
@@ -146,7 +198,7 @@ def _split_lists(rows: Ragged, texts: pl.Series, options: ReadOptions, limits: R
     return keep_cells(Ragged(lists.offsets[rows.offsets], codes), codes >= 0), dictionary
 
 
-def _strip_quantities(
+def strip_quantities(
     rows: Ragged, dictionary: Dictionary, options: ReadOptions, limits: ReadLimits, notices: Notices
 ) -> tuple[Ragged, Dictionary]:
     names = without_quantities(dictionary.texts, notices)
@@ -157,7 +209,7 @@ def _strip_quantities(
     return keep_cells(Ragged(rows.offsets, codes), codes >= 0), dictionary
 
 
-def _encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
+def encode_rows(rows: Iterable[list[str]]) -> EncodedRows:
     """Encode rows in one pass, so that a file's cells are never all in memory as Python strings."""
     lengths = array("q")
 
@@ -223,14 +275,15 @@ def _refuse_ambiguous_title(candidates: list[_PossibleTitle], is_unique_basket: 
         )
 
 
-def _warn_of_other_delimiters(items: Column, rows: Ragged, delimiter: str, notices: Notices) -> None:
+def warn_of_other_delimiters(
+    items: pl.Series, counts: Array, max_length: int, delimiter: str, notices: Notices
+) -> None:
     """Warn of items such as "tea;jam", if no row was split at all or if many lines have such an item."""
-    counts = items.counts()
     for other in _COMMON_DELIMITERS:
-        holds_other = items.values.str.contains(other, literal=True).to_numpy()
+        holds_other = items.str.contains(other, literal=True).to_numpy()
         if not holds_other.any():
             continue
-        no_row_was_split = rows.lengths.max() == 1
+        no_row_was_split = max_length == 1
         is_common = counts[holds_other].sum() > _SUSPECT_DELIMITER_SHARE * counts.sum()
         if no_row_was_split or (other != delimiter and is_common):
             detail = (
@@ -240,4 +293,4 @@ def _warn_of_other_delimiters(items: Column, rows: Ragged, delimiter: str, notic
             split = fix(f"Split the items at every {name} too.", item_separator=name)
             use_instead = fix(f"Split the rows at every {name} instead.", delimiter=name)
             fixes = [split] if other == delimiter else [use_instead, split]
-            notices.add("suspect_delimiter", detail, holds_other.sum(), items.values.filter(holds_other), fixes)
+            notices.add("suspect_delimiter", detail, holds_other.sum(), items.filter(holds_other), fixes)

@@ -48,7 +48,7 @@ class DatasetChecks:
         sizes = np.flatnonzero(self._n_baskets_of_size)[::-1]
         n_baskets = self._n_baskets_of_size[sizes]
         if not sizes.any():
-            raise InvalidInput("empty_file", "No basket in the file holds an item.")
+            raise no_items_error()
         max_length = self._limits.max_basket_length
         if sizes[0] > max_length:
             raise TooLarge(
@@ -59,6 +59,10 @@ class DatasetChecks:
         n_repeats = self._n_lines - (sizes * n_baskets).sum()
         notices.add("repeats_merged", "An item that is repeated in a basket counts once.", n_repeats)
         _warn_of_huge_baskets(sizes, n_baskets, notices)
+
+
+def no_items_error() -> InvalidInput:
+    return InvalidInput("empty_file", "No basket in the file holds an item.")
 
 
 def _warn_of_huge_baskets(sizes: Array, n_baskets: Array, notices: Notices) -> None:

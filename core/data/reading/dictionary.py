@@ -99,6 +99,12 @@ class Dictionary:
         """For each text, whether it is one such as "N/A", which stands for a missing number."""
         return self.texts.str.to_lowercase().is_in(NO_NUMBER).to_numpy()
 
+    def find(self, texts: pl.Series) -> Array:
+        """Return the code of each of these clean texts, or -1 if the dictionary lacks it."""
+        codes = self.texts.search_sorted(texts)
+        is_found = self.texts.extend_constant(None, 1).gather(codes).eq_missing(texts).to_numpy()
+        return np.where(is_found, codes.cast(pl.Int32).to_numpy(), -1)
+
     def local_codes(self, codes: Array) -> LocalCodes:
         """Encode a column of codes against only the texts that occur in it."""
         if _SORT_WHEN_LONGER_BY * len(codes) < len(self.texts):

@@ -1,9 +1,11 @@
 """The rows under a grid's header, as named columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from core.data.formats.sheets import Grid, Records, frame_of
+import polars as pl
+
+from core.data.formats.sheets import Grid, Records, frame_of, in_blocks
 from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
 from core.data.reading.structure import MAX_TITLES, Row, is_number
 from core.data.table import NameIndex, normalise_text
@@ -58,7 +60,7 @@ def read_records(grid: Grid, header: Row, options: ReadOptions, limits: ReadLimi
     limits.check_columns(width)
     short_rows: list[int] = []
     n_above = header.position + (options.header_rows or 1)
-    checked_rows = _rows_under(header, n_above, grid, short_rows)
+    checked_rows = _rows_under(header, islice(grid.rows(), n_above, None), n_above, grid, short_rows)
     frame = grid.frame(n_above, width)
     if frame is None:
         frame = frame_of(checked_rows, width, limits)
@@ -66,13 +68,42 @@ def read_records(grid: Grid, header: Row, options: ReadOptions, limits: ReadLimi
         # The fast reader cannot tell an empty last cell from a short row, so the slow one looks for short rows.
         for _ in checked_rows:
             pass
-    notices.add(
-        "short_rows",
-        "These rows have fewer cells than the header. The cells that they lack were taken to be the last ones.",
-        len(short_rows),
-        (f"row {number}" for number in short_rows),
-    )
+    _warn_of_short_rows(short_rows, notices)
     return Records(header.cells, frame, first_row=n_above + 1, delimiter=grid.delimiter, decimal=grid.decimal)
+
+
+def read_records_in_batches(
+    grid: Grid, header: Row, options: ReadOptions, limits: ReadLimits, notices: Notices
+) -> Records:
+    """Like `read_records`, but the rows are read, and warned of, only as the result's `batches` are taken."""
+    width = len(header.cells)
+    limits.check_columns(width)
+    n_header_rows = header.position + (options.header_rows or 1)
+
+    def frames() -> Iterator[pl.DataFrame]:
+        n_above = n_header_rows
+        n_padded_rows = 0
+        other_rows = islice(grid.rows(), n_above, None)
+        for block in grid.blocks(n_above, width) if grid.blocks else in_blocks(other_rows, width):
+            if isinstance(block, pl.DataFrame):
+                yield block
+            else:
+                n_padded_rows += len(block)
+                limits.check_cells(n_padded_rows, width)
+                short_rows: list[int] = []
+                for rows in in_blocks(_rows_under(header, block, n_above, grid, short_rows), width):
+                    yield frame_of(iter(rows), width, limits)
+                _warn_of_short_rows(short_rows, notices)
+            n_above += len(block)
+
+    return Records(
+        header.cells, [], first_row=n_header_rows + 1, delimiter=grid.delimiter, decimal=grid.decimal, batches=frames
+    )
+
+
+def _warn_of_short_rows(row_numbers: list[int], notices: Notices) -> None:
+    detail = "These rows have fewer cells than the header. The cells that they lack were taken to be the last ones."
+    notices.add("short_rows", detail, len(row_numbers), (f"row {number}" for number in row_numbers))
 
 
 def _ragged_fixes(header: Row, long_row: Row) -> list[Fix]:
@@ -85,13 +116,15 @@ def _ragged_fixes(header: Row, long_row: Row) -> list[Fix]:
     return fixes
 
 
-def _rows_under(header: Row, n_above: int, grid: Grid, short_rows: list[int]) -> Iterator[list[str]]:
+def _rows_under(
+    header: Row, rows: Iterable[list[str]], n_above: int, grid: Grid, short_rows: list[int]
+) -> Iterator[list[str]]:
     """Yield each row at the header's width. The numbers of rows that lack cells are appended to `short_rows`."""
     width = len(header.cells)
     n_named = header.trimmed_length
     has_header = header.cells[0] != "column_1"
     width_source = f"the header in row {header.number}" if has_header else "the table"
-    for number, cells in islice(enumerate(grid.rows(), 1), n_above, None):
+    for number, cells in enumerate(rows, n_above + 1):
         if len(cells) > width and any(map(normalise_text, cells[width:])):
             line = (grid.delimiter or ",").join(cells)
             raise InvalidInput(
