@@ -70,7 +70,7 @@ class Settings(BaseSettings, ReadLimits):
     max_stale_seconds: NonNegativeFloat = 300
 
     # What the API accepts.
-    max_upload_bytes: PositiveInt = 1 << 30
+    max_upload_bytes: PositiveInt = 4 << 30
     max_request_bytes: PositiveInt = 16 << 20
     max_request_depth: PositiveInt = 32
     max_request_values: PositiveInt = 2_500_000

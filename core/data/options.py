@@ -172,9 +172,9 @@ class ReadOptions(InputModel):
 
 
 class ReadLimits(InputModel):
-    max_decompressed_bytes: int = 4 * 2**30
+    max_decompressed_bytes: int = 16 * 2**30
     max_columns: int = 50_000
-    max_cells: int = 1_000_000_000
+    max_cells: int = 2_000_000_000
     max_cell_length: int = 100_000
     max_basket_length: int = 50_000
     max_json_file_bytes: int = 512 * 2**20
