@@ -7,6 +7,7 @@ NAMES = [
     "itemsets",
     "rules",
     "bulk",
+    "upload",
     "serving",
     "stalls",
     "parallel",
