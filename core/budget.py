@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,3 +88,19 @@ def split_range(start: int, stop: int, max_ranges: int = 64, min_size: int = 1) 
     """
     size = max(min_size, math.ceil((stop - start) / max_ranges), 1)
     return [(low, min(low + size, stop)) for low in range(start, stop, size)]
+
+
+def split_by_size(sizes: NDArray[Any], max_size: float) -> list[range]:
+    """Cut the positions of `sizes` into ranges of at most `max_size` in all, or of one position. There is at least one.
+
+    >>> split_by_size(np.array([2, 2, 9, 1]), max_size=4)
+    [range(0, 2), range(2, 3), range(3, 4)]
+    """
+    totals = np.append(0, np.cumsum(sizes))
+    ranges = []
+    start = 0
+    while start < len(sizes):
+        stop = max(start + 1, int(np.searchsorted(totals, totals[start] + max_size, side="right")) - 1)
+        ranges.append(range(start, stop))
+        start = stop
+    return ranges or [range(0)]

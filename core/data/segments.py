@@ -6,6 +6,7 @@ A stored segment never changes, so several data sets can share it. Each says whi
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -73,6 +74,13 @@ class Segment:
         is_kept[self.removed] = False
         return is_kept
 
+    def statistics_of(self, column_name: str) -> dict[str, Any]:
+        return self.statistics.row(self.statistics["name"].to_list().index(column_name), named=True)
+
+    def load(self, read: ReadSegment, schema: Schema, column_names: Collection[str] | None = None) -> Dataset:
+        """Return the records that it keeps, with the schema's columns, or at least with those named."""
+        return kept_records(schema.conformed(read(self.id, column_names)), self.is_kept)
+
 
 def sort_keys(categories: pl.Series, fold_case: bool) -> pl.Series:
     """Return texts that sort by length first, so that ids which are counted up sort in that order.
@@ -123,14 +131,12 @@ class SegmentedDataset:
         return Catalogue(self.products, self.schema.fold_case)
 
     def load_segment(self, segment: Segment, column_names: Collection[str] | None = None) -> Dataset:
-        """Return the records that the segment keeps, with the schema's columns, or at least with those named."""
-        records = self.schema.conformed(self.read(segment.id, column_names))
-        return kept_records(records, segment.is_kept)
+        return segment.load(self.read, self.schema, column_names)
 
-    def load(self) -> Dataset:
+    def load(self, column_names: Collection[str] | None = None) -> Dataset:
         """Return the whole data set in one piece."""
         catalogue = None if self.schema.layout == "table" else self.catalogue
-        return concatenate([self.load_segment(segment) for segment in self.segments], catalogue)
+        return concatenate([self.load_segment(segment, column_names) for segment in self.segments], catalogue)
 
 
 def kept_records(dataset: Dataset, is_kept: Array) -> Dataset:
@@ -168,12 +174,13 @@ class SegmentedBuilder:
         max_values = max_counted_values(len(schema.columns))
         self._samples = start.load_samples() if start else [ValueSample(max_values) for _ in schema.columns]
 
-    def add(self, segment_id: str, records: Dataset, removed: Array | None = None) -> None:
-        """`records` are those of the stored segment, but for the `removed` ones."""
+    def add(self, segment_id: str, records: Dataset, removed: Array | None = None) -> Dataset:
+        """`records` are those of the stored segment, but for the `removed` ones. Return them conformed."""
         self.schema = self.schema.extended_by(Schema.of(records))
         records = self.schema.conformed(records)
         self.segments.append(Segment.of(segment_id, records, removed))
         self._count(records, sign=1)
+        return records
 
     def remove(self, number: int, records: Dataset, is_removed: Array) -> None:
         """`records` are those that the segment of this number keeps so far, and `is_removed` is a mask over them."""
