@@ -5,6 +5,7 @@ from typing import Any, Literal, overload
 
 from core.budget import Budget
 from core.data.options import ReadOptions
+from core.data.segments import SegmentedDataset
 from core.errors import InvalidInput, quote
 from core.exports.loaded import LoadedRuleSet
 from core.jobs import KINDS
@@ -27,7 +28,7 @@ _READ_OPTIONS = ReadOptions.model_fields.keys() - {"ignore_columns"}  # which jo
 @overload
 def mine(
     data: Any,
-    kind: Literal["itemsets", "predict", "evaluate", "join"],
+    kind: Literal["itemsets", "predict", "evaluate", "join", "append"],
     *,
     limits: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -60,8 +61,8 @@ def mine(
     """Run a job, with the parameters, checks, errors and results that it has in the API.
 
     `data` is a data set from `read`. It may also be anything that `read` takes, and then the options for reading it
-    may stand among the parameters. Where a kind needs a `ruleset_id`, give the rule set itself, and for a `table_id`
-    give a data set from `read`.
+    may stand among the parameters. Where a kind needs a `ruleset_id`, give the rule set itself, and for `table_id` or
+    `dataset_ids` give data sets from `read`.
 
     `limits` may hold max_results, max_seconds and max_memory_mb. Ctrl-C stops the work.
 
@@ -110,17 +111,19 @@ class LocalJob:
     def __init__(self, kind: str, params: Mapping[str, Any], limits: Mapping[str, float]) -> None:
         self._rulesets: dict[str, engine.RuleSet] = {}
         self._datasets: dict[str, InMemoryDataset] = {}
-        json_params = {}
-        for name, value in params.items():
-            if isinstance(value, LoadedRuleSet):
-                json_params[name] = f"local_{name}"
-                self._rulesets[json_params[name]] = value._ruleset
-            elif isinstance(value, Dataset):
-                json_params[name] = f"local_{name}"
-                self._datasets[json_params[name]] = value._data
-            else:
-                json_params[name] = plain_parameter(value)
+        json_params = {name: self._as_json(value, f"local_{name}") for name, value in params.items()}
         self._request = parse_request({"kind": kind, "dataset_id": _OWN_ID, "params": json_params, "limits": limits})
+
+    def _as_json(self, value: Any, new_id: str) -> Any:
+        if isinstance(value, LoadedRuleSet):
+            self._rulesets[new_id] = value._ruleset
+            return new_id
+        if isinstance(value, Dataset):
+            self._datasets[new_id] = value._data
+            return new_id
+        if isinstance(value, list | tuple) and any(isinstance(entry, Dataset) for entry in value):
+            return [self._as_json(entry, f"{new_id}_{number}") for number, entry in enumerate(value, 1)]
+        return plain_parameter(value)
 
     def _find_ruleset(self, ruleset_id: str) -> engine.RuleSet:
         if ruleset_id not in self._rulesets:
@@ -162,7 +165,8 @@ def _wrap(outcome: Outcome, source_options: ReadOptions) -> RuleSet | Output:
     result |= {name: None for name in _STORED_IDS if name in result}
     derived = None
     if outcome.dataset:
-        derived = Dataset(InMemoryDataset(outcome.dataset, source_options.for_derived_dataset()))
+        dataset = outcome.dataset.load() if isinstance(outcome.dataset, SegmentedDataset) else outcome.dataset
+        derived = Dataset(InMemoryDataset(dataset, outcome.read_options(source_options)))
     if outcome.ruleset:
         return RuleSet(outcome.ruleset, result, derived)
     return Output(outcome.output or (), result, derived)

@@ -1,21 +1,23 @@
 """One attempt at a job, from its row to its published result. Runs in the runner process."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from core.budget import Budget
-from core.data.dataset import Dataset
 from core.data.options import ReadOptions
-from core.data.profile import profile_of
 from core.data.reading import read_segments
 from core.data.storage import to_parquet
 from core.exports.importing import import_ruleset
 from core.jobs import KINDS
-from core.jobs.kind import Context, DerivedResult, Outcome, RulesResult, ShardResult
+from core.jobs.kind import Context, DerivedResult, Kind, Outcome, RulesResult, ShardResult
+from core.jobs.limits import memory_limit_mb
+from core.jobs.memory import BYTES_PER_MB, MemoryPlan, plan_memory
 from core.naming import Naming
 from core.rules.ruleset import Cache, RuleSet
 from core.settings import Settings
@@ -26,6 +28,8 @@ from core.store.dataset_drafts import DatasetDraft, SegmentWriter
 from core.store.jobs import IMPORT, READ, Job
 from core.store.leases import Attempt
 from core.store.rulesets import RuleSetDraft
+from worker.passes import PassReached, StoredPasses, WriteResult
+from worker.stored_data import LastDataset, StoredData
 
 
 def _attempt_of(job: Job) -> Attempt:
@@ -36,20 +40,27 @@ def _naming_of(job: Job) -> Naming:
     return Naming(name=job.name, tags=job.tags)
 
 
+def _pass_of(job: Job) -> tuple[str | None, str]:
+    """Return what the shards of one pass have in common."""
+    return job.parent_id, job.passes.step if job.passes else ""
+
+
 class Executor:
     """Does a job's work, writes what it made as drafts, and publishes them together with the job's success."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.url)  # as the workspace of the latest job sees it
-        # It holds one data set at most, by its id. Several jobs in a row tend to use the same one.
-        self._last_dataset: dict[str, Dataset] = {}
+        self._last_dataset = LastDataset()
+        self._last_pass: dict[tuple[str | None, str], WriteResult] = {}  # it holds one at most
 
     def execute(self, job: Job, report: Callable[[str, float], None]) -> None:
         """Run the job. `report` is called with the name of each stage and the fraction of it that is done."""
         if job.workspace != self.db.workspace:
             self.db = self.db.for_workspace(job.workspace)
             self._last_dataset.clear()
+        if _pass_of(job) not in self._last_pass:
+            self._last_pass.clear()
         max_results = job.limits.max_results or self.settings.max_results
         budget = Budget(self.settings.threads, max_results, report)
         if job.kind == READ:
@@ -89,13 +100,7 @@ class Executor:
         with leases.publishing(self.db, _attempt_of(job), result=None) as connection:
             dataset_draft.publish(connection, job.dataset_id)
         if writer.only_segment:
-            self._last_dataset[job.dataset_id] = writer.only_segment
-
-    def _load_dataset(self, dataset_id: str) -> Dataset:
-        if dataset_id not in self._last_dataset:
-            self._last_dataset.clear()  # first, so that two are never in memory at once
-            self._last_dataset[dataset_id] = datasets.load(self.db, dataset_id)
-        return self._last_dataset[dataset_id]
+            self._last_dataset.keep(job.dataset_id, writer.only_segment)
 
     def _load_ruleset(self, ruleset_id: str) -> RuleSet:
         with self.db.write() as connection:
@@ -103,24 +108,61 @@ class Executor:
         return rulesets.load(self.db, ruleset_id, Cache())
 
     def _run_kind(self, job: Job, budget: Budget) -> None:
-        """Run a whole job, or one shard of a job, or the last step of a job whose shards have all ended."""
-        budget.report("loading", 0.0)
+        """Run a job until it ends or shares out a pass, or run one shard of a job."""
+        started_at = time.monotonic()
+        budget.report("adding up segments" if job.passes else "loading", 0.0)
         its_shards = shards.of(self.db, job.id) if job.n_shards else []
         for shard in its_shards:
             if shard.error:
                 leases.fail(self.db, _attempt_of(job), shard.error)
                 return
-        context = Context(
-            self._load_dataset(job.dataset_id), budget, self._load_ruleset, partial(datasets.load, self.db)
-        )
         kind = KINDS[job.kind]
         params = kind.params(**job.params)
-        if kind.sharding and job.shard_number is not None:
-            self._publish_shard_result(job, kind.sharding.run(params, context, job.shard_number))
+        max_bytes = memory_limit_mb(job.limits, self.settings) * BYTES_PER_MB
+        passes = StoredPasses(self.db, job, its_shards, max_bytes, partial(self._new_draft, job, "part"))
+        context = Context(
+            data=self._stored_data(kind, params, passes, self._last_dataset, job.dataset_id),
+            budget=budget,
+            ruleset=self._load_ruleset,
+            other_data=lambda dataset_id: self._stored_data(kind, params, passes, LastDataset(), dataset_id),
+        )
+        if job.shard_number is None:
+            shard_results = [] if job.passes else [self._read_shard_result(shard) for shard in its_shards]
+            try:
+                outcome = kind.run(params, replace(context, shard_results=shard_results))
+            except PassReached as reached:
+                passes.share_out(reached, attempt_seconds=time.monotonic() - started_at)
+            else:
+                self._publish_outcome(job, outcome, budget)
+            return
+
+        draft = self._new_draft(job, "part")
+        if job.passes:
+            self._work_of_pass(job, partial(kind.run, params, context))(draft, job.shard_number)
         else:
-            shard_results = [self._read_shard_result(shard) for shard in its_shards]
-            outcome = kind.run(params, replace(context, shard_results=shard_results))
-            self._publish_outcome(job, outcome, budget)
+            assert kind.sharding
+            draft.write_sections(kind.sharding.run(params, context, job.shard_number))
+        self._publish_shard_result(job, draft)
+
+    def _stored_data(
+        self, kind: Kind[Any], params: Any, passes: StoredPasses, last_dataset: LastDataset, dataset_id: str
+    ) -> StoredData:
+        def make_plan() -> MemoryPlan:
+            metadata = datasets.metadata(self.db, dataset_id)
+            n_lines = metadata.profile.n_lines or datasets.count_lines(self.db, dataset_id)
+            return plan_memory(kind, params, metadata, n_lines, passes.max_bytes)
+
+        return StoredData(self.db, dataset_id, make_plan, last_dataset, passes)
+
+    def _work_of_pass(self, shard: Job, run_job: Callable[[], Outcome]) -> WriteResult:
+        """Run the job up to the shard's pass, unless that was done for the last shard."""
+        if _pass_of(shard) not in self._last_pass:
+            try:
+                run_job()
+            except PassReached as reached:
+                assert shard.passes and reached.step == shard.passes.step
+                self._last_pass[_pass_of(shard)] = reached.write_result
+        return self._last_pass[_pass_of(shard)]
 
     def _read_shard_result(self, shard: Job) -> ShardResult:
         assert shard.output_id  # it has succeeded
@@ -130,11 +172,8 @@ class Executor:
         max_sql_rules = self.settings.sql_rules
         return RuleSetDraft.write(self._new_draft(job, "rs"), ruleset, max_sql_rules, budget)
 
-    def _publish_shard_result(self, job: Job, shard_result: ShardResult) -> None:
+    def _publish_shard_result(self, job: Job, draft: Draft) -> None:
         assert job.parent_id
-        draft = self._new_draft(job, "part")
-        for section, data in shard_result.items():
-            draft.write_section(section, data)
         with leases.publishing(self.db, _attempt_of(job), result=None, output_id=draft.id) as connection:
             draft.keep_until_job_ends(connection, job.parent_id)
 
@@ -154,12 +193,11 @@ class Executor:
 
         dataset_draft = None
         new_dataset_id = new_id("ds")
-        source_options = ReadOptions()
+        options = ReadOptions()
         if outcome.dataset and isinstance(outcome.result, DerivedResult):
             outcome.result.dataset_id = new_dataset_id
-            source_options = ReadOptions(**datasets.get(self.db, job.dataset_id).options)
-            draft = self._new_draft(job, "data")
-            dataset_draft = DatasetDraft.write(draft, outcome.dataset, profile_of(outcome.dataset, []))
+            options = outcome.read_options(ReadOptions(**datasets.get(self.db, job.dataset_id).options))
+            dataset_draft = DatasetDraft.write_derived(self._new_draft(job, "data"), outcome.dataset, options)
 
         result = outcome.result.model_dump(mode="json")
         output_id = output_draft.id if output_draft else None
@@ -170,4 +208,4 @@ class Executor:
                 output_draft.keep(connection)
             if dataset_draft:
                 named = Naming(name=job.name or f"{job.kind} {job.id}", tags=job.tags)
-                dataset_draft.publish_new(connection, new_dataset_id, named, source_options.for_derived_dataset())
+                dataset_draft.publish_new(connection, new_dataset_id, named, options)

@@ -22,6 +22,7 @@ from worker.webhook_sender import WebhookSender
 SWEEP_SECONDS = 1.0
 TIDY_SECONDS = 5.0
 MAX_HOPS = 3  # how often busy workers pass a message on before it is dropped
+MAX_SHARD_MESSAGES = 16  # a worker that none of these wakes finds the shards when it sweeps
 log = logging.getLogger("rulemine.worker")
 
 
@@ -109,6 +110,9 @@ class Worker:
         # This may have been the last shard. In a batch no message is needed, since the parent is next in the lane.
         if job.parent_id and lane == SHARD_LANE:
             self.broker.send(job.parent_id, "jobs", hops=MAX_HOPS)
+        if not job.parent_id:  # It may have shared out a pass over its segments.
+            for shard_id, shard_lane in shards.waiting(self.db, job.id, limit=MAX_SHARD_MESSAGES):
+                self.broker.send(shard_id, shard_lane)
         seconds = round(time.monotonic() - started_at, 3)
         fields = {"job_id": job.id, "kind": job.kind, "attempt": job.attempt, "seconds": seconds}
         log.info("An attempt ended", extra=fields)

@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from core.errors import LimitExceeded
-from core.jobs.limits import Limits, exceeded_limit
-from core.machine import available_memory
+from core.jobs.limits import Limits, exceeded_limit, memory_limit_mb
 from core.settings import Settings
 from core.store import leases
 from core.store.database import Database
@@ -24,8 +23,6 @@ MIN_HEARTBEATS_PER_LEASE = 4
 WATCH_SECONDS = 0.02  # how often the limits are checked
 # A job's own success also ends its lease, so the runner has this long to say that it has ended.
 GRACE_SECONDS = 0.25
-MAX_SHARE_OF_MEMORY = 0.75  # of the machine's or the container's, whatever the job's limit says
-BYTES_PER_MB = 1 << 20
 log = logging.getLogger("rulemine.worker")
 
 
@@ -60,10 +57,9 @@ class Supervisor:
         self._attempt = Attempt(job.id, job.attempt)
         self._heartbeat = Heartbeat(db, self._attempt, settings.lease_seconds)
         self._max_attempts = settings.max_attempts
-        machine_limit_mb = int(available_memory() * MAX_SHARE_OF_MEMORY) // BYTES_PER_MB
         self._limits = Limits(
             max_seconds=job.limits.max_seconds or settings.max_seconds,
-            max_memory_mb=min(job.limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb),
+            max_memory_mb=memory_limit_mb(job.limits, settings),
         )
         # Time and memory are counted from when the runner starts the job's own work.
         self._started_at: float | None = None

@@ -4,6 +4,7 @@ docs/storage.md describes it.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -43,11 +44,29 @@ def manifest_chunks(dataset: SegmentedDataset) -> Iterator[Chunk]:
         yield from chunks_of("values", pl.concat(sample.counts for sample in samples), CHUNK_TEXTS)
 
 
-def open_manifest(read_chunks: ReadChunks, read_segment: ReadSegment) -> SegmentedDataset:
+def read_schema(read_chunks: ReadChunks) -> Schema:
+    """Read the schema alone, from a manifest or from a segment."""
+    return _schema_of(_read_header(read_chunks))
+
+
+def _read_header(read_chunks: ReadChunks) -> dict[str, Any]:
     header = read_section(read_chunks, "header").row(0, named=True)
     check_version(header["format_version"], FORMAT_VERSION)
-    columns = [ColumnSchema._make(column[name] for name in ColumnSchema._fields) for column in header["columns"]]
-    n_columns = len(columns)
+    return header
+
+
+def _schema_of(header: dict[str, Any]) -> Schema:
+    columns = []
+    for column in header["columns"]:
+        has_values = column.get("has_values", column["n_values"] > 0)  # a segment's header has only the number
+        columns.append(ColumnSchema(column["name"], column["type"], column["notation"], has_values))
+    return Schema(header["layout"], header["fold_case"], columns)
+
+
+def open_manifest(read_chunks: ReadChunks, read_segment: ReadSegment) -> SegmentedDataset:
+    header = _read_header(read_chunks)
+    schema = _schema_of(header)
+    n_columns = len(schema.columns)
 
     entries = read_section(read_chunks, "segments")
     statistics = read_section(read_chunks, "statistics")
@@ -61,7 +80,7 @@ def open_manifest(read_chunks: ReadChunks, read_segment: ReadSegment) -> Segment
     ]
 
     def load_samples() -> list[ValueSample]:
-        values = read_section(read_chunks, "values") if columns else pl.DataFrame()
+        values = read_section(read_chunks, "values") if n_columns else pl.DataFrame()
         samples = []
         start = 0
         for column in header["columns"]:
@@ -70,5 +89,4 @@ def open_manifest(read_chunks: ReadChunks, read_segment: ReadSegment) -> Segment
             start += column["n_values"]
         return samples
 
-    schema = Schema(header["layout"], header["fold_case"], columns)
     return SegmentedDataset(schema, segments, read_section(read_chunks, "products"), load_samples, read_segment)

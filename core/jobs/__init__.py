@@ -3,6 +3,7 @@
 from typing import Any
 
 from core.jobs import (
+    append,
     apriori,
     compare,
     describe_clusters,
@@ -39,5 +40,6 @@ KINDS: dict[str, Kind[Any]] = {
         compare,
         sequences,
         recommender,
+        append,
     )
 }

@@ -10,7 +10,9 @@ import polars as pl
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
+from core.data.partitions import Partitions
 from core.data.profile import Profile, item_counts, profile_of
+from core.data.schema import Schema
 from core.data.segments import SegmentedDataset
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome
 from core.model import InputModel, Notice
@@ -24,6 +26,7 @@ class InMemoryDataset:
     dataset: Dataset
     options: ReadOptions  # that it was read with
     warnings: list[Notice] = field(default_factory=list)
+    in_partitions: Partitions[Dataset] | None = None  # to go through it as a worker would through larger data
 
     @cached_property
     def profile(self) -> Profile:
@@ -31,6 +34,15 @@ class InMemoryDataset:
 
     def items(self) -> pl.DataFrame:
         return item_counts(self.dataset)
+
+    def load(self) -> Dataset:
+        return self.dataset
+
+    def partitions(self) -> Partitions[Dataset]:
+        return self.in_partitions or Partitions.of(self.dataset)
+
+    def segmented(self) -> SegmentedDataset:
+        return SegmentedDataset.of(self.dataset, segment_id=str(id(self.dataset)))
 
 
 @dataclass(frozen=True)
@@ -52,14 +64,12 @@ class InMemoryStore:
             describe_ruleset,
             self.find_ruleset,
             self.metadata,
-            partial(SegmentedDataset.of, data.dataset, dataset_id),
+            partial(Schema.of, data.dataset),
+            data.segmented,
         )
 
     def context(self, dataset_id: str, budget: Budget) -> Context:
-        def load(dataset_id: str) -> Dataset:
-            return self.find_dataset(dataset_id).dataset
-
-        return Context(load(dataset_id), budget, self.find_ruleset, load)
+        return Context(self.find_dataset(dataset_id), budget, self.find_ruleset, self.find_dataset)
 
 
 def run_with_shards(kind: Kind[Any], params: InputModel, context: Context) -> Outcome:

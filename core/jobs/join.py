@@ -100,7 +100,7 @@ def _table_key_column(name: str | None, key_column: str | None, table: Profile) 
 def run(params: JoinParams, context: Context) -> Outcome:
     notices = Notices()
     dataset = context.dataset
-    table = context.other_dataset(params.table_id).table
+    table = context.other_data(params.table_id).load().table
     key = _keys_of(dataset, params.key_column)
     table_key = table.column(params.table_key_column or "", "table_key_column")
     table_columns = [table.column(name, "columns") for name in params.columns or ()]

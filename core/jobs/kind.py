@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -10,7 +10,9 @@ from pydantic import Field
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadOptions
+from core.data.partitions import Partitions
 from core.data.profile import Profile
+from core.data.schema import Schema
 from core.data.segments import SegmentedDataset
 from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
@@ -51,18 +53,36 @@ class DatasetMetadata:
     ruleset: Callable[[str], tuple[str, RuleSetInfo]]  # from an id or alias, to that rule set's id and info
     load_ruleset: Callable[[str], RuleSet]  # by its id, for a check that needs the rules themselves
     other_dataset: Callable[[str], "DatasetMetadata"]  # by its id
-    segmented: Callable[[], SegmentedDataset]  # its schema and the list of its segments
+    schema: Callable[[], Schema]
+    segmented: Callable[[], SegmentedDataset]  # it may load a segment, so it is for a check that needs the values
+
+
+class DataSource(Protocol):
+    """A data set that a job reads. Nothing is loaded until it is asked for."""
+
+    def load(self) -> Dataset:
+        """Return it in one piece."""
+
+    def partitions(self) -> Partitions[Dataset]:
+        """Return it in one piece if that fits in the job's memory, and otherwise in several."""
+
+    def segmented(self) -> SegmentedDataset:
+        """Return the list of its stored segments."""
 
 
 @dataclass(frozen=True)
 class Context:
     """What a job is given when it runs."""
 
-    dataset: Dataset
+    data: DataSource
     budget: Budget
     ruleset: Callable[[str], RuleSet]  # finds one by its id
-    other_dataset: Callable[[str], Dataset]  # loads one of the kind's `other_datasets`
+    other_data: Callable[[str], DataSource]  # finds one of the kind's `other_datasets`
     shard_results: Sequence[ShardResult] = ()  # in order, if the job has shards
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.data.load()
 
 
 @dataclass(frozen=True)
@@ -72,7 +92,11 @@ class Outcome:
     result: Result
     ruleset: RuleSet | None = None
     output: Iterable[pl.DataFrame] | None = None  # at least one frame, so that the columns are known
-    dataset: Dataset | None = None
+    dataset: Dataset | SegmentedDataset | None = None
+
+    def read_options(self, source_options: ReadOptions) -> ReadOptions:
+        """Return the options that hold for the new data set. One that shares its source's segments has them all."""
+        return source_options if isinstance(self.dataset, SegmentedDataset) else source_options.for_derived_dataset()
 
 
 @dataclass(frozen=True)
@@ -81,6 +105,16 @@ class Sharding(Generic[Params]):
 
     count: Callable[[Params], int]  # the number of shards; 0 if the job runs in one piece
     run: Callable[[Params, Context, int], ShardResult]  # runs the shard with that number
+
+
+@dataclass(frozen=True)
+class BySegment:
+    """What the worker must know of a kind that reads `context.data.partitions()`, and so needs no data set to fit."""
+
+    # The columns that the job reads, or None for all. The products need none. A name that no column has is ignored.
+    columns: Callable[[Any, DatasetMetadata], list[str] | None]
+    # What to change, if with these parameters the job needs its data in one piece after all.
+    obstacle: Callable[[Any], str | None] = lambda _params: None
 
 
 @dataclass(frozen=True)
@@ -95,6 +129,7 @@ class Kind(Generic[Params]):
     # Parameters for the example data sets. They are shown in OpenAPI, and run to compile the kernels.
     examples: list[tuple[str, dict[str, Any]]]
     sharding: Sharding[Params] | None = None
+    by_segment: BySegment | None = None
     # The ids of the data sets that the job reads besides its own. None can be deleted until it ends.
     other_datasets: Callable[[Params], list[str]] | None = None
 

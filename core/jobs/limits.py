@@ -4,8 +4,11 @@ from pydantic import Field
 
 from core.budget import DEFAULT_MAX_RESULTS
 from core.errors import InvalidInput, LimitExceeded
+from core.machine import available_memory
 from core.model import InputModel
 from core.settings import Settings
+
+MAX_SHARE_OF_MEMORY = 0.75  # of the machine's or the container's, whatever the job's limit says
 
 
 class Limits(InputModel):
@@ -26,6 +29,12 @@ def limits_in_force(asked: Limits, settings: Settings) -> Limits:
         max_seconds=asked.max_seconds or settings.max_seconds,
         max_memory_mb=asked.max_memory_mb or settings.max_memory_mb,
     )
+
+
+def memory_limit_mb(limits: Limits, settings: Settings) -> int:
+    """The memory that a job may use on this machine."""
+    machine_limit_mb = int(available_memory() * MAX_SHARE_OF_MEMORY) >> 20
+    return min(limits.max_memory_mb or settings.max_memory_mb, machine_limit_mb)
 
 
 def _check_ceiling(name: str, value: float | None, ceiling: float) -> None:

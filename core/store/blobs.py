@@ -3,7 +3,7 @@
 A blob has named sections, such as "rules" or "items", and each section is a sequence of numbered chunks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -51,6 +51,10 @@ class Draft:
         starts = range(0, max(len(data), 1), CHUNK_BYTES)
         for number, start in enumerate(starts):
             self.write_chunk(section, number, data[start : start + CHUNK_BYTES])
+
+    def write_sections(self, sections: Mapping[str, bytes]) -> None:
+        for section, data in sections.items():
+            self.write_section(section, data)
 
     def keep(self, connection: Connection) -> None:
         """Make the blob permanent, if the caller's transaction commits."""

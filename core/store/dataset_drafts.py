@@ -49,6 +49,13 @@ class DatasetDraft:
         _write_items(draft, segmented_item_counts(dataset))
         return DatasetDraft(draft, profile, segment_ids=[segment.id for segment in dataset.segments])
 
+    @staticmethod
+    def write_derived(draft: Draft, dataset: Dataset | SegmentedDataset, options: ReadOptions) -> "DatasetDraft":
+        """Write a data set that a job has made. If it is a list of segments, those are stored already."""
+        if isinstance(dataset, SegmentedDataset):
+            return DatasetDraft.write_manifest(draft, dataset, segmented_profile(dataset, options, []))
+        return DatasetDraft.write(draft, dataset, profile_of(dataset, []))
+
     def publish(self, connection: Connection, dataset_id: str) -> None:
         """Make an uploaded data set ready."""
         for draft in (self.draft, *self.new_segments):

@@ -1,6 +1,6 @@
 """Data sets: the upload that waits to be read, and what was read from it."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -9,10 +9,10 @@ import polars as pl
 import sqlalchemy as sa
 
 from core.data.dataset import Dataset
+from core.data.manifest import open_manifest, read_schema
 from core.data.options import ReadOptions
-from core.data.profile import Profile, item_counts
+from core.data.profile import Profile
 from core.data.segments import SegmentedDataset
-from core.data.manifest import open_manifest
 from core.errors import Conflict, NotFound
 from core.jobs import KINDS
 from core.jobs.kind import DatasetMetadata
@@ -99,10 +99,12 @@ def _get_ready(db: Database, dataset_id: str) -> _ReadyDataset:
     raise Conflict("dataset_not_ready", f"The data set {dataset_id} {reason}")
 
 
-def load(db: Database, dataset_id: str) -> Dataset:
-    """Return the whole data set in one piece."""
+def load(db: Database, dataset_id: str, column_names: Collection[str] | None = None) -> Dataset:
+    """Return the whole data set in one piece, with all its columns or with those named."""
     dataset = _get_ready(db, dataset_id)
-    return _open_manifest(db, dataset).load() if dataset.has_manifest else segments.read(db, dataset.blob_id)
+    if dataset.has_manifest:
+        return _open_manifest(db, dataset).load(column_names)
+    return segments.read(db, dataset.blob_id, column_names)
 
 
 def segmented(db: Database, dataset_id: str) -> SegmentedDataset:
@@ -111,6 +113,16 @@ def segmented(db: Database, dataset_id: str) -> SegmentedDataset:
     if dataset.has_manifest:
         return _open_manifest(db, dataset)
     return SegmentedDataset.of(segments.read(db, dataset.blob_id), dataset.blob_id)
+
+
+def is_one_segment(db: Database, dataset_id: str) -> bool:
+    return _get_ready(db, dataset_id).profile.n_segments == 1
+
+
+def count_lines(db: Database, dataset_id: str) -> int:
+    """Return the number of order lines or rows, for a data set whose profile is too old to have it."""
+    chunks = blobs.read_section(db, _get_ready(db, dataset_id).blob_id, "codes")
+    return sum(pl.scan_parquet(chunk).select(pl.len()).collect().item() for chunk in chunks)
 
 
 def _open_manifest(db: Database, dataset: _ReadyDataset) -> SegmentedDataset:
@@ -138,6 +150,7 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
         find_ruleset,
         load_ruleset,
         partial(metadata, db),
+        partial(read_schema, partial(blobs.read_section, db, dataset.blob_id)),
         partial(segmented, db, dataset_id),
     )
 

@@ -49,6 +49,17 @@ class Failure(OutputModel):
         return Failure(family=type(error).__name__, code=error.code, detail=error.detail, fixes=error.fixes)
 
 
+class PassState(OutputModel):
+    """How far a job has come that goes through its data by segment. `worker.passes` says what a step is."""
+
+    max_bytes: int  # that the partitions were planned for, which must be the same on every worker
+    n_passes: int = 0  # that have been shared out
+    step: str = ""  # the pass that the shards are making,
+    stage: str = ""  # and its name in the job's progress
+    results: dict[str, list[str]] = {}  # the blobs of each earlier step
+    spent_seconds: float = 0  # on the earlier passes
+
+
 class Job(OutputModel):
     id: str
     kind: str
@@ -73,6 +84,7 @@ class Job(OutputModel):
     workspace: str
     name: str | None
     tags: list[str]
+    passes: PassState | None = None
 
 
 def as_job(row: sa.Row[Any]) -> Job:
@@ -91,6 +103,7 @@ class NewJob(NamedTuple):
     batch_id: str | None = None
     name: str | None = None
     tags: Sequence[str] = ()
+    passes: PassState | None = None
 
     @property
     def lane(self) -> Lane:
@@ -104,6 +117,8 @@ class NewJob(NamedTuple):
 
     def shard_ids(self) -> list[str]:
         """Return ids that sort next to the job's own, so that a batch finishes one job before it starts the next."""
+        if self.passes:  # A worker that wakes late must not take a shard of the next pass for its own.
+            return [f"{self.id}.{self.passes.n_passes:04}.{number:07}" for number in range(self.n_shards)]
         return [f"{self.id}.{number:04}" for number in range(self.n_shards)]
 
 
@@ -111,6 +126,7 @@ def _rows_of(job: NewJob) -> Iterator[dict[str, Any]]:
     """Yield the job's row, and then a row for each of its shards."""
     row = job._asdict() | {"limits": job.limits.model_dump(), "lane": job.lane, "parent_id": None, "shard_number": None}
     row["tags"] = list(job.tags)
+    row["passes"] = job.passes.model_dump() if job.passes else None
     yield row
     for number, shard_id in enumerate(job.shard_ids()):
         yield row | {
@@ -125,7 +141,16 @@ def _rows_of(job: NewJob) -> Iterator[dict[str, Any]]:
 
 def enqueue(connection: Connection, new_jobs: list[NewJob]) -> None:
     """Store the jobs and their shards as queued."""
-    rows = [row for job in new_jobs for row in _rows_of(job)]
+    _insert(connection, [row for job in new_jobs for row in _rows_of(job)])
+
+
+def enqueue_shards(connection: Connection, job: NewJob) -> None:
+    """Store the shards of a job that is stored already."""
+    _own_row, *shard_rows = _rows_of(job)
+    _insert(connection, shard_rows)
+
+
+def _insert(connection: Connection, rows: list[dict[str, Any]]) -> None:
     change_state(connection, Event.SUBMIT, new_rows=rows, values={"attempt": 0, "failures": 0, "created_at": now()})
 
 

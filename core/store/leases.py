@@ -16,7 +16,7 @@ from core.jobs import KINDS
 from core.store import shards
 from core.store.database import Condition, Connection, Database, now
 from core.store.job_states import Event, change_state, update_keeping_state
-from core.store.jobs import COMPILING, IMPORT, READ, SHARD_LANE, Failure, Job, Lane, Progress, as_job
+from core.store.jobs import COMPILING, IMPORT, READ, SHARD_LANE, Failure, Job, Lane, PassState, Progress, as_job
 from core.store.states import ACTIVE_STATES
 from core.store.tables import jobs
 
@@ -38,7 +38,8 @@ class Attempt(NamedTuple):
 
 def _is_current(attempt: Attempt) -> Condition:
     """Return the fence: the condition that the job is still running as this attempt."""
-    return sa.and_(jobs.c.id == attempt.job_id, jobs.c.attempt == attempt.number, jobs.c.state == "running")
+    is_running = (jobs.c.state == "running") & jobs.c.lease_until.is_not(None)
+    return sa.and_(jobs.c.id == attempt.job_id, jobs.c.attempt == attempt.number, is_running)
 
 
 def _select_claimable(lane: Lane, last_workspace: str = "") -> sa.Select[Any]:
@@ -104,6 +105,18 @@ def publishing(db: Database, attempt: Attempt, result: Any, output_id: str | Non
         values = {"result": result, "output_id": output_id, "progress": {"stage": "done", "fraction": 1.0}}
         if not change_state(connection, Event.SUCCEED, where=_is_current(attempt), values=values):
             raise Superseded
+
+
+@contextmanager
+def sharing_out(db: Database, job: Job, passes: PassState, n_shards: int) -> Iterator[Connection]:
+    """Open a transaction that ends the attempt, and replaces the job's shards by those of its next pass."""
+    progress = shards.progress_of(passes, n_ended=0, n_shards=n_shards)
+    values = {"lease_until": None, "passes": passes.model_dump(), "n_shards": n_shards, "progress": progress}
+    with db.write() as connection:
+        if not update_keeping_state(connection, where=_is_current(Attempt(job.id, job.attempt)), values=values):
+            raise Superseded
+        shards.replace(connection, job, passes, n_shards)
+        yield connection
 
 
 def fail(db: Database, attempt: Attempt, error: RulemineError | Failure) -> None:

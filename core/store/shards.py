@@ -1,14 +1,16 @@
 """A job that is split into shards. Its shards are jobs too, hidden from users, with leases and retries of their own.
 
 The parent holds no lease and no worker while it waits. It can be claimed once every shard has succeeded, or one has
-failed. Nothing here locks a shard and its parent together, so the two cannot deadlock.
+failed. Nothing here locks a running shard and its parent together, so the two cannot deadlock.
 """
+
+from typing import Any
 
 import sqlalchemy as sa
 
-from core.store.database import Database, delete_if_any, now
+from core.store.database import Connection, Database, delete_if_any, now
 from core.store.job_states import Event, change_state, update_keeping_state
-from core.store.jobs import Job, as_job
+from core.store.jobs import Job, Lane, NewJob, PassState, as_job, enqueue_shards
 from core.store.tables import jobs
 
 _shard = jobs.alias("shard")
@@ -29,13 +31,34 @@ def record_start(db: Database, job: Job) -> float:
         sa.func.count(jobs.c.ended_at),
         sa.func.sum(jobs.c.ended_at - jobs.c.started_at),
     ).where(jobs.c.parent_id == parent_id)
-    is_waiting_parent = sa.and_(jobs.c.id == parent_id, jobs.c.ended_at.is_(None), jobs.c.attempt == 0)
+    is_waiting_parent = sa.and_(jobs.c.id == parent_id, jobs.c.ended_at.is_(None), jobs.c.lease_until.is_(None))
     with db.write() as connection:
         n_shards, n_ended, spent_seconds = connection.execute(totals).one()
-        progress = {"stage": f"working on {n_shards} parts", "fraction": n_ended / max(1, n_shards)}
+        progress = progress_of(job.passes, n_ended, n_shards)
         update_keeping_state(connection, where=is_waiting_parent, values={"progress": progress})
         change_state(connection, Event.START_SHARDS, where=is_waiting_parent, values={"started_at": now()})
-    return spent_seconds or 0.0
+    return (spent_seconds or 0.0) + (job.passes.spent_seconds if job.passes else 0.0)
+
+
+def progress_of(passes: PassState | None, n_ended: int, n_shards: int) -> dict[str, Any]:
+    stage = f"working on {n_shards} parts"
+    if passes:
+        stage = f"{passes.stage} (pass {passes.n_passes}): {n_ended:,} of {n_shards:,} segments done"
+    return {"stage": stage, "fraction": n_ended / max(1, n_shards)}
+
+
+def replace(connection: Connection, job: Job, passes: PassState, n_shards: int) -> None:
+    """Queue the shards of the job's next pass. Those of the last have all ended, so no worker holds their rows."""
+    connection.execute(jobs.delete().where(jobs.c.parent_id == job.id))
+    parent = NewJob(job.id, job.kind, job.dataset_id, job.params, job.limits, n_shards, job.batch_id, passes=passes)
+    enqueue_shards(connection, parent)
+
+
+def waiting(db: Database, parent_id: str, limit: int) -> list[tuple[str, Lane]]:
+    """Return the id and lane of the job's first shards that no worker has taken."""
+    query = sa.select(jobs.c.id, jobs.c.lane).where(jobs.c.parent_id == parent_id, jobs.c.state == "queued")
+    with db.read() as connection:
+        return [(row.id, row.lane) for row in connection.execute(query.order_by(jobs.c.id).limit(limit))]
 
 
 def of(db: Database, parent_id: str) -> list[Job]:

@@ -48,11 +48,18 @@ def test_every_kind_gives_the_services_result_and_table(local, datasets, kind, n
     if "table_id" in params:
         our_params["table_id"], their_table = datasets[params["table_id"]]
         their_params["table_id"] = their_table["id"]
+    if "dataset_ids" in params:
+        our_params["dataset_ids"] = [datasets[other][0] for other in params["dataset_ids"]]
+        their_params["dataset_ids"] = [datasets[other][1]["id"] for other in params["dataset_ids"]]
 
     found = rulemine.mine(ours, kind, **our_params)
     expected = local.run(kind, theirs, **their_params)
 
     assert without_ids(found.result) == without_ids(expected)
+    if kind == "append":
+        whole = ok(local.get(f"/v1/datasets/{expected['dataset_id']}"))
+        assert (found.dataset.columns, found.dataset.preview) == (whole["columns"], whole["preview"])
+        return
     if "ruleset_id" in expected:
         table = download(local, f"/v1/rulesets/{expected['ruleset_id']}/export")
         assert isinstance(found, rulemine.RuleSet)
