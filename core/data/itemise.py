@@ -38,12 +38,7 @@ class EncodedDataset:
     @staticmethod
     def counted(vocabulary: Vocabulary, baskets: Baskets, target: str | None) -> "EncodedDataset":
         """With each item's `n_rows` set to its count in these baskets."""
-        counts = baskets.item_counts().tolist()
-        items = [
-            Item(item.name, item.condition, item.label, count)
-            for item, count in zip(vocabulary.items, counts, strict=True)
-        ]
-        return EncodedDataset(replace(vocabulary, items=items), baskets, target)
+        return EncodedDataset(vocabulary.with_counts(baskets.item_counts()), baskets, target)
 
     def applied_to(self, dataset: Dataset) -> "EncodedDataset":
         """The same items, in other records."""
@@ -52,7 +47,7 @@ class EncodedDataset:
     @cached_property
     def is_class(self) -> Array:
         """A mask of the items that are values of the target."""
-        return np.array([bool(self.target) and item.column == self.target for item in self.vocabulary.items], bool)
+        return self.vocabulary.items_of_target(self.target)
 
 
 def itemise(
@@ -67,15 +62,22 @@ def itemise(
     classes = dataset.record_column(target, "target") if target else None
     features = [as_categories(classes, dataset.weights)] if classes else []
     for column, cuts in cut_columns(dataset, discretize or Discretize(), ignore_columns, classes):
-        feature, items = as_categories(column, dataset.weights) if cuts is None else as_bins(column, cuts)
-        if missing_as_value and (column.codes < 0).any():
-            items.append(missing_item(column))
-        features.append((feature, items))
+        features.append(items_of_column(column, cuts, dataset.weights, missing_as_value))
     encoded = encode_with(dataset, products_of(dataset), features, classes.name if classes else None)
     related_products = dataset.related_products()
     if not len(related_products):
         return encoded
     return replace(encoded, related_pairs=encoded.vocabulary.product_ids(dataset)[related_products])
+
+
+def items_of_column(
+    column: Column, cuts: list[float] | None, weights: Array | None, missing_as_value: bool
+) -> FeatureItems:
+    """Without cuts, the column's values are categories."""
+    feature, items = as_categories(column, weights) if cuts is None else as_bins(column, cuts)
+    if missing_as_value and (column.codes < 0).any():
+        items.append(missing_item(column))
+    return feature, items
 
 
 def products_of(dataset: Dataset) -> list[Item]:
@@ -87,14 +89,18 @@ def encode_with(
     dataset: Dataset, products: list[Item], features: list[FeatureItems], target: str | None
 ) -> EncodedDataset:
     """Encode the data set with just these items."""
+    vocabulary = vocabulary_of(products, features, dataset.fold_case)
+    if products and not features:  # a data set's products are sorted by name too, so they have these ids already
+        return EncodedDataset.counted(vocabulary, dataset.baskets, target)
+    return EncodedDataset.counted(vocabulary, vocabulary.encode(dataset), target)
+
+
+def vocabulary_of(products: list[Item], features: list[FeatureItems], fold_case: bool) -> Vocabulary:
     items = list(products)
     for _, feature_items in features:
         items += feature_items
     items.sort(key=lambda item: item.name)
-    vocabulary = Vocabulary(items, [feature for feature, _ in features], dataset.fold_case)
-    if products and not features:  # a data set's products are sorted by name too, so they have these ids already
-        return EncodedDataset.counted(vocabulary, dataset.baskets, target)
-    return EncodedDataset.counted(vocabulary, vocabulary.encode(dataset), target)
+    return Vocabulary(items, [feature for feature, _ in features], fold_case)
 
 
 def as_categories(column: Column, weights: Array | None) -> FeatureItems:
@@ -141,10 +147,10 @@ def cut_columns(
         if column.name in given_cuts:
             yield column, read_cuts(column.name, column.type, given_cuts[column.name])
         else:
-            yield column, _choose_cuts(column, discretize, classes, dataset.weights)
+            yield column, choose_cuts(column, discretize, classes, dataset.weights)
 
 
-def _choose_cuts(
+def choose_cuts(
     column: Column, discretize: Discretize, classes: Column | None, weights: Array | None
 ) -> list[float] | None:
     if column.numbers is None:

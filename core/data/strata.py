@@ -2,14 +2,17 @@
 like."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import polars as pl
 
 from core.data.bins import find_cuts
 from core.data.dataset import Dataset
 from core.data.itemise import binned
+from core.data.partitions import Partitions
 from core.data.table import Column
+from core.data.totals import Tally
 from core.kernels import Array
 
 BASKET_SIZE = "basket_size"  # what `adjust_for` calls the number of different products in a basket
@@ -53,18 +56,74 @@ def _column_codes(column: Column, weights: Array | None) -> Array:
     """Return a code from 0 for each record. A missing value is a value of its own."""
     counts = column.counts(weights)
     occurs = counts > 0
-    if column.numbers is not None and occurs.sum() > MAX_VALUES:
-        column = binned(column, find_cuts(column.numbers[occurs], counts[occurs], "equal_frequency", MAX_VALUES))
+    cuts = None if column.numbers is None else _cuts(column.numbers[occurs], counts[occurs])
+    if cuts is not None:
+        column = binned(column, cuts)
     return column.codes.astype(np.int64) + 1
 
 
-def size_inflation(dataset: Dataset) -> float:
+def _cuts(numbers: Array, counts: Array) -> list[float] | None:
+    return find_cuts(numbers, counts, "equal_frequency", MAX_VALUES) if len(numbers) > MAX_VALUES else None
+
+
+def partitioned_strata(
+    records: Partitions[Dataset], adjust_for: Sequence[str], *, has_target: bool
+) -> tuple[Callable[[Dataset], Array], int]:
+    """Return a function that gives a partition's records the strata that `find_strata` would, and their number."""
+    cuts = {name: _partitioned_cuts(records, name) for name in adjust_for if name != BASKET_SIZE}
+
+    def keys_of(dataset: Dataset) -> pl.DataFrame:
+        keys = []
+        for name in adjust_for:
+            if name == BASKET_SIZE:
+                keys.append(pl.Series(_size_codes(basket_sizes(dataset))))
+            else:
+                keys.append(_sort_key(dataset.record_column(name, "adjust_for"), cuts[name]))
+        return pl.DataFrame({f"key {position}": key for position, key in enumerate(keys)})
+
+    all_keys = records.total("finding strata", lambda dataset: Tally(keys_of(dataset).unique().with_columns(count=1)))
+    key_names = all_keys.frame.drop("count").columns
+    numbered = all_keys.frame.sort(key_names).with_row_index("stratum")
+
+    def strata_of(dataset: Dataset) -> Array:
+        found = keys_of(dataset).join(numbered, on=key_names, how="left", nulls_equal=True, maintain_order="left")
+        strata = found["stratum"].to_numpy().astype(np.int64)
+        if BASKET_SIZE in adjust_for and not has_target:
+            strata[basket_sizes(dataset) < 2] = NO_STRATUM
+        return strata
+
+    return strata_of, len(numbered)
+
+
+def _partitioned_cuts(records: Partitions[Dataset], name: str) -> list[float] | None:
+    def count_numbers(dataset: Dataset) -> Tally:
+        column = dataset.record_column(name, "adjust_for")
+        if column.numbers is None:
+            return Tally(pl.DataFrame(schema={"number": pl.Float64, "count": pl.Int64}))
+        counts = pl.DataFrame({"number": column.numbers, "count": column.counts(dataset.weights)})
+        return Tally(counts.filter(pl.col("count") > 0))
+
+    counts = records.total("finding strata", count_numbers).frame.sort("number")
+    return _cuts(counts["number"].to_numpy(writable=True), counts["count"].to_numpy(writable=True))
+
+
+def _sort_key(column: Column, cuts: list[float] | None) -> pl.Series:
+    """Return something for each record that sorts as its code would in the whole data. A missing value is null."""
+    if column.numbers is None:
+        return column.texts()
+    keys = column.numbers if cuts is None else np.searchsorted(cuts, column.numbers).astype(float)
+    return pl.Series(keys).extend_constant(None, 1).gather(column.codes)
+
+
+def size_inflation(records: Partitions[Dataset]) -> float:
     """Return how many times more often unrelated products share a basket than they would if all had the same size.
 
     A basket of s products holds s (s - 1) ordered pairs, where independence expects the square of the mean size.
     """
-    sizes = basket_sizes(dataset).astype(float)
-    if not sizes.any():
-        return 1.0
-    mean_size = np.average(sizes, weights=dataset.weights)
-    return float(np.average(sizes * (sizes - 1), weights=dataset.weights) / mean_size**2)
+
+    def add_up(dataset: Dataset) -> tuple[int, int, int]:
+        sizes = basket_sizes(dataset)
+        return dataset.n_rows, int(dataset.record_weights @ sizes), int(dataset.record_weights @ (sizes * (sizes - 1)))
+
+    n_baskets, n_products, n_pairs = records.total("measuring baskets", add_up)
+    return n_pairs * n_baskets / n_products**2 if n_products else 1.0

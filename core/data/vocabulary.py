@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,9 +18,7 @@ from core.data.items import Feature, Item
 from core.data.ragged import Ragged
 from core.data.table import Column
 from core.data.values import Value
-from core.errors import quote
 from core.kernels import Array
-from core.model import Notices
 
 _MIN_RECORDS_AT_ONCE = 1 << 16
 
@@ -81,6 +79,15 @@ class Vocabulary:
     def _lookup(self) -> ItemLookup:
         return ItemLookup(self.items, self.features, self.fold_case)
 
+    def with_counts(self, counts: Array) -> "Vocabulary":
+        """The same items, with these as their `n_rows`."""
+        pairs = zip(self.items, counts.tolist(), strict=True)
+        return replace(self, items=[Item(item.name, item.condition, item.label, count) for item, count in pairs])
+
+    def items_of_target(self, target: str | None) -> Array:
+        """A mask of the items that are values of this column."""
+        return np.array([bool(target) and item.column == target for item in self.items], bool)
+
     def find(self, typed: Value) -> int | None:
         """The id of the item that a basket holds: by its name, its label or its condition, however that is spelled."""
         return self._lookup.find(typed)
@@ -127,16 +134,9 @@ class Vocabulary:
 
     def encode(self, dataset: Dataset) -> Baskets:
         """Each record's items."""
+        if not self.features and dataset.baskets.names == self.names:
+            return dataset.baskets
         encode = self.encoder(dataset)
         ranges = split_range(0, dataset.n_records, min_size=_MIN_RECORDS_AT_ONCE)
         items = Ragged.concat([encode(np.arange(start, stop)) for start, stop in ranges])
         return Baskets.of(items, self.names, dataset.weights)
-
-    def warn_of_unknown(self, dataset: Dataset, notices: Notices) -> None:
-        for encoder, column in self.columns_in(dataset):
-            is_known = np.array(encoder.known)[encoder.states(column)[:-1]]  # by code
-            unknown_counts = np.where(is_known, 0, column.counts())
-            detail = f"In column {quote(column.name)}, these values were never seen or could not be read."
-            notices.add("unknown_values", detail, unknown_counts.sum(), column.values.filter(unknown_counts > 0))
-        unknown = [name for name in dataset.baskets.names if self.find(name) is None]
-        notices.add("unknown_items", "These items were not in the data that was mined.", len(unknown), unknown)

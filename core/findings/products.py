@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets, partitions_of
 from core.data.vocabulary import Vocabulary
 from core.findings import wording
 from core.findings.families import Link, LinkGraph
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
-from core.mining.amounts import Amounts
-from core.mining.stratified import Strata
+from core.mining.amounts import Amounts, BasketAmounts
+from core.mining.stratified import StratumCounts
 from core.rules.findings import Finding, Together
 from core.rules.ruleset import Rules
 
@@ -55,7 +56,7 @@ class _Family(NamedTuple):
 
 
 def product_findings(
-    pairs: Rules, baskets: Baskets, strata: Strata, vocabulary: Vocabulary, amounts: Amounts | None, k: int
+    pairs: Rules, baskets: AnyBaskets, strata: StratumCounts, vocabulary: Vocabulary, amounts: Amounts | None, k: int
 ) -> tuple[list[Finding], Rules]:
     """Return the `k` most important families among the significant pairs, and their pairs with the column `finding`."""
     strengths = _partial_correlations(pairs, strata)
@@ -64,7 +65,7 @@ def product_findings(
     antecedents = pairs.antecedents.values
     consequents = pairs.consequents.values
     graph = LinkGraph(map(Link, antecedents.tolist(), consequents.tolist(), strengths[order].tolist()))
-    families = [_measured(items, baskets, strata, vocabulary, amounts) for items in graph.families]
+    families = _measure_all(graph.families, baskets, strata, vocabulary, amounts)
     families.sort(key=lambda family: family.importance, reverse=True)
     families = _distinct(families, graph, k)
 
@@ -90,7 +91,7 @@ def _distinct(families: list[_Family], graph: LinkGraph, k: int) -> list[_Family
     return kept
 
 
-def _partial_correlations(pairs: Rules, strata: Strata) -> Array:
+def _partial_correlations(pairs: Rules, strata: StratumCounts) -> Array:
     """Return each pair's phi coefficient within the strata. Unlike the lift, it does not favour rare products."""
     counts = strata.item_counts
     sums_of_squares = counts.sum(axis=1) - counts.power(2) @ (1 / np.maximum(1, strata.sizes))
@@ -98,13 +99,42 @@ def _partial_correlations(pairs: Rules, strata: Strata) -> Array:
     return excess / np.sqrt(sums_of_squares[pairs.antecedents.values] * sums_of_squares[pairs.consequents.values])
 
 
-def _measured(
-    items: Sequence[int], baskets: Baskets, strata: Strata, vocabulary: Vocabulary, amounts: Amounts | None
-) -> _Family:
-    items = sorted(items, key=lambda item: (-vocabulary.items[item].n_rows, item))
-    positions, n_held = np.unique(baskets.holders_of_each(items), return_counts=True)
-    weights = baskets.weights[positions]
+def _measure_all(
+    itemsets: Sequence[Sequence[int]],
+    baskets: AnyBaskets,
+    strata: StratumCounts,
+    vocabulary: Vocabulary,
+    amounts: Amounts | None,
+) -> list[_Family]:
+    families = [sorted(items, key=lambda item: (-vocabulary.items[item].n_rows, item)) for items in itemsets]
+    if amounts:
+        sums = amounts.partitions.total("measuring findings", lambda paid: _by_items_held(families, paid.baskets, paid))
+    else:
+        sums = partitions_of(baskets).total("measuring findings", lambda part: _by_items_held(families, part, None))
+    ends = np.cumsum([len(items) + 1 for items in families], dtype=int)
+    return [
+        _measured(items, n_baskets, units, strata, amounts)
+        for items, (n_baskets, units) in zip(families, np.split(sums, ends, axis=1), strict=False)
+    ]
 
+
+def _by_items_held(families: list[list[int]], baskets: Baskets, paid: BasketAmounts | None) -> Array:
+    """Return two rows: the baskets that hold just 0, 1, 2 ... of each family's items, and the units that they paid."""
+    sums = [np.empty((2, 0))]
+    for items in families:
+        positions, n_held = np.unique(baskets.holders_of_each(items), return_counts=True)
+        units = paid.units_paid(positions, items) if paid else np.zeros(len(positions))
+        by_n_held = [
+            np.bincount(n_held, each, minlength=len(items) + 1) for each in (baskets.weights[positions], units)
+        ]
+        sums.append(np.stack(by_n_held))
+    return np.hstack(sums)
+
+
+def _measured(
+    items: list[int], n_baskets: Array, units: Array, strata: StratumCounts, amounts: Amounts | None
+) -> _Family:
+    """`n_baskets` and `units` are the family's part of `_by_items_held`."""
     # Row j has the probability in each stratum that a basket holds just j of the items so far.
     probabilities = np.zeros((len(items) + 1, len(strata.sizes)))
     probabilities[0] = 1
@@ -113,13 +143,13 @@ def _measured(
         probabilities -= gaining_one
         probabilities[1:] += gaining_one[:-1]
     expected_counts = _at_least(probabilities @ strata.sizes)
-    counts = _at_least(np.bincount(n_held, weights, minlength=len(items) + 1))
+    counts = _at_least(n_baskets)
 
     def together(n_items: int) -> Together:
         return Together(n_items=n_items, count=counts[n_items], expected_count=expected_counts[n_items])
 
     several = together(2 + int(np.argmax(counts[2:] - expected_counts[2:])))
-    amount = amounts.paid(positions[n_held >= several.n_items], items) if amounts else None
+    amount = float(units[several.n_items :].sum()) / amounts.units_per_amount if amounts else None
     return _Family(items, together(len(items)), several, amount, related=[])
 
 

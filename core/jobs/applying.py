@@ -44,3 +44,11 @@ def check_suits(info: RuleSetInfo, profile: Profile, needs_target: bool, subject
         raise InvalidInput(
             "missing_columns", f"{subject} need the columns {quote_list(absent)}, which the data set lacks."
         )
+
+
+def columns_to_apply(params: ApplyParams, metadata: DatasetMetadata) -> list[str] | None:
+    """The columns that are read to apply the rule set: all those of a table, and a few of order lines."""
+    if metadata.profile.is_table:
+        return None
+    _, info = metadata.ruleset(params.ruleset_id)
+    return [*params.where, *info.columns, *info.levels, *filter(None, [info.target])]

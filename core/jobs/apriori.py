@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets, longest_basket
 from core.jobs.checks import check_rule_params
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.money import find_amounts
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
+from core.jobs.money import find_partitioned_amounts
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import describe_ruleset
-from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.selection import columns_to_mine, encode_partitions, find_allowed_items, select_partitions
 from core.jobs.support import SupportParams, why_no_itemsets
 from core.mining.association import RuleThresholds, frequent_lattice, generate_rules
 from core.mining.levelwise import LevelReport
@@ -44,9 +44,9 @@ def check(params: AprioriParams, metadata: DatasetMetadata) -> AprioriParams:
 def run(params: AprioriParams, context: Context) -> Outcome:
     notices = Notices()
     budget = context.budget
-    dataset = select_records(context.dataset, params, notices)
-    data = encode_records(dataset, params)
-    amounts = find_amounts(dataset, data, params, notices)
+    records = select_partitions(context.data.partitions(), params, notices)
+    data = encode_partitions(records, params)
+    amounts = find_partitioned_amounts(records, data, params, notices)
     min_count = params.count_for(data.baskets, notices)
     allowed = find_allowed_items(data, params, notices)
     max_consequent_length = 1 if params.target else params.max_consequent_length or MAX_COUNT
@@ -95,11 +95,11 @@ def run(params: AprioriParams, context: Context) -> Outcome:
     return Outcome(result, RuleSet(info, data.vocabulary, load_chunk))
 
 
-def _why_no_rules(baskets: Baskets, n_candidates: int, min_count: int) -> str:
+def _why_no_rules(baskets: AnyBaskets, n_candidates: int, min_count: int) -> str:
     reasons = []
     if reason := why_no_itemsets(baskets, min_count):
         reasons.append(reason)
-    if len(baskets) and baskets.items.lengths.max() < 2:
+    if len(baskets) and longest_basket(baskets) < 2:
         reasons.append("No basket holds two items.")
     if reasons:
         return " ".join(reasons)
@@ -125,4 +125,5 @@ KIND = Kind(
         ("sales", {"min_support": 0.02, "price_column": "price"}),
         ("customers", {"min_count": 10, "target": "churned", "engine": "levelwise"}),
     ],
+    by_segment=BySegment(columns_to_mine),
 )

@@ -6,17 +6,11 @@ import numpy as np
 
 from core.classifiers.comparison import Differences, compare
 from core.classifiers.predictions import Predictions
-from core.data.dataset import Dataset
 from core.data.profile import Profile
 from core.data.table import name_key
 from core.data.values import ValueIndex
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.applying import check_suits
-from core.jobs.kind import Context
-from core.jobs.labels import predict_labelled
-from core.jobs.training_rows import count_training_rows
-from core.model import Notices
-from core.rules.predict import Predictor
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
 
@@ -60,15 +54,13 @@ def _labels_of_other_classes(info: RuleSetInfo, other: RuleSetInfo) -> list[int]
 
 
 def compare_with(
-    other_id: str, ruleset: RuleSet, predictions: Predictions, labelled: Dataset, context: Context, notices: Notices
-) -> ClassifierComparison:
-    """Compare the rule set's predictions for the labelled rows with those of the other classifier."""
-    other = context.ruleset(other_id)
+    ruleset: RuleSet, predictions: Predictions, other: RuleSet, other_predictions: Predictions
+) -> Differences:
+    """Compare two classifiers by their predictions for the same rows."""
     classifier = ruleset.info.classifier
     classes = ruleset.info.classes
     assert classifier and classes and other.info.classifier
 
-    _, other_predictions = predict_labelled(Predictor(other), labelled.expanded())
     own_labels = np.array(_labels_of_other_classes(ruleset.info, other.info))
     other_scores = np.zeros_like(predictions.scores)
     other_scores[:, own_labels] = other_predictions.scores[:, : len(classes)]
@@ -78,9 +70,4 @@ def compare_with(
     if classifier.positive_class is not None:
         judged_labels = [classes.index(classifier.positive_class)]
     balanced = "balanced" in (classifier.objective, other.info.classifier.objective)
-    differences = compare(predictions, renumbered, judged_labels, balanced)
-
-    n_training_rows = count_training_rows(other, context.dataset, labelled, context.budget)
-    detail = "The rule set compare_with was trained on these rows, which favours it in the comparison."
-    notices.add("other_training_rows", detail, n_training_rows)
-    return ClassifierComparison(**dict(differences), other_n_training_rows=n_training_rows)
+    return compare(predictions, renumbered, judged_labels, balanced)

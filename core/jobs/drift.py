@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget
-from core.data.baskets import Baskets
 from core.data.dataset import Dataset
+from core.data.partitioned_baskets import AnyBaskets
+from core.data.partitions import Partitions
 from core.kernels import Array
 from core.mining.counting import count_rules
 from core.model import Notices, OutputModel
@@ -53,10 +54,10 @@ class Drift(OutputModel):
 class NewData:
     """The rows that a rule set is evaluated on."""
 
-    dataset: Dataset
-    baskets: Baskets
-    labelled: Dataset | None  # the rows with a class, if any; all of them if the rule set has no target
-    labelled_baskets: Baskets | None
+    records: Partitions[Dataset]
+    baskets: AnyBaskets
+    labelled: Partitions[Dataset] | None  # the rows with a class, if any; all of them if the rule set has no target
+    labelled_baskets: AnyBaskets | None
 
 
 class RecountedChunk(NamedTuple):
@@ -77,7 +78,7 @@ def measure_drift(ruleset: RuleSet, data: NewData, budget: Budget) -> tuple[Drif
         chunks.append(chunk)
         rules = sorted(rules + changed_rules, key=_smallest_p_value)[:MAX_LISTED]
     drift = Drift(
-        n_rows=data.dataset.n_rows,
+        n_rows=len(data.baskets),
         n_columns_moved=len(columns),
         columns=columns[:MAX_LISTED],
         n_items_changed=n_items_changed,
@@ -101,16 +102,16 @@ def _moved_columns(ruleset: RuleSet, data: NewData) -> list[ColumnDrift]:
     """The target is judged on the labelled rows, since a label that is not known yet is no change of the classes."""
     target = ruleset.info.target
     compared: list[Histogram] = []
-    if data.labelled is data.dataset:
-        compared += histograms(ruleset, data.dataset)
+    if data.labelled is data.records:
+        compared += histograms(ruleset, data.records)
     else:
-        compared += [histogram for histogram in histograms(ruleset, data.dataset) if histogram.column != target]
+        compared += [histogram for histogram in histograms(ruleset, data.records) if histogram.column != target]
         if data.labelled:
             compared += [histogram for histogram in histograms(ruleset, data.labelled) if histogram.column == target]
     return moved_columns(compared, used_names=set(ruleset.info.columns))
 
 
-def _changed_items(ruleset: RuleSet, baskets: Baskets) -> tuple[int, list[ItemDrift]]:
+def _changed_items(ruleset: RuleSet, baskets: AnyBaskets) -> tuple[int, list[ItemDrift]]:
     """Return the number of products whose support has changed, and the clearest of them."""
     items = ruleset.vocabulary.items
     product_ids = [item_id for item_id, item in enumerate(items) if item.column is None]

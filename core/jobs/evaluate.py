@@ -9,16 +9,21 @@ import polars as pl
 from core.classifiers.evaluation import evaluate_predictions
 from core.classifiers.predictions import Predictions
 from core.data.dataset import Dataset
+from core.data.itemise_partitions import encoded_with
+from core.data.partitions import Partitions
+from core.data.table import NameIndex
+from core.data.totals import Same
+from core.data.unknown_values import warn_of_unknown
 from core.errors import InvalidInput, quote
-from core.jobs.applying import ApplyParams, RuleSetName, check_applies
+from core.jobs.applying import ApplyParams, RuleSetName, check_applies, columns_to_apply
 from core.jobs.comparing import ClassifierComparison, check_comparable, compare_with
 from core.jobs.drift import Drift, NewData, RecountedChunk, measure_drift, warn_of_drift
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.labels import check_some_class_is_known, predict_labelled
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, Result
+from core.jobs.labels import check_some_class_is_known, find_labels, predict_labelled
 from core.jobs.recommending import evaluate_recommendations, recommends_products, warn_unless_better
-from core.jobs.selection import select_records
+from core.jobs.selection import select_partitions, select_records
 from core.jobs.target import check_expandable, labelled_only
-from core.jobs.training_rows import count_training_rows
+from core.jobs.training_rows import columns_of_training, count_training_rows
 from core.model import Notices
 from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
@@ -58,76 +63,100 @@ def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
     return params.with_values(compare_with=other_id)
 
 
+def columns_to_read(params: EvaluateParams, metadata: DatasetMetadata) -> list[str] | None:
+    names = columns_to_apply(params, metadata)
+    infos = [metadata.ruleset(ruleset_id)[1] for ruleset_id in filter(None, [params.ruleset_id, params.compare_with])]
+    target = infos[0].target
+    if names is None or (target and metadata.profile.names.get(target) is None):
+        return None  # any column may be the target, misspelt
+    return names + [name for info in infos for name in columns_of_training(info)]
+
+
 def run(params: EvaluateParams, context: Context) -> Outcome:
     notices = Notices()
+    budget = context.budget
     ruleset = context.ruleset(params.ruleset_id)
-    dataset = select_records(context.dataset, params, notices).at_levels(ruleset.info.levels)
-    data = _new_data(ruleset, dataset, notices)
-    result = EvaluateResult(
-        n_rows=(data.labelled or data.dataset).n_rows, n_rules=ruleset.info.n_rules, evaluation=None
-    )
-    if ruleset.info.kind == SEQUENCES:
+    info = ruleset.info
+    everything = context.data.partitions()
+    records = select_partitions(everything, params, notices).map(lambda dataset: dataset.at_levels(info.levels))
+    data, labels = _new_data(ruleset, records, notices)
+    n_rows = len(data.labelled_baskets or data.baskets)
+    result = EvaluateResult(n_rows=n_rows, n_rules=info.n_rules, evaluation=None)
+    if info.kind == SEQUENCES:
         detail = "Sequential rules count customers, so only their recommendations were tested, and not their counts."
         notices.add("not_counted", detail)
-        result.evaluation = evaluate_recommendations(ruleset, dataset, 0, context.budget)
+        result.evaluation = evaluate_recommendations(ruleset, records, n_rows, 0, budget)
         result.warnings = list(notices)
         return Outcome(result)
 
+    def select_labelled(dataset: Dataset) -> Dataset:
+        selected = select_records(dataset, params, Notices()).at_levels(info.levels)
+        return labelled_only(selected, info.target, Notices()) if info.target else selected
+
     if data.labelled:
-        result.n_training_rows = count_training_rows(ruleset, context.dataset, data.labelled, context.budget)
+        result.n_training_rows = count_training_rows(ruleset, everything, select_labelled, budget)
         detail = "The rules were found in these rows, so their figures are better than new rows will give."
         notices.add("training_rows", detail, result.n_training_rows)
-    if data.labelled and ruleset.info.classifier:
-        classes, predictions = predict_labelled(Predictor(ruleset), data.labelled.expanded())
-        result.evaluation = _evaluate(ruleset, classes, predictions, result.n_training_rows or 0)
-        if params.compare_with:
-            result.comparison = compare_with(params.compare_with, ruleset, predictions, data.labelled, context, notices)
+    if data.labelled and info.classifier:
+        other = context.ruleset(params.compare_with) if params.compare_with else None
+        predictors = [Predictor(each) for each in (ruleset, other) if each]
+        classes, predictions = predict_labelled(predictors, data.labelled, labels)
+        result.evaluation = _evaluate(ruleset, classes, predictions[0], result.n_training_rows or 0)
+        if other:
+            differences = compare_with(ruleset, predictions[0], other, predictions[1])
+            n_trained = count_training_rows(other, everything, select_labelled, budget)
+            detail = "The rule set compare_with was trained on these rows, which favours it in the comparison."
+            notices.add("other_training_rows", detail, n_trained)
+            result.comparison = ClassifierComparison(**dict(differences), other_n_training_rows=n_trained)
     elif params.compare_with:
-        raise InvalidInput("no_rows", f"compare_with needs labels, and no row has a {quote(ruleset.info.target)}.")
-    elif recommends_products(ruleset.info):
-        result.evaluation = evaluate_recommendations(ruleset, dataset, result.n_training_rows or 0, context.budget)
-        if result.evaluation and ruleset.info.kind == RECOMMENDER:
+        raise InvalidInput("no_rows", f"compare_with needs labels, and no row has a {quote(info.target)}.")
+    elif recommends_products(info):
+        result.evaluation = evaluate_recommendations(ruleset, records, n_rows, result.n_training_rows or 0, budget)
+        if result.evaluation and info.kind == RECOMMENDER:
             warn_unless_better(result.evaluation, notices)
 
-    result.drift, chunks = measure_drift(ruleset, data, context.budget)
+    result.drift, chunks = measure_drift(ruleset, data, budget)
     warn_of_drift(result.drift, notices)
     result.warnings = list(notices)
     return Outcome(result, output=_old_and_new_measures(ruleset, chunks, has_labels=data.labelled is not None))
 
 
-def _new_data(ruleset: RuleSet, dataset: Dataset, notices: Notices) -> NewData:
-    if not dataset.n_rows:
-        raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`.")
-    labelled = _labelled_rows(ruleset, dataset, notices)
-    ruleset.vocabulary.warn_of_unknown(dataset, notices)
-    baskets = ruleset.vocabulary.encode(dataset)
-    if labelled is None:
-        return NewData(dataset, baskets, labelled=None, labelled_baskets=None)
-    labelled_baskets = baskets if labelled is dataset else ruleset.vocabulary.encode(labelled)
-    return NewData(dataset, baskets, labelled, labelled_baskets)
-
-
-def _labelled_rows(ruleset: RuleSet, dataset: Dataset, notices: Notices) -> Dataset | None:
-    """Return the rows that have a class, or None if none has. Rules without a target can use every row."""
+def _new_data(ruleset: RuleSet, records: Partitions[Dataset], notices: Notices) -> tuple[NewData, pl.DataFrame]:
+    """Also return the labels, as `find_labels` does. Rules without a target can use every row."""
     target = ruleset.info.target
-    if not target:
-        return dataset
-    if dataset.table.names.get(target) is None:
-        problem = f"The data has no column {quote(target)}{_misspelling_hint(ruleset, dataset, target)}"
-    elif (dataset.record_column(target, "target").codes < 0).all():
-        problem = f"No row has a value in column {quote(target)}"
+    baskets = encoded_with(ruleset.vocabulary, records, target).baskets
+    if not len(baskets):
+        raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`.")
+    data = NewData(records, baskets, labelled=records, labelled_baskets=baskets)
+    labels = _find_labels_or_warn(ruleset, target, records, notices) if target else pl.DataFrame()
+    if target and labels.is_empty():
+        data = NewData(records, baskets, labelled=None, labelled_baskets=None)
+    elif target:
+        check_some_class_is_known(ruleset, labels)
+        n_notices = len(notices)
+        labelled = records.map_and_warn("reading labels", lambda part, own: labelled_only(part, target, own), notices)
+        if len(notices) > n_notices:  # some rows have no label
+            data = NewData(records, baskets, labelled, encoded_with(ruleset.vocabulary, labelled, target).baskets)
+    warn_of_unknown(ruleset.vocabulary, records, notices)
+    return data, labels
+
+
+def _find_labels_or_warn(ruleset: RuleSet, target: str, records: Partitions[Dataset], notices: Notices) -> pl.DataFrame:
+    names = NameIndex(records.total("reading labels", lambda dataset: Same(dataset.table.names.names)).value)
+    if names.get(target) is None:
+        labels = pl.DataFrame()
+        problem = f"The data has no column {quote(target)}{_misspelling_hint(ruleset, names, target)}"
     else:
-        labelled = labelled_only(dataset, target, notices)
-        check_some_class_is_known(ruleset, labelled.record_column(target, "target"))
-        return labelled
-    notices.add("no_labels", f"{problem}, so only drift was measured, and not whether the rules are right.")
-    return None
+        labels = find_labels(ruleset, records)
+        problem = f"No row has a value in column {quote(target)}"
+    if labels.is_empty():
+        notices.add("no_labels", f"{problem}, so only drift was measured, and not whether the rules are right.")
+    return labels
 
 
-def _misspelling_hint(ruleset: RuleSet, dataset: Dataset, target: str) -> str:
+def _misspelling_hint(ruleset: RuleSet, names: NameIndex, target: str) -> str:
     known_names = {feature.name for feature in ruleset.vocabulary.features}
-    new_names = [name for name in dataset.table.names.names if name not in known_names]
-    similar = get_close_matches(target, new_names, n=1)
+    similar = get_close_matches(target, [name for name in names.names if name not in known_names], n=1)
     return f" (if {quote(similar[0])} is meant, rename it)" if similar else ""
 
 
@@ -177,4 +206,12 @@ def _measures(counts: Counts) -> pl.DataFrame:
     return pl.DataFrame(columns).fill_nan(None)
 
 
-KIND = Kind("evaluate", EvaluateParams, EvaluateResult, check, run, examples=[("customers", {"ruleset_id": "churn"})])
+KIND = Kind(
+    "evaluate",
+    EvaluateParams,
+    EvaluateResult,
+    check,
+    run,
+    examples=[("customers", {"ruleset_id": "churn"})],
+    by_segment=BySegment(columns_to_read),
+)

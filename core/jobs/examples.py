@@ -11,6 +11,7 @@ from typing import Any
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.options import ReadLimits, ReadOptions
+from core.data.partitions import Partitions
 from core.data.reading import read_file
 from core.jobs import KINDS
 from core.jobs.in_memory import InMemoryDataset, InMemoryStore, run_with_shards
@@ -122,10 +123,12 @@ def run_in_memory(
     budget: Budget,
     ruleset: Callable[[], RuleSet] | None = None,
     options: ReadOptions | None = None,
+    partitions: Partitions[Dataset] | None = None,
 ) -> Outcome:
     """Check and run a job. Whichever rule set the parameters name, it is `ruleset()`, or else the example's.
 
-    `options` are those that the data set was read with. Other data sets are named as in FILES.
+    `options` are those that the data set was read with. Other data sets are named as in FILES. With
+    `partitions` of the data set, a kind that can goes through those.
     """
 
     def find_ruleset(ruleset_id: str) -> RuleSet:
@@ -134,7 +137,7 @@ def run_in_memory(
     def find_dataset(dataset_id: str) -> InMemoryDataset:
         if dataset_id in FILES:
             return InMemoryDataset(example_dataset(dataset_id), FILES[dataset_id][1])
-        return InMemoryDataset(dataset, options or ReadOptions(fold_case=dataset.fold_case))
+        return InMemoryDataset(dataset, options or ReadOptions(fold_case=dataset.fold_case), in_partitions=partitions)
 
     store = InMemoryStore(find_dataset, find_ruleset)
     checked_params = kind.check(kind.params(**params), store.metadata("own"))

@@ -7,24 +7,26 @@ from pydantic import Field
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
-from core.data.strata import BASKET_SIZE, find_strata
+from core.data.itemise_partitions import Encoded, EncodedPartitions
+from core.data.partitions import Partitions
+from core.data.strata import BASKET_SIZE
 from core.errors import InvalidInput
 from core.findings.groups import distinct_groups, encode_with_thresholds, group_findings
 from core.findings.products import OneDirection, product_findings
-from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of
+from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test, count_strata, strata_of
 from core.jobs.checks import check_rule_params
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
-from core.jobs.money import find_amounts, with_money
+from core.jobs.money import find_partitioned_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
-from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
 from core.jobs.target import check_expandable, may_be_a_target
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
 from core.mining.related_items import RelatedItems
-from core.mining.significant_search import SignificanceTest, search_significant
-from core.mining.stratified import Strata
+from core.mining.significant_search import SignificanceTest, search_significant, search_significant_pairs
+from core.mining.stratified import StratumCounts
 from core.model import Notices
 from core.rules.findings import Finding
 from core.rules.ruleset import Rules
@@ -74,10 +76,10 @@ class _Search:
         self.params = params
         self.budget = context.budget
         self.notices = Notices()
-        self.dataset = select_records(context.dataset, params, self.notices)
-        self.data = _encode(self.dataset, params)
+        self.records = select_partitions(context.data.partitions(), params, self.notices)
+        self.data = _encode(self.records, params)
         self.allowed = _allowed_items(self.data, params, self.notices)
-        self.amounts = find_amounts(self.dataset, self.data, params, self.notices)
+        self.amounts = find_partitioned_amounts(self.records, self.data, params, self.notices)
         self.n_hypotheses = 0
         self.n_candidates = 0
         self.n_significant = 0
@@ -86,22 +88,23 @@ class _Search:
         data = self.data
         one_direction = OneDirection(self.allowed)
         (n_rules,) = significance.count_hypotheses(data.vocabulary.items, self.allowed, max_length=1)
-        stratum_by_basket = find_strata(self.dataset, self.params.adjust_for, has_target=False)
-        pairs, _ = self._significant_rules([n_rules - one_direction.n_mirrored], [one_direction])
+        strata = count_strata(self.records, data, self.params)
+        assert strata  # Baskets are always adjusted for their size.
+        pairs, _ = self._significant_rules([n_rules - one_direction.n_mirrored], [one_direction], strata)
         self.budget.report("choosing findings", 0.0)
-        strata = Strata(data.baskets.expanded(), stratum_by_basket)
         findings, rules = product_findings(pairs, data.baskets, strata, data.vocabulary, self.amounts, self.params.k)
         return findings, with_money(rules, self.amounts, data, self.budget)
 
     def groups(self, target: str) -> tuple[list[Finding], Rules]:
-        warn_of_suspect_columns(self.dataset, target, self.params.columns_without_items, self.notices)
+        assert isinstance(self.data, EncodedDataset)  # See `_obstacle_to_segments`.
+        warn_of_suspect_columns(self.records.load(0), target, self.params.columns_without_items, self.notices)
         # Unlike bins, two thresholds of one column can be in a rule, so any items count as a possible antecedent.
         n_items = int(self.allowed.antecedent.sum())
         n_classes = int(self.allowed.consequent.sum())
         n_hypotheses = [n_classes * math.comb(n_items, length) for length in range(1, MAX_CONDITIONS + 1)]
         rules, test = self._significant_rules(n_hypotheses, [])
         if "expected_count" not in rules.columns:
-            counts = rules.counts(self.dataset.n_rows)
+            counts = rules.counts(len(self.data.baskets))
             rules = rules.with_columns(expected_count=counts.antecedent * counts.consequent / max(1, counts.total))
         rules = distinct_groups(rules, self.data, test, self.params.k, self.budget)
         rules = with_money(rules, self.amounts, self.data, self.budget)
@@ -109,19 +112,19 @@ class _Search:
         return findings, rules.with_columns(finding=np.arange(1, len(rules) + 1, dtype=np.int32))
 
     def _significant_rules(
-        self, n_hypotheses: list[int], filters: list[OneDirection]
+        self, n_hypotheses: list[int], filters: list[OneDirection], strata: StratumCounts | None = None
     ) -> tuple[Rules, SignificanceTest]:
         """`n_hypotheses` has an entry for each length of antecedent."""
         log_factors = significance.log_factors("layered", n_hypotheses)
-        test = SignificanceTest(self.params.alpha, log_factors, stratum_by_basket=strata_of(self.dataset, self.params))
-        found = search_significant(
-            self.data.baskets,
-            self.allowed,
-            test,
-            self.budget,
-            max_candidates=MAX_CANDIDATES,
-            filters=[*filters, RelatedItems.of(self.data)],
-        )
+        test = SignificanceTest(self.params.alpha, log_factors)
+        all_filters = [*filters, RelatedItems.of(self.data)]
+        if isinstance(self.data, EncodedPartitions):
+            found = search_significant_pairs(self.data.baskets, self.allowed, test, strata, self.budget, all_filters)
+        else:
+            test = test._replace(stratum_by_basket=strata_of(self.records.load(0), self.params))
+            found = search_significant(
+                self.data.baskets, self.allowed, test, self.budget, max_candidates=MAX_CANDIDATES, filters=all_filters
+            )
         if found.stopped_at:
             detail = f"There are so many items that no group of more than {found.stopped_at} conditions was looked for."
             self.notices.add("stopped_early", detail)
@@ -131,13 +134,14 @@ class _Search:
         return significance.with_corrected_p_values(found.rules, log_factors), test
 
 
-def _encode(dataset: Dataset, params: FindingsParams) -> EncodedDataset:
-    if params.target and dataset.feature_columns() and params.discretize is None:
+def _encode(records: Partitions[Dataset], params: FindingsParams) -> Encoded:
+    dataset = records.whole
+    if params.target and dataset and dataset.feature_columns() and params.discretize is None:
         return encode_with_thresholds(dataset, params.target, params.columns_without_items, params.missing_as_value)
-    return encode_records(dataset, params)
+    return encode_partitions(records, params)
 
 
-def _allowed_items(data: EncodedDataset, params: FindingsParams, notices: Notices) -> AllowedItems:
+def _allowed_items(data: Encoded, params: FindingsParams, notices: Notices) -> AllowedItems:
     allowed = find_allowed_items(data, params, notices)
     counts = data.baskets.item_counts()
     is_tested = counts >= MIN_ITEM_COUNT
@@ -152,15 +156,16 @@ def run(params: FindingsParams, context: Context) -> Outcome:
     search = _Search(params, context)
     findings, rules = search.groups(params.target) if params.target else search.products()
     context.budget.check(len(rules), "rules", "Lower k")
+    n_rows = len(search.data.baskets)
     result = FindingsResult(
-        n_rows=search.dataset.n_rows,
+        n_rows=n_rows,
         n_rules=len(rules),
         n_candidates=search.n_candidates,
         findings=findings,
         n_hypotheses=search.n_hypotheses,
         n_significant=search.n_significant,
         warnings=search.notices,
-        empty_reason=None if findings else _why_no_findings(params, search.dataset.n_rows, search.n_hypotheses),
+        empty_reason=None if findings else _why_no_findings(params, n_rows, search.n_hypotheses),
     )
     fields = {"correction": "layered", "n_hypotheses": search.n_hypotheses, "findings": findings}
     return Outcome(result, make_ruleset("findings", params, search.data, rules, **fields))
@@ -179,6 +184,12 @@ def _why_no_findings(params: FindingsParams, n_rows: int, n_hypotheses: int) -> 
     )
 
 
+def _obstacle_to_segments(params: FindingsParams) -> str | None:
+    if params.target:
+        return "With a target, apriori takes the data a segment at a time, as significant does for one condition."
+    return None
+
+
 KIND = Kind(
     "findings",
     FindingsParams,
@@ -186,4 +197,5 @@ KIND = Kind(
     check,
     run,
     examples=[("sales", {"price_column": "price"}), ("customers", {"target": "churned"})],
+    by_segment=BySegment(columns_to_test, _obstacle_to_segments),
 )

@@ -7,19 +7,20 @@ import numpy as np
 import polars as pl
 from pydantic import model_validator
 
-from core.data.itemise import EncodedDataset
+from core.data.itemise_partitions import Encoded
 from core.data.ragged import Ragged
 from core.jobs.checks import check_item_params, with_default_bins
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.params import ItemParams, LevelParams
-from core.jobs.selection import encode_records, select_records
+from core.jobs.selection import columns_to_mine, encode_partitions, select_partitions
 from core.jobs.support import SupportParams, why_no_itemsets
 from core.kernels import Array
-from core.mining.itemsets import Keep, search_levels
+from core.mining.itemsets import Keep
 from core.mining.lattice import sort_level
 from core.mining.levelwise import LevelReport
+from core.mining.partitioned_itemsets import find_levels, space_of
 from core.mining.related_items import RelatedItems
-from core.mining.space import Level, make_space
+from core.mining.space import Level
 from core.model import Notices
 from core.rules.ruleset import CHUNK_RULES
 
@@ -51,10 +52,10 @@ def check(params: ItemsetsParams, metadata: DatasetMetadata) -> ItemsetsParams:
 
 def run(params: ItemsetsParams, context: Context) -> Outcome:
     notices = Notices()
-    data = encode_records(select_records(context.dataset, params, notices), params)
+    data = encode_partitions(select_partitions(context.data.partitions(), params, notices), params)
     min_count = params.count_for(data.baskets, notices)
-    space = make_space(data.baskets, min_count, params.max_length)
-    levels, reports = search_levels(space, len(data.baskets.names), params.engine, params.keep, context.budget)
+    space = space_of(data.baskets, min_count, params.max_length)
+    levels, reports = find_levels(data.baskets, space, params.engine, params.keep, context.budget)
     if related := RelatedItems.of(data):
         levels = related.without_related(levels)
     levels = context.budget.map(sort_level, levels, "sorting itemsets")
@@ -74,7 +75,7 @@ def run(params: ItemsetsParams, context: Context) -> Outcome:
     return Outcome(result, output=_frames(levels, data))
 
 
-def _frames(levels: list[Level], data: EncodedDataset) -> Iterator[pl.DataFrame]:
+def _frames(levels: list[Level], data: Encoded) -> Iterator[pl.DataFrame]:
     """The commonest itemsets come first, then the shortest, and then they go by their items' text."""
     vocabulary = data.vocabulary
     itemsets = Ragged.concat([Ragged.from_matrix(level.items) for level in levels])
@@ -99,4 +100,5 @@ KIND = Kind(
     check,
     run,
     examples=[("orders", {"min_support": 0.02, "keep": "closed"})],
+    by_segment=BySegment(columns_to_mine),
 )

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from core.data.column_summaries import summarise_columns
 from core.data.dataset import Dataset
+from core.data.partitions import Partitions
 from core.data.table import Column
+from core.kernels import Array
 from core.model import Notices
 
 MIN_ROWS_FOR_AN_ID = 20
@@ -21,18 +24,44 @@ def warn_of_suspect_columns(dataset: Dataset, target: str, ignored: Sequence[str
     classes = dataset.record_column(target, "target")
     columns = [column for column in dataset.feature_columns(ignored) if column.name != classes.name]
     warn_of_ids(columns, notices)
-    copies = [column.name for column in columns if _gives_away(column, classes)]
-    detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
-    notices.add("target_leak", detail, len(copies), copies)
+    _warn_of_leaks([column.name for column in columns if _gives_away(column, classes)], notices)
+
+
+def warn_of_suspect_partitions(
+    records: Partitions[Dataset], target: str, ignored: Sequence[str], notices: Notices
+) -> None:
+    """Like `warn_of_suspect_columns`, for records in one partition or in several."""
+    if records.whole:
+        warn_of_suspect_columns(records.whole, target, ignored, notices)
+        return
+    ids = []
+    copies = []
+    for column, classes, n_records, _ in summarise_columns(records, target, ignored):
+        assert classes
+        if column.name != target and _looks_like_an_id(column, n_records):
+            ids.append(column.name)
+        if column.name != target and _gives_away(column, classes, n_records):
+            copies.append(column.name)
+    _warn_of_id_names(ids, notices)
+    _warn_of_leaks(copies, notices)
 
 
 def warn_of_ids(columns: list[Column], notices: Notices) -> None:
-    ids = [column.name for column in columns if _looks_like_an_id(column)]
-    notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(ids), ids)
+    _warn_of_id_names([column.name for column in columns if _looks_like_an_id(column)], notices)
 
 
-def _looks_like_an_id(column: Column) -> bool:
-    n_rows = len(column.codes)
+def _warn_of_id_names(names: list[str], notices: Notices) -> None:
+    notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(names), names)
+
+
+def _warn_of_leaks(names: list[str], notices: Notices) -> None:
+    detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
+    notices.add("target_leak", detail, len(names), names)
+
+
+def _looks_like_an_id(column: Column, repeats: Array | None = None) -> bool:
+    """`repeats` says how many rows each of the column's stands for."""
+    n_rows = len(column.codes) if repeats is None else repeats.sum()
     occurs = column.counts() > 0
     if n_rows < MIN_ROWS_FOR_AN_ID or occurs.sum() < MIN_DISTINCT_SHARE * n_rows or column.type == "date":
         return False
@@ -44,15 +73,15 @@ def _looks_like_an_id(column: Column) -> bool:
     return bool(are_whole and (are_nearly_consecutive or _ID_NAME.search(column.name)))
 
 
-def _gives_away(column: Column, classes: Column) -> bool:
+def _gives_away(column: Column, classes: Column, repeats: Array | None = None) -> bool:
     """Whether the column's few values, or their absence, tell the class of nearly every row."""
     n_values = len(column.values) + 1  # missing counts as a value
     n_classes = len(classes.values)
-    n_rows = len(column.codes)
+    n_rows = len(column.codes) if repeats is None else repeats.sum()
     if n_values > 2 * (n_classes + 1) or n_rows < MIN_ROWS_PER_VALUE * n_values:
         return False
     cells = (column.codes + 1) * n_classes + classes.codes
-    contingency = np.bincount(cells, minlength=n_values * n_classes).reshape(n_values, n_classes)
+    contingency = np.bincount(cells, repeats, minlength=n_values * n_classes).reshape(n_values, n_classes)
     errors_with_column = n_rows - contingency.max(axis=1).sum()
-    errors_without = n_rows - classes.counts().max()
+    errors_without = n_rows - classes.counts(repeats).max()
     return bool(errors_with_column < MAX_ERRORS_LEFT * errors_without)

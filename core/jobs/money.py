@@ -1,20 +1,23 @@
 """Money on order lines: which columns hold it, and what each basket paid for each of its items."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from core.budget import Budget
 from core.data.basket_dataset import BasketDataset
+from core.data.baskets import Baskets
 from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
+from core.data.itemise_partitions import Encoded, with_baskets
+from core.data.partitions import Partitions
 from core.data.profile import MAX_NAMES_IN_ERROR, ColumnProfile
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import DatasetMetadata
 from core.jobs.params import MoneyParams
 from core.kernels import Array
-from core.mining.amounts import Amounts
+from core.mining.amounts import Amounts, BasketAmounts
 from core.model import Notices
 from core.rules.ruleset import Rules, RuleSet
 
@@ -74,56 +77,87 @@ def _check_has_no_quantities(metadata: DatasetMetadata, price_column: str) -> No
 
 def find_amounts(dataset: Dataset, data: EncodedDataset, params: MoneyParams, notices: Notices) -> Amounts | None:
     """Return what the baskets of `data`, which were encoded from `dataset`, paid. It is None without money."""
+    return find_partitioned_amounts(Partitions.of(dataset), data, params, notices)
+
+
+def find_partitioned_amounts(
+    records: Partitions[Dataset], data: Encoded, params: MoneyParams, notices: Notices
+) -> Amounts | None:
+    """Like `find_amounts`, for records in one partition or in several."""
     if not params.has_money:
         return None
-    assert isinstance(dataset, BasketDataset)
-    line_amounts = _line_amounts(dataset, params, notices)
-    line_units, units_per_amount = _in_whole_units(line_amounts)
-    if dataset.weights is not None:
-        line_units *= dataset.weights[dataset.lines.baskets]
+    survey = _Survey(*records.total("checking amounts", lambda dataset: _survey(dataset, params)))
+    _warn_of_amounts(survey, params, notices)
+    units_per_amount = MILLIONTHS if survey.n_fractional else CENTS
 
-    rows = data.baskets.items
-    units = np.zeros(len(rows.values))
-    item_ids = data.vocabulary.product_ids(dataset)
-    for products in dataset.line_items.by_level:
-        entries = rows.find(dataset.lines.baskets, recode(products, item_ids))
-        units += np.bincount(entries + 1, line_units, minlength=len(units) + 1)[1:]  # a line with no item has -1
-    return Amounts(data.baskets, units, units_per_amount)
+    def paid_in(partition: tuple[Dataset, Baskets]) -> BasketAmounts:
+        dataset, baskets = partition
+        assert isinstance(dataset, BasketDataset)
+        line_units = np.rint(np.nan_to_num(_line_amounts(dataset, params)) * units_per_amount)
+        if dataset.weights is not None:
+            line_units *= dataset.weights[dataset.lines.baskets]
+        units = np.zeros(len(baskets.items.values))
+        item_ids = data.vocabulary.product_ids(dataset)
+        for products in dataset.line_items.by_level:
+            entries = baskets.items.find(dataset.lines.baskets, recode(products, item_ids))
+            units += np.bincount(entries + 1, line_units, minlength=len(units) + 1)[1:]  # a line with no item has -1
+        return BasketAmounts(baskets, units)
 
-
-def _in_whole_units(amounts: Array) -> tuple[Array, int]:
-    """Return the amounts as whole numbers of a small unit, and how many of those make 1."""
-    cents = np.rint(amounts * CENTS)
-    if np.abs(cents / CENTS - amounts).max(initial=0) < 0.5 / MILLIONTHS:
-        return cents, CENTS
-    return np.rint(amounts * MILLIONTHS), MILLIONTHS
+    return Amounts.of(with_baskets(records, data).map(paid_in), units_per_amount, data.baskets)
 
 
-def _line_amounts(dataset: BasketDataset, params: MoneyParams, notices: Notices) -> Array:
-    column = dataset.table.column(params.amount_column or params.price_column or "", "amount_column")
-    amounts = column.floats()
+def _money_column(params: MoneyParams) -> str:
+    return params.amount_column or params.price_column or ""
+
+
+def _line_amounts(dataset: Dataset, params: MoneyParams) -> Array:
+    """Return each line's amount, or NaN if it has none."""
+    amounts = dataset.table.column(_money_column(params), "amount_column").floats()
     if params.quantity_column:
         with np.errstate(over="ignore"):
             amounts *= dataset.table.column(params.quantity_column, "quantity_column").floats()
     if (np.abs(amounts) > MAX_AMOUNT).any():
-        raise InvalidInput("invalid_amount", f"Some line of {quote(column.name)} is over {MAX_AMOUNT:g}. Check it.")
-
-    is_blank = np.isnan(amounts)
-    notices.add("blank_amounts", "Lines with no amount, price or quantity count as 0.", is_blank.sum())
-    detail = "Lines with an amount below 0, such as refunds, were subtracted. Their products still count as bought."
-    notices.add("negative_amounts", detail, (amounts < 0).sum())
-    n_later_lines = dataset.table.n_rows - dataset.n_records
-    if n_later_lines >= MIN_LINES_TO_SUSPECT_TOTALS and len(column.values) > 1 and dataset.by_record(column):
-        notices.add(
-            "order_totals",
-            f"{quote(column.name)} has one value for each order, so it may be the order's total. Then the amounts are "
-            "too high: name a column that describes the line.",
-        )
-    amounts[is_blank] = 0
+        column = quote(_money_column(params))
+        raise InvalidInput("invalid_amount", f"Some line of {column} is over {MAX_AMOUNT:g}. Check it.")
     return amounts
 
 
-def with_money(rules: Rules, amounts: Amounts | None, data: EncodedDataset, budget: Budget) -> Rules:
+class _Survey(NamedTuple):
+    n_blank: int
+    n_negative: int
+    n_fractional: int  # lines whose amount is no whole number of cents
+    n_later_lines: int  # that are not the first of their order
+    n_with_several_values: int  # partitions in whose column there is more than one value,
+    n_varying: int  # and in which that varies within an order
+
+
+def _survey(dataset: Dataset, params: MoneyParams) -> _Survey:
+    column = dataset.table.column(_money_column(params), "amount_column")
+    amounts = _line_amounts(dataset, params)
+    rounding_errors = np.abs(np.rint(amounts * CENTS) / CENTS - amounts)
+    return _Survey(
+        n_blank=int(np.isnan(amounts).sum()),
+        n_negative=int((amounts < 0).sum()),
+        n_fractional=int((rounding_errors >= 0.5 / MILLIONTHS).sum()),
+        n_later_lines=dataset.table.n_rows - dataset.n_records,
+        n_with_several_values=int(len(column.values) > 1),
+        n_varying=int(dataset.by_record(column) is None),
+    )
+
+
+def _warn_of_amounts(survey: _Survey, params: MoneyParams, notices: Notices) -> None:
+    notices.add("blank_amounts", "Lines with no amount, price or quantity count as 0.", survey.n_blank)
+    detail = "Lines with an amount below 0, such as refunds, were subtracted. Their products still count as bought."
+    notices.add("negative_amounts", detail, survey.n_negative)
+    if survey.n_later_lines >= MIN_LINES_TO_SUSPECT_TOTALS and survey.n_with_several_values and not survey.n_varying:
+        notices.add(
+            "order_totals",
+            f"{quote(_money_column(params))} has one value for each order, so it may be the order's total. Then the "
+            "amounts are too high: name a column that describes the line.",
+        )
+
+
+def with_money(rules: Rules, amounts: Amounts | None, data: Encoded, budget: Budget) -> Rules:
     """Return the rules with the columns `amount` and `opportunity`, if the job has money."""
     return amounts.add_to(rules, data.is_class, budget) if amounts else rules
 

@@ -13,11 +13,13 @@ from core.data.dataset import Dataset, varies_within_baskets
 from core.data.profile import Profile
 from core.data.ragged import Ragged
 from core.data.table import NameIndex
+from core.data.totals import Same
+from core.data.unknown_values import warn_of_unknown
 from core.errors import InvalidInput
-from core.jobs.applying import ApplyParams, check_applies
+from core.jobs.applying import ApplyParams, check_applies, columns_to_apply
 from core.jobs.checks import check_selection
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, Result
-from core.jobs.selection import select_records
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, Result
+from core.jobs.selection import select_partitions
 from core.kernels import Array
 from core.model import Notices
 from core.rules.gaps import gap_finder
@@ -105,22 +107,32 @@ def _with_default_ids(params: PredictParams, metadata: DatasetMetadata) -> Predi
     return params.with_defaults(id_column=names[0] if names else None)
 
 
+def columns_to_read(params: PredictParams, metadata: DatasetMetadata) -> list[str] | None:
+    names = columns_to_apply(params, metadata)
+    return None if names is None else names + params.id_names
+
+
 def run(params: PredictParams, context: Context) -> Outcome:
     notices = Notices()
     ruleset = context.ruleset(params.ruleset_id)
-    dataset = select_records(context.dataset, params, notices).at_levels(ruleset.info.levels)
-    ruleset.vocabulary.warn_of_unknown(dataset, notices)
+    records = select_partitions(context.data.partitions(), params, notices)
+    records = records.map(lambda dataset: dataset.at_levels(ruleset.info.levels))
+    warn_of_unknown(ruleset.vocabulary, records, notices)
+    n_records, names = records.total("counting rows", lambda part: (part.n_records, Same(part.table.names.names)))
+    predictor = None
     if ruleset.info.classifier:
-        absent = _absent_columns(ruleset.info, dataset.table.names)
+        absent = _absent_columns(ruleset.info, NameIndex(names.value))
         detail = "The data set lacks these columns, which the rules read. They were taken as unknown in every row."
         notices.add("missing_columns", detail, len(absent), absent)
         predictor = Predictor(ruleset)
-        find_gaps = gap_finder(ruleset.vocabulary, predictor.columns, dataset)
-        answer = partial(_classify, predictor, params, find_gaps)
-    else:
+
+    def predict(dataset: Dataset) -> Iterator[pl.DataFrame]:
         answer = partial(_recommend, ruleset, params)
-    frames = _frames(dataset, ruleset, params.id_names, answer, context.budget)
-    return Outcome(Result(n_rows=dataset.n_records, warnings=notices), output=frames)
+        if predictor:
+            answer = partial(_classify, predictor, params, gap_finder(ruleset.vocabulary, predictor.columns, dataset))
+        return _frames(dataset, ruleset, params.id_names, answer, context.budget)
+
+    return Outcome(Result(n_rows=n_records, warnings=notices), output=records.frames("predicting", predict))
 
 
 def _frames(
@@ -187,4 +199,12 @@ def _with_heaviest_rules(index: WeightIndex, baskets: Ragged, limit: int) -> Pic
     return Picks(items.offsets, items.values, heaviest_rules, sums.scores[is_listed])
 
 
-KIND = Kind("predict", PredictParams, Result, check, run, examples=[("customers", {"ruleset_id": "churn"})])
+KIND = Kind(
+    "predict",
+    PredictParams,
+    Result,
+    check,
+    run,
+    examples=[("customers", {"ruleset_id": "churn"})],
+    by_segment=BySegment(columns_to_read),
+)

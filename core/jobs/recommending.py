@@ -1,9 +1,12 @@
 """Testing how well any stored rule set recommends on a data set's baskets."""
 
+from functools import partial
+
 import numpy as np
 
 from core.budget import Budget
 from core.data.dataset import Dataset
+from core.data.partitions import Partitions
 from core.data.ragged import Ragged
 from core.kernels import Array
 from core.model import Notices
@@ -25,10 +28,10 @@ def recommends_products(info: RuleSetInfo) -> bool:
 
 
 def evaluate_recommendations(
-    ruleset: RuleSet, dataset: Dataset, n_training_rows: int, budget: Budget
+    ruleset: RuleSet, records: Partitions[Dataset], n_rows: int, n_training_rows: int, budget: Budget
 ) -> RecommenderEvaluation | None:
     """Return None if no basket can be tested. The same baskets give the same trials for every rule set."""
-    trials = Trials.of(dataset.baskets.items).renumber(ruleset.vocabulary.product_ids(dataset))
+    trials = Trials.sampled(records.map(partial(_as_item_ids, ruleset)))
     if not trials.n_baskets:
         return None
 
@@ -51,12 +54,18 @@ def evaluate_recommendations(
     if n_training_rows:
         evaluation.basis = "training_rows"
         evaluation.basis_detail = (
-            f"The rules were found in {n_training_rows:,} of these {dataset.n_rows:,} baskets, so new baskets will "
+            f"The rules were found in {n_training_rows:,} of these {n_rows:,} baskets, so new baskets will "
             "give worse figures."
         )
         if evaluation.beats_best_sellers:
             evaluation.beats_best_sellers = None  # Rules that were fitted to noise do so on their own baskets too.
     return evaluation
+
+
+def _as_item_ids(ruleset: RuleSet, dataset: Dataset) -> Ragged:
+    """Return the baskets with their products in the data set's order. One that the rule set does not know is -1."""
+    products = dataset.baskets.items
+    return Ragged(products.offsets, ruleset.vocabulary.product_ids(dataset)[products.values])
 
 
 def warn_unless_better(evaluation: RecommenderEvaluation, notices: Notices) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from core.classifiers.scorecard import Direction
+from core.classifiers.scorecard.options import Direction
 from core.data.condition_text import format_condition
 from core.data.conditions import Equals
 from core.data.items import product_item

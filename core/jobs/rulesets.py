@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from core.data.itemise import EncodedDataset
+from core.data.itemise_partitions import Encoded
 from core.jobs.params import SelectionParams
 from core.rules.ruleset import Rules, RuleSet, RuleSetInfo
 
 
-def describe_ruleset(
-    kind: str, params: SelectionParams, data: EncodedDataset, n_rules: int, **fields: Any
-) -> RuleSetInfo:
+def describe_ruleset(kind: str, params: SelectionParams, data: Encoded, n_rules: int, **fields: Any) -> RuleSetInfo:
     """`fields` are those of `RuleSetInfo` that only some kinds have."""
     return RuleSetInfo.of(
         data.vocabulary,
@@ -23,6 +21,6 @@ def describe_ruleset(
     )
 
 
-def make_ruleset(kind: str, params: SelectionParams, data: EncodedDataset, rules: Rules, **fields: Any) -> RuleSet:
+def make_ruleset(kind: str, params: SelectionParams, data: Encoded, rules: Rules, **fields: Any) -> RuleSet:
     """The rules must be in rank order."""
     return RuleSet.of(describe_ruleset(kind, params, data, len(rules), **fields), data.vocabulary, rules)

@@ -4,12 +4,15 @@ import numpy as np
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, itemise
+from core.data.itemise_partitions import Encoded, itemise_partitions
 from core.data.levels import level_prefix
+from core.data.partitions import Partitions
 from core.data.table import NameIndex
 from core.data.where import select
 from core.errors import quote
 from core.jobs.checks import unknown_item
-from core.jobs.params import ConstraintParams, ItemParams, SelectionParams
+from core.jobs.kind import DatasetMetadata
+from core.jobs.params import ConstraintParams, ItemParams, MoneyParams, SelectionParams
 from core.jobs.target import labelled_only
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
@@ -31,6 +34,38 @@ def select_records(dataset: Dataset, params: SelectionParams, notices: Notices) 
     return dataset.at_levels(params.level_columns)
 
 
+def select_partitions(records: Partitions[Dataset], params: SelectionParams, notices: Notices) -> Partitions[Dataset]:
+    """Like `select_records`, for each partition."""
+
+    def select_in(dataset: Dataset, notices: Notices) -> Dataset:
+        return select_records(dataset, params, notices)
+
+    can_warn = params.max_basket_size or params.target_column or params.level_columns
+    if can_warn:
+        return records.map_and_warn("selecting rows", select_in, notices)
+    return records.map(lambda dataset: select_in(dataset, notices))
+
+
+def columns_to_mine(params: SelectionParams, metadata: DatasetMetadata) -> list[str] | None:
+    """The columns that a search reads: all those of a table, and of order lines those that the parameters name."""
+    if metadata.profile.is_table:
+        return None
+    names = [*params.where, *params.level_columns, params.target_column]
+    if isinstance(params, MoneyParams):
+        names += [params.amount_column, params.price_column, params.quantity_column]
+    return [name for name in names if name]
+
+
+def encode_partitions(records: Partitions[Dataset], params: ItemParams) -> Encoded:
+    return itemise_partitions(
+        records,
+        params.discretize,
+        target=params.target_column,
+        ignore_columns=params.columns_without_items,
+        missing_as_value=params.missing_as_value,
+    )
+
+
 def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
     return itemise(
         dataset,
@@ -41,7 +76,7 @@ def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
     )
 
 
-def find_allowed_items(data: EncodedDataset, params: ConstraintParams, notices: Notices) -> AllowedItems:
+def find_allowed_items(data: Encoded, params: ConstraintParams, notices: Notices) -> AllowedItems:
     # A selection can remove an item that the data set has. Without one, a name that matches nothing is a mistake.
     must_exist = not (params.where or params.columns_without_items or params.target_column)
 
@@ -67,7 +102,7 @@ def find_allowed_items(data: EncodedDataset, params: ConstraintParams, notices: 
     return AllowedItems(in_antecedent, in_consequent)
 
 
-def _items_of_level(name: str, data: EncodedDataset, params: ConstraintParams) -> list[int]:
+def _items_of_level(name: str, data: Encoded, params: ConstraintParams) -> list[int]:
     """The name of a level stands for all its items, as a column's does in a table."""
     position = NameIndex(params.levels).get(name)
     if position is None:

@@ -168,7 +168,7 @@ def _histories(purchases: _Purchases, baskets: Ragged, is_frequent: Array, amoun
         baskets=Ragged(entries.offsets, baskets.values[entries.values]),
         times=purchases.times[order],
         ends=np.searchsorted(sorted_customers, sorted_customers, side="right"),
-        units=amounts.units[entries.values] if amounts else np.empty(0),
+        units=amounts.partitions.load(0).units[entries.values] if amounts else np.empty(0),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -9,22 +10,30 @@ import orjson
 from pydantic import Field, model_validator
 
 from core.data.dataset import Dataset
-from core.data.itemise import EncodedDataset
-from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of, warn_of_unequal_sizes
+from core.data.itemise_partitions import Encoded, EncodedPartitions, applied_to
+from core.data.partitions import Partitions
+from core.jobs.adjusting import (
+    AdjustParams,
+    check_adjustments,
+    columns_to_test,
+    count_strata,
+    strata_of,
+    warn_of_unequal_sizes,
+)
 from core.jobs.checks import check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
-from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
-from core.jobs.leakage import warn_of_suspect_columns
-from core.jobs.money import find_amounts, with_money
+from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
+from core.jobs.leakage import warn_of_suspect_partitions
+from core.jobs.money import find_partitioned_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
-from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
 from core.jobs.target import check_expandable
 from core.mining import significance
 from core.mining.related_items import RelatedItems
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
-from core.mining.significant_search import SignificanceTest, retest, search_significant
+from core.mining.significant_search import SignificanceTest, retest, search_significant, search_significant_pairs
 from core.model import Notices
 from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
@@ -64,8 +73,8 @@ def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantPa
 
 
 class _Sample(NamedTuple):
-    dataset: Dataset
-    data: EncodedDataset
+    records: Partitions[Dataset]
+    data: Encoded
 
 
 class _SignificanceSearch:
@@ -75,14 +84,14 @@ class _SignificanceSearch:
         self.params = params
         self.budget = context.budget
         self.notices = Notices()
-        dataset = select_records(context.dataset, params, self.notices)
+        records = select_partitions(context.data.partitions(), params, self.notices)
         if params.target:
-            warn_of_suspect_columns(dataset, params.target, params.columns_without_items, self.notices)
-        warn_of_unequal_sizes(dataset, params, self.notices)
+            warn_of_suspect_partitions(records, params.target, params.columns_without_items, self.notices)
+        warn_of_unequal_sizes(records, params, self.notices)
         if params.correction == "holdout":
-            self.exploratory, self.reported = _split_in_halves(dataset, params)
+            self.exploratory, self.reported = _split_in_halves(records, params)
         else:
-            self.exploratory = self.reported = _Sample(dataset, encode_records(dataset, params))
+            self.exploratory = self.reported = _Sample(records, encode_partitions(records, params))
             if params.discretize and params.discretize.method == "mdl":
                 detail = "Cuts that were chosen on the labels make p-values too small. Use correction holdout with mdl."
                 self.notices.add("supervised_bins", detail)
@@ -95,15 +104,13 @@ class _SignificanceSearch:
 
     def search(self, shard: Shard) -> SearchResult:
         params = self.params
-        dataset, data = self.exploratory
-        test = SignificanceTest(
-            params.alpha,
-            self.log_factors,
-            params.combine,
-            gated=params.search == "gated",
-            stratum_by_basket=strata_of(dataset, params),
-        )
+        records, data = self.exploratory
+        test = SignificanceTest(params.alpha, self.log_factors, params.combine, gated=params.search == "gated")
         filters = [RelatedItems.of(data)]
+        if isinstance(data, EncodedPartitions):
+            strata = count_strata(records, data, params)
+            return search_significant_pairs(data.baskets, self.allowed, test, strata, self.budget, filters)
+        test = test._replace(stratum_by_basket=strata_of(records.load(0), params))
         return search_significant(
             data.baskets,
             self.allowed,
@@ -118,8 +125,9 @@ class _SignificanceSearch:
         """The rules that stay significant after the correction for multiple tests, and the number of tests."""
         n_tests = sum(self.n_hypotheses)
         if self.params.correction == "holdout":
-            dataset, data = self.reported
-            rules = retest(rules, data.baskets, self.params.combine, strata_of(dataset, self.params), self.budget)
+            records, data = self.reported
+            strata = count_strata(records, data, self.params)
+            rules = retest(rules, data.baskets, self.params.combine, strata, self.budget)
             n_tests = len(rules)
             log_adjusted_p = significance.holm(rules.columns["value"])
         elif self.params.correction == "bh":
@@ -132,15 +140,18 @@ class _SignificanceSearch:
         return rules.take(np.flatnonzero(is_significant)), n_tests
 
 
-def _split_in_halves(dataset: Dataset, params: SignificantParams) -> tuple[_Sample, _Sample]:
+def _split_in_halves(records: Partitions[Dataset], params: SignificantParams) -> tuple[_Sample, _Sample]:
     """Two random halves, both encoded with the items and bins of the first."""
-    dataset = dataset.expanded()
-    rng = np.random.default_rng(params.seed)
-    in_first_half = rng.permutation(dataset.n_records) % 2 == 0
-    first_half = dataset.keep_records(in_first_half)
-    second_half = dataset.keep_records(~in_first_half)
-    data = encode_records(first_half, params)
-    return _Sample(first_half, data), _Sample(second_half, data.applied_to(second_half))
+    with_offsets, n_records = records.map(Dataset.expanded).with_offsets(lambda dataset: dataset.n_records)
+    halves = (np.random.default_rng(params.seed).permutation(n_records) % 2).astype(np.int8)
+
+    def take_half(number: int, partition: tuple[Dataset, int]) -> Dataset:
+        dataset, offset = partition
+        return dataset.keep_records(halves[offset : offset + dataset.n_records] == number)
+
+    first_half, second_half = (with_offsets.map(partial(take_half, number)) for number in (0, 1))
+    data = encode_partitions(first_half, params)
+    return _Sample(first_half, data), _Sample(second_half, applied_to(data, second_half))
 
 
 def count_shards(params: SignificantParams) -> int:
@@ -148,6 +159,8 @@ def count_shards(params: SignificantParams) -> int:
 
 
 def run_shard(params: SignificantParams, context: Context, number: int) -> ShardResult:
+    if context.data.partitions().passes:
+        return {}  # The segments are shared out instead, once these shards have ended.
     found = _SignificanceSearch(params, context).search(Shard(number, params.shards))
     return {
         "rules": rules_chunk(found.rules),
@@ -166,14 +179,14 @@ def _merge_shards(shard_results: Sequence[ShardResult]) -> SearchResult:
 
 def run(params: SignificantParams, context: Context) -> Outcome:
     search = _SignificanceSearch(params, context)
-    found = _merge_shards(context.shard_results) if context.shard_results else search.search(Shard())
+    found = _merge_shards(context.shard_results) if any(context.shard_results) else search.search(Shard())
     warn_if_narrowed(found, params.max_antecedent_length, search.notices)
     context.budget.report("ranking rules", 0.0)
     rules, n_hypotheses = search.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
-    dataset, data = search.reported
-    rules = with_money(rules, find_amounts(dataset, data, params, search.notices), data, context.budget)
+    records, data = search.reported
+    rules = with_money(rules, find_partitioned_amounts(records, data, params, search.notices), data, context.budget)
     left_out = narrowing_details(found)
     searched = "the rules that were searched" if left_out else f"{n_hypotheses:,} possible rules"
     why_no_rules = (
@@ -181,7 +194,7 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         f"{params.correction}. The kind top_rules shows the strongest, with no guarantee."
     )
     result = SignificantResult(
-        n_rows=dataset.n_rows,
+        n_rows=len(data.baskets),
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         correction=params.correction,
@@ -193,6 +206,12 @@ def run(params: SignificantParams, context: Context) -> Outcome:
         "significant", params, data, rules, correction=params.correction, n_hypotheses=n_hypotheses, details=left_out
     )
     return Outcome(result, ruleset)
+
+
+def _obstacle_to_segments(params: SignificantParams) -> str | None:
+    if params.max_antecedent_length > 1:
+        return "With max_antecedent_length 1, it takes the data a segment at a time."
+    return None
 
 
 KIND = Kind(
@@ -207,4 +226,5 @@ KIND = Kind(
         ("orders", {"adjust_for": ["basket_size", "country"], "max_antecedent_length": 2}),
     ],
     sharding=Sharding(count_shards, run_shard),
+    by_segment=BySegment(columns_to_test, _obstacle_to_segments),
 )

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets
 from core.mining.itemsets import Engine, min_count_for
 from core.model import Count, InputModel, Notices
 
@@ -36,7 +36,7 @@ class SupportParams(InputModel):
             raise ValueError("give min_support (a share, such as 0.01) or min_count (a number of baskets)")
         return self
 
-    def count_for(self, baskets: Baskets, notices: Notices) -> int:
+    def count_for(self, baskets: AnyBaskets, notices: Notices) -> int:
         """The minimum count that the two thresholds come to in these baskets."""
         count = min_count_for(self.min_support, self.min_count, len(baskets))
         if count < LOW_MIN_COUNT:
@@ -44,7 +44,7 @@ class SupportParams(InputModel):
         return count
 
 
-def why_no_itemsets(baskets: Baskets, min_count: int) -> str | None:
+def why_no_itemsets(baskets: AnyBaskets, min_count: int) -> str | None:
     if not len(baskets):
         return "No row is left to mine. Check `where` and max_basket_size."
     best_count = int(baskets.item_counts().max(initial=0))

@@ -3,14 +3,18 @@
 A rule set keeps no rows, but it keeps many counts of them. Rows that give all the same counts are taken to be the same.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
 
 from core.budget import Budget
 from core.data.dataset import Dataset
+from core.data.itemise_partitions import encoded_with
+from core.data.partitions import Partitions
 from core.errors import InvalidInput
 from core.jobs.params import SelectionParams
 from core.jobs.selection import select_records
@@ -19,32 +23,63 @@ from core.kernels import Array
 from core.mining.counting import count_rules
 from core.model import Notices
 from core.rules.drift.histograms import histograms
-from core.rules.ruleset import COUNTS, RuleSet
+from core.rules.ruleset import COUNTS, RuleSet, RuleSetInfo
 
 _MAX_RULES_COMPARED = 1000
+_STAGE = "looking for training rows"
 
 
-def count_training_rows(ruleset: RuleSet, whole: Dataset, selected: Dataset, budget: Budget) -> int:
-    """Return how many of the rows that were selected from a data set are known to be the rule set's training rows."""
-    for candidate in _candidates(ruleset, whole, selected):
-        if _gives_the_stored_counts(ruleset, candidate, budget):
-            is_training_record = np.isin(_positions(selected), _positions(candidate))
-            return int(_weights(selected)[is_training_record].sum())
+class _Candidate(NamedTuple):
+    """A partition's records that the job has selected, and those that may be training rows."""
+
+    selected: Dataset
+    suspected: Dataset
+
+
+def count_training_rows(
+    ruleset: RuleSet, everything: Partitions[Dataset], select: Callable[[Dataset], Dataset], budget: Budget
+) -> int:
+    """Return how many of the rows that `select` takes from the data are known to be the rule set's training rows."""
+    info = ruleset.info
+    if not info.n_rules and len(info.distributions) <= 1:
+        return 0  # The classes' counts alone are too little to go by.
+
+    def count_selected(candidate: _Candidate) -> int:
+        is_training_record = np.isin(_positions(candidate.selected), _positions(candidate.suspected))
+        return int(_weights(candidate.selected)[is_training_record].sum())
+
+    eligible = everything.map(lambda dataset: _Candidate(select(dataset), _selected_as_in_training(ruleset, dataset)))
+    for candidates in _candidates(eligible, info.n_rows):
+        if _gives_the_stored_counts(ruleset, candidates.map(lambda candidate: candidate.suspected), budget):
+            return candidates.total(_STAGE, count_selected)
     return 0
 
 
-def _candidates(ruleset: RuleSet, whole: Dataset, selected: Dataset) -> Iterator[Dataset]:
+def columns_of_training(info: RuleSetInfo) -> list[str]:
+    """Return the columns by which the training rows were selected."""
+    where = info.params.get("where")
+    return list(where) if isinstance(where, dict) else []
+
+
+def _candidates(eligible: Partitions[_Candidate], n_rows: int) -> Iterator[Partitions[_Candidate]]:
     """Yield the likely places of the training rows. A file that has grown has them at its start or at its end."""
-    n_rows = ruleset.info.n_rows
-    if selected.n_rows == n_rows:
-        yield selected
-    eligible = _selected_as_in_training(ruleset, whole)
-    if eligible.n_rows == n_rows:
+    n_selected, n_eligible = eligible.total(_STAGE, lambda each: (each.selected.n_rows, each.suspected.n_rows))
+    if n_selected == n_rows:
+        yield eligible.map(lambda each: each._replace(suspected=each.selected))
+    if n_eligible == n_rows:
         yield eligible
-    elif eligible.n_rows > n_rows:
-        weights = _weights(eligible)
-        yield eligible.keep_records(weights.cumsum() <= n_rows)
-        yield eligible.keep_records(weights[::-1].cumsum()[::-1] <= n_rows)
+    elif n_eligible > n_rows:
+        with_offsets, _ = eligible.with_offsets(lambda each: each.suspected.n_rows)
+        yield with_offsets.map(partial(_between, 0, n_rows))
+        yield with_offsets.map(partial(_between, n_eligible - n_rows, n_eligible))
+
+
+def _between(start: int, stop: int, partition: tuple[_Candidate, int]) -> _Candidate:
+    """Suspect only the records that lie wholly within the rows start:stop of all the partitions."""
+    candidate, offset = partition
+    weights = _weights(candidate.suspected)
+    ends = offset + weights.cumsum()
+    return candidate._replace(suspected=candidate.suspected.keep_records((ends - weights >= start) & (ends <= stop)))
 
 
 def _selected_as_in_training(ruleset: RuleSet, dataset: Dataset) -> Dataset:
@@ -57,16 +92,15 @@ def _selected_as_in_training(ruleset: RuleSet, dataset: Dataset) -> Dataset:
     return labelled_only(dataset, info.target, Notices()) if info.target else dataset
 
 
-def _gives_the_stored_counts(ruleset: RuleSet, dataset: Dataset, budget: Budget) -> bool:
+def _gives_the_stored_counts(ruleset: RuleSet, records: Partitions[Dataset], budget: Budget) -> bool:
     info = ruleset.info
-    # The classes' counts alone are too little to go by.
-    has_evidence = info.n_rules > 0 or len(info.distributions) > 1
-    if dataset.n_rows != info.n_rows or not has_evidence:
+    if any((histogram.old_counts != histogram.new_counts).any() for histogram in histograms(ruleset, records)):
         return False
-    if any((histogram.old_counts != histogram.new_counts).any() for histogram in histograms(ruleset, dataset)):
+    baskets = encoded_with(ruleset.vocabulary, records, info.target).baskets
+    if len(baskets) != info.n_rows:
         return False
     rules = ruleset.take(np.arange(min(info.n_rules, _MAX_RULES_COMPARED)))
-    recounted = count_rules(rules, ruleset.vocabulary.encode(dataset), budget)
+    recounted = count_rules(rules, baskets, budget)
     return all(np.array_equal(rules.columns[name], recounted.columns[name]) for name in COUNTS)
 
 
@@ -75,4 +109,4 @@ def _positions(dataset: Dataset) -> Array:
 
 
 def _weights(dataset: Dataset) -> Array:
-    return np.ones(dataset.n_records, np.int64) if dataset.weights is None else dataset.weights.astype(np.int64)
+    return dataset.record_weights.astype(np.int64)

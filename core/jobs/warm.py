@@ -8,6 +8,7 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.items import product_item
+from core.data.partitions import LocalPasses, Partitions
 from core.data.ragged import Ragged
 from core.data.vocabulary import Vocabulary
 from core.jobs import KINDS
@@ -35,6 +36,20 @@ def warm_kind(kind: Kind[Any]) -> None:
         list(outcome.output or ())
         if outcome.ruleset:
             rules_chunk(outcome.ruleset.load_chunk(0))
+    if kind.by_segment:
+        _warm_by_segment(kind)
+
+
+def _warm_by_segment(kind: Kind[Any]) -> None:
+    """A job that goes by segment has no memory to spare for compiling."""
+    assert kind.by_segment
+    for name, params in kind.examples:
+        checked = kind.params(**params)
+        if FILES[name][1].item_column and not kind.by_segment.obstacle(checked):
+            dataset = example_dataset(name)
+            partitions = Partitions([dataset].__getitem__, LocalPasses(n_partitions=1))
+            run_in_memory(kind, dataset, params, Budget(), options=FILES[name][1], partitions=partitions)
+            return
 
 
 def warm_serving() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from core.budget import Budget, split_range
 from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets
+from core.data.partitions import Partitions
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.projection import WORD_BITS
@@ -21,7 +22,7 @@ _MAX_TASKS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Amounts:
+class BasketAmounts:
     """What each basket paid for each of its items.
 
     An amount is held as a whole number of small units, such as cents, so that a sum has no rounding error.
@@ -29,16 +30,11 @@ class Amounts:
 
     baskets: Baskets
     units: Array  # float64, beside `baskets.items.values`; a weighted basket's are those of all its copies
-    units_per_amount: int
 
-    @cached_property
-    def mean_by_item(self) -> Array:
-        """What a basket that holds an item pays for it on average (float64, n_items)."""
-        totals = np.bincount(self.baskets.items.values, self.units, minlength=len(self.baskets.names))
-        return totals / np.maximum(1, self.baskets.item_counts()) / self.units_per_amount
+    def units_by_item(self) -> Array:
+        return np.bincount(self.baskets.items.values, self.units, minlength=len(self.baskets.names))
 
-    def of_itemsets(self, itemsets: Ragged, budget: Budget) -> Array:
-        """Return the amount of each itemset (float64, n_itemsets). None may be empty, and an item may be in it once."""
+    def units_of_itemsets(self, itemsets: Ragged, budget: Budget) -> Array:
         n_items = len(self.baskets.names)
         # An itemset's root is its rarest item. Those with the same root are summed together, in that item's baskets.
         roots = _rarest_items(itemsets, self.baskets.item_counts())
@@ -51,12 +47,33 @@ class Amounts:
             _sum_roots(data, itemsets, by_root, start, stop, sums)
 
         budget.map(sum_range, split_range(0, n_items, max_ranges=_MAX_TASKS), "adding up amounts")
-        return sums / self.units_per_amount
+        return sums
 
-    def paid(self, positions: Array, items: Sequence[int]) -> float:
-        """Return what the baskets at these positions paid for any of these items."""
+    def units_paid(self, positions: Array, items: Sequence[int]) -> Array:
+        """Return what each of the baskets at these positions paid for any of these items."""
         entries = self.baskets.items.find(np.repeat(positions, len(items)), np.tile(items, len(positions)))
-        return float(self.units[entries[entries >= 0]].sum()) / self.units_per_amount
+        return np.where(entries >= 0, self.units[entries], 0).reshape(-1, len(items)).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Amounts:
+    """The amounts of all the baskets, which may be in several partitions."""
+
+    partitions: Partitions[BasketAmounts]
+    units_per_amount: int
+    n_rows: int
+    mean_by_item: Array  # float64, n_items: what a basket that holds the item pays for it on average
+
+    @staticmethod
+    def of(partitions: Partitions[BasketAmounts], units_per_amount: int, baskets: AnyBaskets) -> "Amounts":
+        totals = partitions.total("adding up amounts", BasketAmounts.units_by_item)
+        mean_by_item = totals / np.maximum(1, baskets.item_counts()) / units_per_amount
+        return Amounts(partitions, units_per_amount, len(baskets), mean_by_item)
+
+    def of_itemsets(self, itemsets: Ragged, budget: Budget) -> Array:
+        """Return the amount of each itemset (float64, n_itemsets). None may be empty, and an item may be in it once."""
+        units = self.partitions.total("adding up amounts", lambda part: part.units_of_itemsets(itemsets, budget))
+        return units / self.units_per_amount
 
     def add_to(self, rules: Rules, is_class: Array, budget: Budget) -> Rules:
         """Return the rules with the columns `amount` and `opportunity`."""
@@ -68,7 +85,7 @@ class Amounts:
 
     def with_amounts(self, rules: Rules, amounts: Array, is_class: Array) -> Rules:
         """Return the rules with these amounts, and with their `opportunity`, which is undefined for a class."""
-        counts = rules.counts(len(self.baskets))
+        counts = rules.counts(self.n_rows)
         mean_by_item = np.where(is_class, np.nan, self.mean_by_item)
         consequents = rules.consequents
         mean_amounts = np.bincount(consequents.row_ids, mean_by_item[consequents.values], minlength=len(rules))

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget, split_range
-from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets
 from core.data.ragged import Ragged
 from core.kernels import Array, int64, kernel
 from core.kernels.buffers import doubled
 from core.kernels.trie import find_child
 from core.mining.allowed_items import AllowedItems
-from core.mining.itemsets import Engine, search_levels
+from core.mining.itemsets import Engine
 from core.mining.lattice import EMPTY_ITEMSET, Lattice, add_unanchored, build_lattice
 from core.mining.levelwise import LevelReport
 from core.mining.ordering import stable_order
+from core.mining.partitioned_itemsets import find_levels, space_of
 from core.mining.related_items import RelatedItems
-from core.mining.space import make_space
 from core.rules.measures import Counts
 from core.rules.ruleset import Rules
 
@@ -99,7 +99,7 @@ class LatticeRules:
 
 
 def frequent_lattice(
-    baskets: Baskets,
+    baskets: AnyBaskets,
     allowed_items: AllowedItems,
     min_count: int,
     max_length: int | None,
@@ -113,7 +113,7 @@ def frequent_lattice(
     The second value is the engine's report on each level, if it works by levels.
     """
     longest_rule = int(allowed_items.antecedent.sum()) + max_consequent_length
-    space = make_space(
+    space = space_of(
         baskets,
         min_count,
         max_length=min(max_length or longest_rule, longest_rule),
@@ -122,7 +122,7 @@ def frequent_lattice(
         # With one item in the consequent, a rule has at most one item that is barred from the antecedent.
         solitary=~allowed_items.antecedent if max_consequent_length == 1 else None,
     )
-    levels, reports = search_levels(space, len(baskets.names), engine, "all", budget)
+    levels, reports = find_levels(baskets, space, engine, "all", budget)
     if related:
         levels = related.without_related(levels)
     if space.anchored:

@@ -1,9 +1,12 @@
 """Counting given itemsets and rules, frequent or not, in a set of baskets."""
 
+from functools import partial
+
 import numpy as np
 
 from core.budget import Budget, split_range
 from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets, partitions_of
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
 from core.kernels.bits import intersect
@@ -14,7 +17,7 @@ from core.rules.ruleset import COUNTS, NEGATIONS, Rules
 _MAX_TASKS = 16  # each task allocates a workspace of its own
 
 
-def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
+def count_itemsets(baskets: AnyBaskets, itemsets: Ragged, budget: Budget) -> Array:
     """Return how many baskets hold each itemset (int32, n_itemsets)."""
     lengths = itemsets.lengths
     counts = np.zeros(itemsets.size, np.int32)
@@ -26,7 +29,8 @@ def count_itemsets(baskets: Baskets, itemsets: Ragged, budget: Budget) -> Array:
 
     longer = np.flatnonzero(lengths > 1)
     if len(longer):
-        counts[longer] = _count_by_intersection(baskets, itemsets.take(longer), budget)
+        count_in = partial(_count_by_intersection, itemsets=itemsets.take(longer), budget=budget)
+        counts[longer] = partitions_of(baskets).total("counting itemsets", count_in)
     return counts
 
 
@@ -54,7 +58,7 @@ def _count_by_intersection(baskets: Baskets, itemsets: Ragged, budget: Budget) -
     return counts
 
 
-def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
+def count_rules(rules: Rules, baskets: AnyBaskets, budget: Budget) -> Rules:
     """Return the same rules with their counts in these baskets. Of their other columns, only negations are kept."""
     both_sides = rules.antecedents.union(rules.consequents)
     itemsets = Ragged.concat([both_sides, rules.antecedents, rules.consequents])  # in the order of COUNTS
@@ -66,7 +70,7 @@ def count_rules(rules: Rules, baskets: Baskets, budget: Budget) -> Rules:
     return counted
 
 
-def count_generalisations(rules: Rules, baskets: Baskets, budget: Budget) -> tuple[Array, Array]:
+def count_generalisations(rules: Rules, baskets: AnyBaskets, budget: Budget) -> tuple[Array, Array]:
     """Count each rule with one item of its antecedent left out, for every such item.
 
     Return the counts of these shorter rules and of their antecedents. Both line up with `rules.antecedents.values`.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget
-from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets
 from core.data.ragged import Ragged
 from core.kernels import Array, int64, kernel
 from core.kernels.trie import find_child
@@ -45,7 +45,7 @@ def sort_level(level: Level) -> Level:
     return Level(level.items.take(order, axis=0), level.counts[order])
 
 
-def add_unanchored(levels: list[Level], anchors: Array, baskets: Baskets, budget: Budget) -> None:
+def add_unanchored(levels: list[Level], anchors: Array, baskets: AnyBaskets, budget: Budget) -> None:
     """Count the subsets that an anchored search left out, and add them to `levels`.
 
     An anchored search finds only the itemsets that hold one of the `anchors`, a mask over item ids. The lattice also

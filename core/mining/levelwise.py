@@ -93,6 +93,40 @@ def _next_level(space: SearchSpace, level: Level, n_found: int, budget: Budget) 
     return next_level, sum(n_candidates for _, n_candidates in results)
 
 
+def generate_candidates(itemsets: Array, n_roots: int, max_candidates: int) -> Array | None:
+    """Return the candidates that the join and prune steps give, uncounted, or None if there are more than that many.
+
+    `itemsets` is a level's `items`, of two or more ranks each. The candidates are in the same form and order.
+    """
+    root_rows = np.searchsorted(itemsets[:, 0], np.arange(n_roots + 1))
+    joined = _join(_Parents(np.ascontiguousarray(itemsets), root_rows), max_candidates)
+    if len(joined) > max_candidates:
+        return None
+    return np.column_stack([itemsets[joined[:, _PARENT_ROW]], joined[:, _LAST_ITEM]])
+
+
+@kernel
+def _join(parents: _Parents, max_rows: int) -> Array:
+    """Return the candidates (int32, n x _N_COLUMNS) without their counts. It gives up once it has over `max_rows`."""
+    items, root_rows = parents
+    candidates = np.empty((_FIRST_CAPACITY, _N_COLUMNS), np.int32)
+    n_candidates = 0
+    for row in range(len(items)):
+        if n_candidates > max_rows:
+            break
+        for other_row in range(row + 1, len(items)):
+            if not _differ_only_in_last_item(items, row, other_row):
+                break
+            new_item = items[other_row, items.shape[1] - 1]
+            if _subsets_are_frequent(items, root_rows, row, new_item):
+                if n_candidates == len(candidates):
+                    candidates = doubled(candidates)
+                candidates[n_candidates, _PARENT_ROW] = row
+                candidates[n_candidates, _LAST_ITEM] = new_item
+                n_candidates += 1
+    return candidates[:n_candidates]
+
+
 @kernel
 def _find_pairs(
     index: VerticalIndex,

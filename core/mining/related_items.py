@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from core.data.itemise import EncodedDataset
+from core.data.itemise_partitions import Encoded
 from core.kernels import Array
 from core.mining.space import Level
 from core.rules.ruleset import Rules
@@ -20,7 +20,7 @@ class RelatedItems:
         self._keys = np.unique(_pair_keys(pairs[:, 0], pairs[:, 1]))
 
     @staticmethod
-    def of(data: EncodedDataset) -> "RelatedItems | None":
+    def of(data: Encoded) -> "RelatedItems | None":
         """Return None if no two items are related, which is so unless several levels are mined."""
         return RelatedItems(data.related_pairs) if len(data.related_pairs) else None
 

@@ -212,6 +212,8 @@ class _Search:
 
     def choose_counting(self, consequents: Array) -> None:
         """Have the rules of length 1 counted by bitsets, if that is less work than going through the rows."""
+        if (self.baskets.weights != 1).any():  # Such baskets stand in for pairs, and a bitset has no weights.
+            return
         index = self.data.vertical_index
         n_entries = len(index.ranks)
         n_visits = np.diff(index.starts)[consequents].sum()

@@ -16,8 +16,8 @@ from typing import Literal
 import numpy as np
 
 from core.budget import Budget
-from core.data.baskets import Baskets
 from core.data.items import Item
+from core.data.partitioned_baskets import AnyBaskets
 from core.kernels import Array
 from core.kernels.fisher import log_fishers
 from core.mining.allowed_items import AllowedItems
@@ -105,7 +105,7 @@ def holm(log_p: Array) -> Array:
     return largest_so_far[np.argsort(order)]
 
 
-def retest(rules: Rules, baskets: Baskets, combine: Combine, budget: Budget) -> Rules:
+def retest(rules: Rules, baskets: AnyBaskets, combine: Combine, budget: Budget) -> Rules:
     """Return the same rules with their counts in other baskets, and their ln p there as `value`.
 
     A rule whose sides are not positively correlated there has p = 1.

@@ -8,15 +8,17 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.baskets import Baskets
+from core.data.partitioned_baskets import AnyBaskets, PartitionedBaskets
 from core.kernels import Array
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
 from core.mining.bounded_search import search_bounded
 from core.mining.counting import count_rules
+from core.mining.partitioned_pairs import search_pairs
 from core.mining.rule_kernel import CONFIDENCE, MAX_P, MIN_P, Thresholds
 from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, search_rules
 from core.mining.significance import LOG_P_TOLERANCE, Combine
-from core.mining.stratified import Strata, StratifiedFilter, exceeds_expected
+from core.mining.stratified import Strata, StratifiedFilter, StratumCounts, exceeds_expected
 from core.rules.ruleset import Rules
 
 
@@ -54,9 +56,8 @@ def search_significant(
     if test.stratum_by_basket is None:
         strategy = fisher_strategy(test)
     else:
-        min_count = _lowest_significant_count(max(levels), len(baskets))
-        # The search itself then only counts. A rule can be significant in the strata and not in the whole data.
-        strategy = SearchStrategy(lambda length: Thresholds(by=CONFIDENCE, min_count=min_count))
+        strategy = _counting_strategy(test, len(baskets))
+        min_count = strategy.thresholds(1).min_count
         is_tested = (allowed_items.antecedent | allowed_items.consequent) & (baskets.item_counts() >= min_count)
         strata = Strata(baskets, test.stratum_by_basket, is_tested)
         filters = [*filters, StratifiedFilter(strata, levels, test.combine == "max", test.gated)]
@@ -75,12 +76,36 @@ def search_significant(
     )
 
 
-def retest(rules: Rules, baskets: Baskets, combine: Combine, stratum_by_basket: Array | None, budget: Budget) -> Rules:
+def search_significant_pairs(
+    baskets: PartitionedBaskets,
+    allowed_items: AllowedItems,
+    test: SignificanceTest,
+    strata: StratumCounts | None,
+    budget: Budget,
+    filters: Sequence[RuleFilter | None] = (),
+) -> SearchResult:
+    """Like `search_significant`, for rules of one condition. `strata` takes the place of the test's own."""
+    if strata:
+        filters = [*filters, StratifiedFilter(strata, test.max_log_p_by_length, test.combine == "max", test.gated)]
+
+    def search(pairs: Baskets, allowed: AllowedItems) -> SearchResult:
+        strategy = _counting_strategy(test, len(baskets)) if strata else fisher_strategy(test)
+        return search_rules(pairs, allowed, strategy, 1, budget.for_interim_results(), filters=filters)
+
+    return search_pairs(baskets, allowed_items, search)
+
+
+def _counting_strategy(test: SignificanceTest, n_rows: int) -> SearchStrategy:
+    """Within strata the search only counts, since a rule can be significant there and not in the whole data."""
+    min_count = _lowest_significant_count(max(test.max_log_p_by_length), n_rows)
+    return SearchStrategy(lambda length: Thresholds(by=CONFIDENCE, min_count=min_count))
+
+
+def retest(rules: Rules, baskets: AnyBaskets, combine: Combine, strata: StratumCounts | None, budget: Budget) -> Rules:
     """Return the same rules with their counts in other baskets, and their ln p there as `value`."""
-    if stratum_by_basket is None:
+    if strata is None:
         return significance.retest(rules, baskets, combine, budget)
     rules = count_rules(rules, baskets, budget)
-    strata = Strata(baskets.expanded(), stratum_by_basket, rules.item_mask(len(baskets.names)))
     results = strata.test(rules, max_log_p=0.0, takes_largest=combine == "max")
     log_p = np.where(exceeds_expected(rules, results.expected_counts), results.log_p, 0.0)
     return rules.with_columns(value=log_p, expected_count=results.expected_counts)

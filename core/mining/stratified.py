@@ -27,26 +27,21 @@ class StratifiedResults(NamedTuple):
     best_later_log_p: Array  # the lowest that a specialisation could have, if every condition must earn its place
 
 
-class Strata:
-    """Baskets of weight 1 in strata. A basket whose stratum is negative is left out."""
+class StratumCounts:
+    """How many baskets each stratum has, and how many of them hold each item. That is enough to test pairs."""
 
-    def __init__(self, baskets: Baskets, stratum_by_basket: Array, tested_items: Array | None = None) -> None:
-        """`tested_items` is a mask of the items that rules of several conditions may have; by default all."""
-        self._baskets = baskets
-        self._stratum_by_basket = stratum_by_basket
-        self._tested_items = np.ones(len(baskets.names), bool) if tested_items is None else tested_items
-        self.sizes = np.bincount(stratum_by_basket[stratum_by_basket >= 0], minlength=1)
-        self._log_factorials = log_factorials(self.sizes.max())
+    def __init__(self, sizes: Array, item_counts: csr_array) -> None:
+        self.sizes = sizes  # int64, n_strata
+        self._item_counts = item_counts
 
-    @cached_property
+    @property
     def item_counts(self) -> csr_array:
         """The baskets that hold each item in each stratum (int64, (n_items, n_strata))."""
-        rows = self._baskets.items
-        stratum_by_entry = self._stratum_by_basket[rows.row_ids]
-        is_counted = stratum_by_entry >= 0
-        cells = (rows.values[is_counted], stratum_by_entry[is_counted])
-        shape = (len(self._baskets.names), len(self.sizes))
-        return csr_array((np.ones(is_counted.sum(), np.int64), cells), shape=shape)
+        return self._item_counts
+
+    @cached_property
+    def _log_factorials(self) -> Array:
+        return log_factorials(self.sizes.max())
 
     def shares_of(self, item: int) -> Array:
         """Return the share of each stratum's baskets that hold the item."""
@@ -55,6 +50,44 @@ class Strata:
         shares = np.zeros(len(self.sizes))
         shares[strata] = self.item_counts.data[entries] / self.sizes[strata]
         return shares
+
+    def test_pairs(self, rules: Rules, max_log_p: float) -> StratifiedResults:
+        """Like `test`, and much faster, for rules of one condition. It finds no bound for their specialisations."""
+        counts = self.item_counts
+        by_item = _SparseRows(counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data)
+        results = _no_results(len(rules))
+        pairs = np.column_stack([rules.antecedents.values, rules.consequents.values, rules.columns["count"]])
+        _test_pairs(pairs.astype(np.int64), by_item, self.sizes, max_log_p, self._log_factorials, results)
+        return results
+
+    def test(self, rules: Rules, max_log_p: float, *, takes_largest: bool = True) -> StratifiedResults:
+        """Test the rules, which must have one condition unless the baskets themselves are at hand."""
+        return self.test_pairs(rules, max_log_p)
+
+
+def count_by_stratum(baskets: Baskets, stratum_by_basket: Array, n_strata: int) -> csr_array:
+    """Return the `item_counts` of these baskets. One whose stratum is negative is left out."""
+    rows = baskets.items
+    stratum_by_entry = stratum_by_basket[rows.row_ids]
+    is_counted = stratum_by_entry >= 0
+    weights = np.repeat(baskets.weights, rows.lengths)[is_counted].astype(np.int64)
+    cells = (rows.values[is_counted], stratum_by_entry[is_counted])
+    return csr_array((weights, cells), shape=(len(baskets.names), n_strata))
+
+
+class Strata(StratumCounts):
+    """Baskets of weight 1 in strata. A basket whose stratum is negative is left out."""
+
+    def __init__(self, baskets: Baskets, stratum_by_basket: Array, tested_items: Array | None = None) -> None:
+        """`tested_items` is a mask of the items that rules of several conditions may have; by default all."""
+        self._baskets = baskets
+        self._stratum_by_basket = stratum_by_basket
+        self._tested_items = np.ones(len(baskets.names), bool) if tested_items is None else tested_items
+        self.sizes = np.bincount(stratum_by_basket[stratum_by_basket >= 0], minlength=1)
+
+    @cached_property
+    def item_counts(self) -> csr_array:
+        return count_by_stratum(self._baskets, self._stratum_by_basket, len(self.sizes))
 
     @cached_property
     def _word_offsets(self) -> Array:
@@ -74,15 +107,6 @@ class Strata:
         lengths[np.arange(rows.size) + np.repeat(shifts, self.sizes)] = rows.lengths
         return make_bitsets(Ragged.from_lengths(lengths, rows.values), self._tested_items)
 
-    def test_pairs(self, rules: Rules, max_log_p: float) -> StratifiedResults:
-        """Like `test`, and much faster, for rules of one condition. It finds no bound for their specialisations."""
-        counts = self.item_counts
-        by_item = _SparseRows(counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data)
-        results = _no_results(len(rules))
-        pairs = np.column_stack([rules.antecedents.values, rules.consequents.values, rules.columns["count"]])
-        _test_pairs(pairs.astype(np.int64), by_item, self.sizes, max_log_p, self._log_factorials, results)
-        return results
-
     def test(self, rules: Rules, max_log_p: float, *, takes_largest: bool = True) -> StratifiedResults:
         """Test each rule against its immediate generalisations, and take the largest p-value or the smallest."""
         results = _no_results(len(rules))
@@ -98,7 +122,9 @@ def _no_results(n_rules: int) -> StratifiedResults:
 class StratifiedFilter:
     """A `RuleFilter` that accepts the rules which are significant within the strata, with ln p as their `value`."""
 
-    def __init__(self, strata: Strata, max_log_p_by_length: Sequence[float], takes_largest: bool, gated: bool) -> None:
+    def __init__(
+        self, strata: StratumCounts, max_log_p_by_length: Sequence[float], takes_largest: bool, gated: bool
+    ) -> None:
         self._strata = strata
         self._max_log_p_by_length = max_log_p_by_length
         self._takes_largest = takes_largest

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from core.budget import Budget, split_range
+from core.data.partitions import Partitions
 from core.data.ragged import Ragged
 from core.kernels import Array
 from core.rules.evaluation import ConfidenceInterval
@@ -37,19 +39,24 @@ class Trials(NamedTuple):
     @staticmethod
     def of(baskets: Ragged) -> "Trials":
         """Hide each item in turn. Items and baskets past the limits are sampled, the same way every time."""
+        return Trials.sampled(Partitions.of(baskets))
+
+    @staticmethod
+    def sampled(partitions: Partitions[Ragged]) -> "Trials":
+        """Like `of`, for baskets in partitions. An item that the recommender does not know may be -1."""
         rng = np.random.default_rng(_SEED)
-        usable = np.flatnonzero((baskets.lengths >= 2) & (baskets.lengths <= MAX_BASKET_SIZE))
-        baskets = baskets.take(np.sort(rng.permutation(usable)[:MAX_BASKETS]))
+        baskets = _sample(partitions, rng)
 
         row_ids = baskets.row_ids
         shuffled_entries = np.lexsort((rng.random(len(row_ids)), row_ids))
         places = np.arange(len(row_ids)) - baskets.offsets[row_ids]
         hidden_entries = shuffled_entries[places < MAX_TRIALS_PER_BASKET]
-        hidden = baskets.values[hidden_entries]
 
-        whole = baskets.take(row_ids[hidden_entries])
-        carts = Ragged.from_lengths(whole.lengths - 1, whole.values[whole.values != hidden[whole.row_ids]])
-        return Trials(carts, hidden, row_ids[hidden_entries])
+        entries = Ragged.from_lengths(baskets.lengths, np.arange(len(row_ids))).take(row_ids[hidden_entries])
+        shown = Ragged.from_lengths(
+            entries.lengths - 1, entries.values[entries.values != hidden_entries[entries.row_ids]]
+        )
+        return Trials(shown.renumber(baskets.values), baskets.values[hidden_entries], row_ids[hidden_entries])
 
     @property
     def n_baskets(self) -> int:
@@ -62,6 +69,23 @@ class Trials(NamedTuple):
     def mean_by_basket(self, values: Array) -> Array:
         """A basket's trials are not independent, so each basket counts once."""
         return np.bincount(self.baskets, values) / np.bincount(self.baskets)
+
+
+def _sample(partitions: Partitions[Ragged], rng: np.random.Generator) -> Ragged:
+    """Return up to MAX_BASKETS of the baskets that can be tested, in their order."""
+
+    def usable(baskets: Ragged) -> Ragged:
+        return baskets.take(np.flatnonzero((baskets.lengths >= 2) & (baskets.lengths <= MAX_BASKET_SIZE)))
+
+    with_offsets, n_usable = partitions.map(usable).with_offsets(lambda baskets: baskets.size)
+    chosen = np.sort(rng.permutation(n_usable)[:MAX_BASKETS])
+
+    def take_chosen(partition: tuple[Ragged, int]) -> pl.DataFrame:
+        baskets, offset = partition
+        positions = chosen[(chosen >= offset) & (chosen < offset + baskets.size)] - offset
+        return baskets.take(positions).to_series().to_frame("items")
+
+    return Ragged.from_series(with_offsets.total("sampling baskets", take_chosen)["items"])
 
 
 class Answers(NamedTuple):

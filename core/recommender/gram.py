@@ -4,13 +4,18 @@ Only the pairs that occur are kept, and each only once. Items are numbered from 
 its pairs with commoner items. So no row is long: a common item has few commoner ones, and a rare one has few partners.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from core.budget import Budget, split_range
+from core.budget import Budget, split_by_size, split_range
+from core.data.partitions import Partitions
 from core.data.ragged import Ragged
 from core.kernels import Array, kernel
+
+_BYTES_PER_PAIR = 80  # while the partitions' rows are added up
 
 
 class WeightedBaskets(NamedTuple):
@@ -26,21 +31,51 @@ class Gram(NamedTuple):
     partners: Ragged  # n_items lists of the commoner items that occur with the item, in any order
     sums: Array  # float32: an entry for each of `partners.values`
 
+    def as_matrix(self) -> csr_array:
+        """Return the part below the diagonal. It shares this one's memory."""
+        n_items = self.partners.size
+        offsets = self.partners.offsets.astype(np.int32)  # or SciPy would copy the partners to int64
+        return csr_array((self.sums, self.partners.values, offsets), shape=(n_items, n_items))
 
-def gram_matrix(baskets: WeightedBaskets, budget: Budget) -> Gram:
+
+def total_gram_matrix(partitions: Partitions[WeightedBaskets], max_partners: Array, budget: Budget) -> Gram:
+    """`max_partners` (n_items) bounds how many items each occurs with. It decides how many rows a pass takes."""
+    if partitions.passes is None:
+        return gram_matrix(partitions.load(0), budget)
+    n_items = len(max_partners)
+
+    def rows_of(items: range, baskets: WeightedBaskets) -> tuple[Array, csr_array]:
+        gram = gram_matrix(baskets, budget, items, np.float64)
+        return gram.diagonal[items.start : items.stop], gram.as_matrix()[items.start : items.stop]
+
+    def total_rows(items: range) -> list[Array]:
+        diagonal, rows = partitions.total("counting pairs", partial(rows_of, items))
+        return [diagonal, np.diff(rows.indptr), rows.indices.astype(np.int32), rows.data.astype(np.float32)]
+
+    max_pairs = partitions.passes.max_bytes // _BYTES_PER_PAIR
+    blocks = split_by_size(np.minimum(max_partners, np.arange(n_items)), max_pairs)
+    totals = [partitions.checkpoint(partial(total_rows, items)) for items in blocks]
+    diagonal, lengths, partners, sums = map(np.concatenate, zip(*totals, strict=True))
+    return Gram(diagonal, Ragged.from_lengths(lengths, partners), sums)
+
+
+def gram_matrix(
+    baskets: WeightedBaskets, budget: Budget, items: range | None = None, dtype: type[np.floating] = np.float32
+) -> Gram:
+    """Return the matrix of these baskets. With `items`, the other rows are left empty."""
     n_items = baskets.tidlists.size
-    ranges = split_range(0, n_items)
+    ranges = split_range(0, n_items) if items is None else split_range(items.start, items.stop)
     # Two passes, so that the matrix is allocated once and never copied.
     lengths = np.zeros(n_items, np.int64)
-    budget.map(lambda items: _count_partners(baskets, *items, lengths), ranges, "counting pairs")
+    budget.map(lambda task: _count_partners(baskets, *task, lengths), ranges, "counting pairs")
 
     n_pairs = lengths.sum()
     gram = Gram(
         diagonal=np.zeros(n_items),
         partners=Ragged.from_lengths(lengths, np.empty(n_pairs, np.int32)),
-        sums=np.empty(n_pairs, np.float32),
+        sums=np.empty(n_pairs, dtype),
     )
-    budget.map(lambda items: _fill_rows(baskets, *items, gram), ranges, "counting pairs")
+    budget.map(lambda task: _fill_rows(baskets, *task, gram), ranges, "counting pairs")
     return gram
 
 

@@ -6,23 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from core.budget import Budget
-from core.data.ragged import Ragged
 from core.kernels import Array
-from core.mining.allowed_items import AllowedItems
 from core.model import OutputModel
-from core.recommender.gram import WeightedBaskets, gram_matrix
+from core.recommender.gram import WeightedBaskets, total_gram_matrix
+from core.recommender.history import MAX_BASKET_SIZE, History, TimedBaskets
 from core.recommender.slim import PairWeights, fit_pairs
 from core.rules.summing import NO_ANTECEDENT, WeightIndex
 
-MAX_BASKET_SIZE = 500  # A larger basket has over 100,000 pairs, and says little about any of them.
 MAX_RULES_PER_ITEM = 100
 RULES_PER_PURCHASE = 10  # An item that was bought three times is the antecedent of at most 30 rules.
-RECENT_HALF_LIFE = 0.05  # of the baskets
-MIN_RECENT_HALF_LIFE = 20  # baskets
 # An item's ridge penalty has a fixed part, and a part that grows with its sales as in dropout (Steck, 2020).
-MAX_FIXED_PENALTY = 20
+MAX_FIXED_PENALTY = 20  # sales
 PENALTY_PER_SALE = 0.4
-TREND_PSEUDOCOUNT = 3  # sales
 
 
 class RecommenderSettings(OutputModel):
@@ -36,52 +31,6 @@ class RecommenderSettings(OutputModel):
     """The weights of an item's rules are multiplied by the growth of its sales, raised to this power."""
     popularity: float = 0.15
     """The weight of an item's rule with no antecedent is this much of its share of the recent baskets."""
-
-
-class History:
-    """Baskets to learn from, the oldest first, and the items that may stand on each side of a rule."""
-
-    def __init__(self, baskets: Ragged, allowed: AllowedItems) -> None:
-        self.baskets = baskets
-        self.allowed = allowed
-        self.n_items = len(allowed.consequent)
-        self.counts = np.bincount(baskets.values, minlength=self.n_items)
-
-    def without_latest(self, n_baskets: int) -> tuple["History", Ragged]:
-        """Return the history before its last baskets, and those baskets."""
-        earlier, later = np.split(np.arange(self.baskets.size), [self.baskets.size - n_baskets])
-        return History(self.baskets.take(earlier), self.allowed), self.baskets.take(later)
-
-    def decay(self, half_life: float | None) -> Array:
-        """Return a weight for each basket, which is 1 for the latest. `half_life` is a share of the baskets."""
-        n_baskets = self.baskets.size
-        if half_life is None:
-            return np.ones(n_baskets)
-        ages = np.arange(n_baskets)[::-1]
-        return 0.5 ** (ages / max(half_life * n_baskets, MIN_RECENT_HALF_LIFE))
-
-    def sales(self, weights: Array) -> Array:
-        """Return the total weight of the baskets that hold each item."""
-        return np.bincount(self.baskets.values, np.repeat(weights, self.baskets.lengths), minlength=self.n_items)
-
-    def basket_weights(self, half_life: float | None) -> Array:
-        """Large and old baskets count less. The weights are scaled so that the mean line counts 1."""
-        sizes = self.baskets.lengths
-        weights = self.decay(half_life) / np.sqrt(np.maximum(sizes, 1))
-        return weights * sizes.sum() / (weights @ sizes or 1)
-
-    def recent_shares(self) -> Array:
-        """Return the share of the recent baskets that hold each item."""
-        weights = self.decay(RECENT_HALF_LIFE)
-        return self.sales(weights) / (weights.sum() or 1)
-
-    def growth(self, half_life: float | None) -> Array:
-        """Return each item's recent sales, over those that its sales under this half-life would lead one to expect."""
-        weights = self.basket_weights(RECENT_HALF_LIFE)
-        recent = self.sales(weights / weights.max(initial=1e-9))
-        earlier = self.sales(self.basket_weights(half_life))
-        expected = earlier * recent.sum() / (earlier.sum() or 1)
-        return (recent + TREND_PSEUDOCOUNT) / (expected + TREND_PSEUDOCOUNT)
 
 
 class WeightedRules(NamedTuple):
@@ -103,19 +52,28 @@ def regress(
     history: History, settings: RecommenderSettings, budget: Budget, max_consequents: int | None = None
 ) -> PairWeights:
     """Fit the pair rules, which depend on `half_life` and `penalty`. `max_consequents` keeps only the commonest."""
+    return PairWeights(*history.partitions.checkpoint(lambda: _regress(history, settings, budget, max_consequents)))
+
+
+def _regress(
+    history: History, settings: RecommenderSettings, budget: Budget, max_consequents: int | None
+) -> PairWeights:
     items_by_rank = np.argsort(-history.counts, kind="stable").astype(np.int32)
     ranks = np.argsort(items_by_rank)
-    kept = np.flatnonzero(history.baskets.lengths <= MAX_BASKET_SIZE)
-    ranked = history.baskets.take(kept).renumber(ranks)
-    weights = history.basket_weights(settings.half_life)[kept]
-    baskets = WeightedBaskets(ranked, ranked.transposed(history.n_items), weights)
 
-    gram = gram_matrix(baskets, budget)
-    fixed_penalty = min(MAX_FIXED_PENALTY, math.sqrt(len(kept) + 1) / 2)  # The full one would swamp a tiny data set.
+    def weighted(baskets: TimedBaskets) -> WeightedBaskets:
+        kept = baskets.take(baskets.items.lengths <= MAX_BASKET_SIZE)
+        ranked = kept.items.renumber(ranks)
+        return WeightedBaskets(ranked, ranked.transposed(history.n_items), history.weights(kept, settings.half_life))
+
+    gram = total_gram_matrix(history.partitions.map(weighted), history.max_partners[items_by_rank], budget)
+    n_kept = history.n_baskets - history.n_large_baskets
+    n_sales = min(MAX_FIXED_PENALTY, math.sqrt(n_kept + 1) / 2)  # The full penalty would swamp a tiny data set.
+    fixed_penalty = n_sales * history.mean_line_weight(settings.half_life)
     penalties = settings.penalty * (fixed_penalty + PENALTY_PER_SALE * gram.diagonal)
     may_predict = history.allowed.antecedent[items_by_rank]
     consequents = np.flatnonzero(history.allowed.consequent[items_by_rank])[:max_consequents]
-    pairs = fit_pairs(baskets, gram, penalties, may_predict, consequents, budget)
+    pairs = fit_pairs(gram, penalties, may_predict, consequents, budget)
 
     pairs = PairWeights(items_by_rank[pairs.antecedents], items_by_rank[pairs.consequents], pairs.weights)
     return _heaviest(pairs, quotas=np.minimum(MAX_RULES_PER_ITEM, RULES_PER_PURCHASE * history.counts))

@@ -4,18 +4,23 @@ Each item gets a ridge regression that predicts it from the items that are most 
 negative. A coefficient above 0 is the weight of the rule from that neighbour to the item.
 """
 
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import Budget, split_range
+from core.budget import Budget, split_by_size, split_range
+from core.data.codes import count_codes
 from core.kernels import Array, kernel
-from core.recommender.gram import Gram, WeightedBaskets
+from core.recommender.gram import Gram
 
 MAX_NEIGHBOURS = 250
 _MAX_SWEEPS = 30
 _TOLERANCE = 1e-3  # The descent ends when no coefficient moves by more than this share of the largest.
 _ITEMS_PER_TASK = 256
+_MIN_PAIRS_PER_BLOCK = 1 << 20
+_N_BLOCKS = 4  # for each half of the matrix; a block costs a pass over it
 _NO_POSITION = -1
 
 
@@ -30,9 +35,16 @@ class PairWeights(NamedTuple):
         return PairWeights(self.antecedents[rows], self.consequents[rows], self.weights[rows])
 
 
-def fit_pairs(
-    baskets: WeightedBaskets, gram: Gram, penalties: Array, may_predict: Array, consequents: Array, budget: Budget
-) -> PairWeights:
+class _Rows(NamedTuple):
+    """Some items' whole rows of the Gram matrix, without the diagonal, in the CSR layout."""
+
+    items: Array  # int64, n_rows
+    offsets: Array  # int64, n_rows + 1
+    partners: Array  # int32, n_entries, in any order
+    sums: Array  # float32, n_entries
+
+
+def fit_pairs(gram: Gram, penalties: Array, may_predict: Array, consequents: Array, budget: Budget) -> PairWeights:
     """Fit a regression for each of the `consequents` (int64).
 
     `penalties` (float64, n_items) is the ridge penalty of each item's coefficients. `may_predict` (bool, n_items) marks
@@ -41,67 +53,66 @@ def fit_pairs(
     # Cosine similarity, in which the penalty keeps a rare item from looking similar by luck.
     scales = may_predict / np.sqrt(gram.diagonal + penalties)
 
-    def fit(task: tuple[int, int]) -> tuple[Array, Array, Array]:
-        return _fit_items(baskets, gram, penalties, scales, consequents[slice(*task)])
+    def fit(rows: _Rows, task: tuple[int, int]) -> tuple[Array, Array, Array]:
+        return _fit_items(rows, *task, gram, penalties, scales)
 
-    tasks = split_range(0, len(consequents), max_ranges=len(consequents) // _ITEMS_PER_TASK + 1) or [(0, 0)]
-    fitted = budget.map(fit, tasks, "fitting weights")
+    fitted = []
+    for rows in _whole_rows(gram, consequents):
+        n_rows = len(rows.items)
+        tasks = split_range(0, n_rows, max_ranges=n_rows // _ITEMS_PER_TASK + 1) or [(0, 0)]
+        fitted += budget.map(partial(fit, rows), tasks, "fitting weights")
     return PairWeights(*(np.concatenate(arrays) for arrays in zip(*fitted, strict=True)))
+
+
+def _whole_rows(gram: Gram, items: Array) -> Iterator[_Rows]:
+    """The matrix keeps each pair once, so a whole row is a row and a column. They are made a block at a time."""
+    lower = gram.as_matrix()
+    n_partners = gram.partners.lengths + count_codes(gram.partners.values, gram.partners.size)
+    for block in split_by_size(n_partners[items], max(_MIN_PAIRS_PER_BLOCK, len(gram.sums) / _N_BLOCKS)):
+        block_items = items[block.start : block.stop]
+        rows = lower[block_items] + lower[:, block_items].T.tocsr()
+        yield _Rows(block_items, rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
 
 
 @kernel
 def _fit_items(
-    baskets: WeightedBaskets, gram: Gram, penalties: Array, scales: Array, items: Array
+    rows: _Rows, start: int, stop: int, gram: Gram, penalties: Array, scales: Array
 ) -> tuple[Array, Array, Array]:
-    """Return the fields of the `PairWeights` whose consequents are `items`."""
+    """Return the fields of the `PairWeights` whose consequents are the items of the rows start:stop."""
     n_items = len(penalties)
-    antecedents = np.empty(len(items) * MAX_NEIGHBOURS, np.int32)
+    antecedents = np.empty((stop - start) * MAX_NEIGHBOURS, np.int32)
     consequents = np.empty_like(antecedents)
     weights = np.empty(len(antecedents), np.float32)
     n_rules = 0
-    row = np.zeros(n_items)
-    partners = np.empty(n_items, np.int32)
     positions = np.full(n_items, _NO_POSITION, np.int32)
 
-    for item in items:
-        n_partners = _sum_row(baskets, item, row, partners)
-        neighbours = _nearest(item, partners[:n_partners], row, scales)
-        targets = row[neighbours].astype(np.float32)
-        row[partners[:n_partners]] = 0
+    for row in range(start, stop):
+        partners = rows.partners[rows.offsets[row] : rows.offsets[row + 1]]
+        sums = rows.sums[rows.offsets[row] : rows.offsets[row + 1]]
+        nearest = _nearest(partners, sums * scales[partners])
+        neighbours = partners[nearest]
 
-        coefficients = _solve_non_negative(_submatrix(gram, penalties, neighbours, positions), targets)
+        coefficients = _solve_non_negative(_submatrix(gram, penalties, neighbours, positions), sums[nearest])
         for position in np.flatnonzero(coefficients):
             antecedents[n_rules] = neighbours[position]
-            consequents[n_rules] = item
+            consequents[n_rules] = rows.items[row]
             weights[n_rules] = coefficients[position]
             n_rules += 1
     return antecedents[:n_rules].copy(), consequents[:n_rules].copy(), weights[:n_rules].copy()
 
 
 @kernel
-def _sum_row(baskets: WeightedBaskets, item: int, row: Array, partners: Array) -> int:
-    """Write the item's whole row of the Gram matrix into `row` (float64, n_items), which must hold zeros.
+def _nearest(partners: Array, similarities: Array) -> Array:
+    """Return the positions of up to MAX_NEIGHBOURS `partners` (int32) whose `similarities` (float64) are above 0.
 
-    The items that occur with it are listed at the start of `partners` (int32, n_items). Return their number.
+    The most similar come first, and of those that tie, the commoner item.
     """
-    items, tidlists, weights = baskets
-    n_partners = 0
-    for basket in tidlists.values[tidlists.offsets[item] : tidlists.offsets[item + 1]]:
-        weight = weights[basket]
-        for partner in items.values[items.offsets[basket] : items.offsets[basket + 1]]:
-            if row[partner] == 0:
-                partners[n_partners] = partner
-                n_partners += 1
-            row[partner] += weight
-    return n_partners
-
-
-@kernel
-def _nearest(item: int, partners: Array, row: Array, scales: Array) -> Array:
-    """Return up to MAX_NEIGHBOURS of the item's `partners` (int32), the most similar first."""
-    candidates = partners[(partners != item) & (scales[partners] > 0)]
-    similarities = row[candidates] * scales[candidates]
-    return candidates[np.argsort(-similarities, kind="mergesort")[:MAX_NEIGHBOURS]]
+    candidates = np.flatnonzero(similarities > 0)
+    if len(candidates) > MAX_NEIGHBOURS:
+        lowest = np.partition(similarities, len(similarities) - MAX_NEIGHBOURS)[-MAX_NEIGHBOURS]
+        candidates = np.flatnonzero(similarities >= lowest)
+    candidates = candidates[np.argsort(partners[candidates], kind="mergesort")]
+    return candidates[np.argsort(-similarities[candidates], kind="mergesort")[:MAX_NEIGHBOURS]]
 
 
 @kernel

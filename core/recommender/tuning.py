@@ -5,12 +5,13 @@ import numpy as np
 from core.budget import Budget
 from core.kernels import Array
 from core.recommender.evaluation import Trials, answer, by_weights, z_score
-from core.recommender.model import History, RecommenderSettings, blend, regress
+from core.recommender.history import HALF_LIVES, History
+from core.recommender.model import RecommenderSettings, blend, regress
 from core.recommender.slim import PairWeights
 
 # The values to try besides the default. A list is followed for as long as each value is better than the one before.
 STEPS: list[tuple[str, list[float]]] = [
-    ("half_life", [0.5, 0.25, 0.1]),
+    ("half_life", HALF_LIVES),
     ("trend", [0.3, 0.6]),
     ("penalty", [3, 10]),
     ("penalty", [0.3]),
@@ -49,6 +50,9 @@ class _Judge:
         key = (settings.half_life, settings.penalty)
         if key not in self._pairs:
             self._pairs[key] = regress(self._history, settings, self._budget, MAX_CONSEQUENTS)
-        index = blend(self._pairs[key], self._history, settings).index_for(self._history.n_items)
+        return self._history.partitions.checkpoint(lambda: self._gains_of(self._pairs[key], settings))
+
+    def _gains_of(self, pairs: PairWeights, settings: RecommenderSettings) -> Array:
+        index = blend(pairs, self._history, settings).index_for(self._history.n_items)
         ranks = answer(self._trials, by_weights(index), self._budget).ranks
         return self._trials.mean_by_basket(1 / np.log2(1 + ranks))

@@ -35,7 +35,7 @@ def test_each_items_weights_are_its_non_negative_ridge_regression(seed, n_items)
     penalties = 5 + 0.4 * np.diag(gram)
     may_predict = np.arange(n_items) != 2
     consequents = np.array([0, 1, 2, 3, n_items - 1])
-    pairs = slim.fit_pairs(baskets, gram_matrix(baskets, Budget(1)), penalties, may_predict, consequents, Budget(2))
+    pairs = slim.fit_pairs(gram_matrix(baskets, Budget(1)), penalties, may_predict, consequents, Budget(2))
     found = np.zeros((n_items, n_items))
     found[pairs.antecedents, pairs.consequents] = pairs.weights
 

@@ -13,7 +13,9 @@ from core.data.condition_text import format_inequality, format_interval
 from core.data.conditions import InInterval
 from core.data.dataset import Dataset
 from core.data.items import Feature
+from core.data.partitions import Partitions
 from core.data.table import Column
+from core.data.totals import Same
 from core.data.values import as_number, value_keys
 from core.errors import quote
 from core.kernels import Array
@@ -30,11 +32,28 @@ class Histogram(NamedTuple):
     n_unseen: int  # rows whose category is new, or whose number cannot be read
 
 
-def histograms(ruleset: RuleSet, dataset: Dataset) -> Iterator[Histogram]:
-    """Yield a histogram for each column of the data set that the rule set knows something of.
+def histograms(ruleset: RuleSet, records: Partitions[Dataset]) -> Iterator[Histogram]:
+    """Yield a histogram for each column of the records that the rule set knows something of.
 
     A column with no stored distribution has its items for bins. If those overlap, it has a histogram for each.
     """
+
+    def count(dataset: Dataset) -> tuple[Same, Array]:
+        found = list(_histograms_of(ruleset, dataset))
+        bins = [(each.column, each.labels, each.old_counts.tolist()) for each in found]
+        counts = [count for each in found for count in (each.n_missing, each.n_unseen, *each.new_counts)]
+        return Same(bins), np.array(counts, np.int64)
+
+    bins, counts = records.total("comparing columns", count)
+    categorical = {each.column: each for each in ruleset.info.distributions if each.type == "nominal"}
+    for column, labels, old_counts in bins.value:
+        (n_missing, n_unseen), new_counts, counts = np.split(counts, [2, 2 + len(labels)])
+        histogram = Histogram(column, labels, np.array(old_counts), new_counts, int(n_missing), int(n_unseen))
+        yield _with_unseen_bin(histogram, categorical[column]) if column in categorical else histogram
+
+
+def _histograms_of(ruleset: RuleSet, dataset: Dataset) -> Iterator[Histogram]:
+    """The bins depend on the rule set alone, so that the counts of several partitions can be added."""
     vocabulary = ruleset.vocabulary
     distributions = {distribution.column: distribution for distribution in ruleset.info.distributions}
     features = {feature.name: feature for feature in vocabulary.features}
@@ -86,22 +105,31 @@ def _by_category(
     n_unseen = int(counts[is_unseen].sum())
     n_missing = _count_missing(column, weights)
 
-    labels = [*map(quote, distribution.values), "rare or unseen values"]
-    old_counts = [*distribution.counts, distribution.n_other]
-    # Any new sample has unseen categories, in about the share that singletons had in the old one (Good, 1953).
-    # So they get a bin of their own only if there are more than that.
-    n_rows = sum(new_counts) + n_missing
-    if n_unseen * distribution.n_rows > distribution.n_singletons * n_rows:
-        labels[other_bin:] = ["rare values", "unseen values"]
-        old_counts[other_bin:] = [distribution.n_other - distribution.n_singletons, distribution.n_singletons]
-        new_counts[other_bin:] = [new_counts[other_bin] - n_unseen, n_unseen]
     return Histogram(
         column=distribution.column,
-        labels=[*labels, "missing values"],
-        old_counts=np.array([*old_counts, distribution.n_missing]),
+        labels=[*map(quote, distribution.values), "rare or unseen values", "missing values"],
+        old_counts=np.array([*distribution.counts, distribution.n_other, distribution.n_missing]),
         new_counts=np.array([*new_counts, n_missing]),
         n_missing=n_missing,
         n_unseen=n_unseen,
+    )
+
+
+def _with_unseen_bin(histogram: Histogram, distribution: ColumnDistribution) -> Histogram:
+    """Any new sample has unseen categories, in about the share that singletons had in the old one (Good, 1953).
+
+    So they get a bin of their own only if there are more than that.
+    """
+    n_singletons = distribution.n_singletons
+    if histogram.n_unseen * distribution.n_rows <= n_singletons * int(histogram.new_counts.sum()):
+        return histogram
+    *common, n_other, n_missing = histogram.new_counts
+    return histogram._replace(
+        labels=[*histogram.labels[:-2], "rare values", "unseen values", "missing values"],
+        old_counts=np.array(
+            [*distribution.counts, distribution.n_other - n_singletons, n_singletons, distribution.n_missing]
+        ),
+        new_counts=np.array([*common, n_other - histogram.n_unseen, histogram.n_unseen, n_missing]),
     )
 
 
