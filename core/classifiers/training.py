@@ -22,7 +22,7 @@ from core.data.table import Column
 from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.mining.counting import count_rules
-from core.model import InputModel
+from core.model import InputModel, Notices
 from core.rules.decision import Objective, Procedure, best_class, quantise
 from core.rules.matching import build_trie, match
 from core.rules.ruleset import Rules
@@ -235,4 +235,7 @@ class Method(Generic[Options]):
     train: Callable[[TrainingSet, Options], FittedModel]
     has_objective: bool = False  # whether it can serve the objective `balanced`
     max_rows: int | None = None  # a larger data set is refused
-    check: Callable[[Options, Profile], None] | None = None  # refuses options that do not suit a data set
+    # At submission, given the target's name: refuses options that do not suit a data set, and returns those to store.
+    check: Callable[[Options, Profile, str], Options] | None = None
+    # Fills in the options that depend on the selected rows. It sees all of them, so that every fold gets the same.
+    adapt: Callable[[Options, TrainingSet, Notices], Options] | None = None

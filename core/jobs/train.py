@@ -89,7 +89,7 @@ def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
         _check_size(params.method, profile.n_rows)
     check_options = METHODS[params.method].check
     if check_options:
-        check_options(params.options, profile)
+        params = params.with_values(options=check_options(params.options, profile, params.target))
     params = check_validation(params, metadata, params.target)
     if params.threshold is not None:
         _check_gives_probabilities(params.method)
@@ -150,6 +150,11 @@ def _training_set(params: TrainParams, context: Context, notices: Notices) -> Tr
     return training
 
 
+def _adapted(params: TrainParams, training: TrainingSet, notices: Notices) -> TrainParams:
+    adapt = METHODS[params.method].adapt
+    return params.with_values(options=adapt(params.options, training, notices)) if adapt else params
+
+
 class _Trained(NamedTuple):
     ruleset: RuleSet
     n_candidates: int
@@ -173,6 +178,7 @@ def count_shards(params: TrainParams) -> int:
 def run_shard(params: TrainParams, context: Context, number: int) -> ShardResult:
     """Shard 0 trains on all rows. Each of the others predicts one fold of the cross-validation."""
     training = _training_set(params, context, Notices())
+    params = _adapted(params, training, Notices())
     if number > 0:
         return {"predictions": predict_fold(training, _fit_function(params), params, fold=number - 1).to_parquet()}
     trained = _train(training, params)
@@ -190,6 +196,7 @@ def _read_first_shard(shard: ShardResult) -> _Trained:
 def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
     training = _training_set(params, context, notices)
+    params = _adapted(params, training, notices)
     warn_of_suspect_columns(training.dataset, params.target, training.ignore_columns, notices)
     trained = _read_first_shard(context.shard_results[0]) if params.folds else _train(training, params)
     info = trained.ruleset.info

@@ -8,71 +8,49 @@ It is logistic regression whose features are rules. Training has these steps:
 3. `growing` adds and drops rules. It finds them with `search`, keeps those that `readability` finds true, and fits
    their weights with `logistic`.
 4. `model` calibrates the probabilities to the real rows, and `gaps` settles what an unknown value contributes.
+
+That is too slow for many classes, for which `joint` chooses the rules all at once. `options` decides between the two.
 """
 
-import math
 from functools import cache, partial
-from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 from threadpoolctl import ThreadpoolController
 
 from core.classifiers.scorecard.binning import bin_columns
 from core.classifiers.scorecard.boosting import MIN_ROWS_PER_CLASS, boosted_labels
 from core.classifiers.scorecard.conditions import BinnedColumn, BinnedData
-from core.classifiers.scorecard.growing import Limits, Penalties, Sample, Scorecard
+from core.classifiers.scorecard.growing import Penalties, Sample, Scorecard
+from core.classifiers.scorecard.joint import train_jointly
 from core.classifiers.scorecard.logistic import one_hot, with_every_class
 from core.classifiers.scorecard.model import as_model, class_weights
+from core.classifiers.scorecard.options import ScorecardOptions, adapt, check
 from core.classifiers.scorecard.readability import RuleChecker
-from core.classifiers.scorecard.teacher import TeacherEnsemble
+from core.classifiers.scorecard.teacher import TEACHER_ROW_RANGE, TeacherEnsemble, suits_ensemble
 from core.classifiers.training import FittedModel, Method, TrainingSet
-from core.data.profile import Profile
-from core.errors import InvalidInput, quote
+from core.errors import InvalidInput
 from core.kernels import Array
-from core.model import InputModel
 
-# The ensemble helps on small tables only, and its cost grows faster with their width than that of the rules.
-TEACHER_ROW_RANGE = range(20, 8_000)
-TEACHER_MAX_COLUMNS = 100
-TEACHER_MAX_CLASSES = 30
+TEACHER_MAX_COLUMNS = 100  # the ensemble's cost grows faster with a table's width than that of the rules
 REAL_WEIGHT_SHARE = 0.3  # the real rows' share of the total sample weight; the synthetic rows have the rest
 
 MAX_ROWS = 250_000  # thirty rules learn nothing more from further ones
 REAL_ROW_PENALTIES = Penalties(ridge=1.0, per_condition=1.0)
 SYNTHETIC_ROW_PENALTIES = Penalties(ridge=0.1, per_condition=0.05)  # the ensemble's labels have little noise
 
-DEFAULT_MAX_CONDITIONS = 55
-DEFAULT_CONDITIONS_PER_RULE = 1.8
 N_REFINEMENTS = 2  # the first pass adds rules, which change what suits the others
-
-
-def _as_direction(value: Any) -> Any:
-    """Accept 1 and -1 too, which is how libraries for boosting write a direction."""
-    return {1: "increasing", -1: "decreasing"}.get(value, value) if type(value) is int else value
-
-
-Direction = Annotated[Literal["increasing", "decreasing"], BeforeValidator(_as_direction)]
-
-
-class ScorecardOptions(InputModel):
-    max_rules: int = Field(30, ge=1, le=200)
-    max_conditions: int | None = Field(None, ge=1, le=600)
-    """In all the rules together. By default 55, or 1.8 for each of `max_rules` if that is more."""
-    monotonic: dict[str, Direction] = {}
-    """By column of numbers or dates: the positive class's score may only rise with it, or only fall."""
-
-    @property
-    def limits(self) -> Limits:
-        default = max(DEFAULT_MAX_CONDITIONS, math.ceil(DEFAULT_CONDITIONS_PER_RULE * self.max_rules))
-        return Limits(self.max_rules, self.max_conditions or default)
 
 
 def train(training: TrainingSet, options: ScorecardOptions) -> FittedModel:
     if training.n_classes < 2:  # a fold may hold a single class
         return as_model(training, [], [], np.zeros((0, training.n_classes)), n_candidates=0)
-    columns = bin_columns(training, _directions(training, options))
-    if _suits_ensemble(training) and len(columns) > TEACHER_MAX_COLUMNS:
+    directions = _directions(training, options)
+    if options.selection == "joint":
+        with _linear_algebra().limit(limits=1, user_api="blas"):  # so that the threads do not show in the sums
+            return train_jointly(training, options.limits)
+
+    columns = bin_columns(training, directions)
+    if suits_ensemble(training) and len(columns) > TEACHER_MAX_COLUMNS:
         columns = _most_informative(training, columns)
 
     # The matrices are small, so further threads would only wait for each other. A runner has one in any case.
@@ -106,23 +84,6 @@ def _directions(training: TrainingSet, options: ScorecardOptions) -> dict[str, i
     return directions
 
 
-def check(options: ScorecardOptions, profile: Profile) -> None:
-    """Refuse monotonic columns that the data set lacks, that have no order, or that are named twice."""
-    columns = [profile.column(name, "options.monotonic") for name in options.monotonic]
-    if len({column.name for column in columns}) < len(columns):
-        raise InvalidInput("invalid_parameter", "options.monotonic names a column twice. Keep one of them.")
-    for column in columns:
-        if column.type == "nominal":
-            raise InvalidInput(
-                "invalid_parameter",
-                f"options.monotonic: column {quote(column.name)} holds categories, which have no order.",
-            )
-
-
-def _suits_ensemble(training: TrainingSet) -> bool:
-    return training.n_rows in TEACHER_ROW_RANGE and training.n_classes <= TEACHER_MAX_CLASSES
-
-
 def _suits_boosting(training: TrainingSet) -> bool:
     is_large = training.n_rows >= TEACHER_ROW_RANGE.stop
     return is_large and training.n_classes == 2 and training.class_counts.min() >= MIN_ROWS_PER_CLASS
@@ -143,7 +104,7 @@ def _empty_scorecard(training: TrainingSet, columns: list[BinnedColumn]) -> Scor
     data = BinnedData.of(columns, training.n_rows)
     checker = RuleChecker(data, training.labels, training.n_classes)
     sample_weight = class_weights(training)[training.labels]
-    if columns and _suits_ensemble(training):
+    if columns and suits_ensemble(training):
         training.budget.report("labelling synthetic rows", 0.0)
         teacher = TeacherEnsemble(columns, data, training.labels, sample_weight, training.seed)
         soft_labels = teacher.soft_labels()
@@ -199,4 +160,4 @@ def _as_model(training: TrainingSet, columns: list[BinnedColumn], scorecard: Sco
     return as_model(training, features, antecedents, weights[order], scorecard.n_candidates)
 
 
-METHOD = Method("scorecard", ScorecardOptions, train, has_objective=True, check=check)
+METHOD = Method("scorecard", ScorecardOptions, train, has_objective=True, check=check, adapt=adapt)

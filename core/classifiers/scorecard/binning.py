@@ -12,6 +12,7 @@ from core.classifiers.scorecard.round_cuts import RoundValue, round_cuts
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize
 from core.data.codes import recode
+from core.data.dataset import Dataset
 from core.data.itemise import as_bins, as_categories, cut_columns
 from core.data.items import Item, bin_item, missing_item, product_item, set_item, sides_of_cut, value_item
 from core.data.table import Column
@@ -66,8 +67,7 @@ def _product_column(name: str, codes: Array) -> BinnedColumn:
 def _bin_features(training: TrainingSet, directions: Mapping[str, int]) -> list[BinnedColumn]:
     dataset = training.dataset
     discretize = training.discretize or Discretize(method="mdl")
-    positions_with_user_cuts = dataset.table.names.find_all(discretize.cuts, "discretize.cuts")
-    names_with_user_cuts = {dataset.table.columns[position].name for position in positions_with_user_cuts}
+    names_with_user_cuts = names_with_own_cuts(dataset, discretize)
     target = dataset.record_column(training.target, "target")
 
     columns = []
@@ -81,13 +81,19 @@ def _bin_features(training: TrainingSet, directions: Mapping[str, int]) -> list[
             binned = _code_by_bin(column, _round_cuts(column, cuts or []))
         else:
             binned = _code_by_bin(column, [RoundValue(cut, n_digits=0) for cut in cuts])
-        if _missing_matters(training, column):
+        if missing_matters(training, column):
             binned.complexities[MISSING_CODE] = COMPLEXITY_OF_MISSING
         columns.append(replace(binned, direction=direction))
     return columns
 
 
-def _missing_matters(training: TrainingSet, column: Column) -> bool:
+def names_with_own_cuts(dataset: Dataset, discretize: Discretize) -> set[str]:
+    """Return the columns that the user gave cuts for, as the data set spells them."""
+    positions = dataset.table.names.find_all(discretize.cuts, "discretize.cuts")
+    return {dataset.table.columns[position].name for position in positions}
+
+
+def missing_matters(training: TrainingSet, column: Column) -> bool:
     """Whether the user counts a missing value as a value, or a G-test finds that it says something of the class."""
     is_missing = column.codes < 0
     if is_missing.all() or not is_missing.any():

@@ -3,7 +3,14 @@
 import numpy as np
 
 from core.classifiers.scorecard.calibration import calibrate
-from core.classifiers.scorecard.gaps import ColumnTest, Shares, fit_shares, plain_shares, rule_memberships
+from core.classifiers.scorecard.gaps import (
+    SHARE_DECIMALS,
+    ColumnTest,
+    Shares,
+    fit_shares,
+    plain_shares,
+    rule_memberships,
+)
 from core.classifiers.training import DefaultPrediction, FittedModel, TrainingSet
 from core.data.conditions import HasProduct, InInterval, IsMissing
 from core.data.items import Feature, Item
@@ -28,6 +35,12 @@ def memberships(training: TrainingSet, antecedents: list[list[Item]]) -> Array:
     return _memberships(rules, [plain_shares(tests) for tests in rules], training.n_rows)
 
 
+def unfitted_shares(training: TrainingSet, antecedents: list[list[Item]]) -> list[Shares]:
+    """Return, for each rule and column, the share of the known values that meet its condition."""
+    rules = [plain_shares(tests) for tests in _column_tests(training, antecedents)]
+    return [{column: round(share, SHARE_DECIMALS) for column, share in shares.items()} for shares in rules]
+
+
 def as_model(
     training: TrainingSet, features: list[Feature], antecedents: list[list[Item]], weights: Array, n_candidates: int
 ) -> FittedModel:
@@ -36,6 +49,19 @@ def as_model(
     `weights` has the shape (n_rules, n_classes). A rule's consequent is the class with its largest weight.
     """
     intercepts, weights, if_unknown = _calibrate(training, _column_tests(training, antecedents), weights)
+    return as_fitted_model(training, features, antecedents, weights, intercepts, if_unknown, n_candidates)
+
+
+def as_fitted_model(
+    training: TrainingSet,
+    features: list[Feature],
+    antecedents: list[list[Item]],
+    weights: Array,
+    intercepts: Array,
+    if_unknown: list[Shares],
+    n_candidates: int,
+) -> FittedModel:
+    """Like `as_model`, for weights that need no calibration."""
     training = training.with_conditions(features, antecedents)
     rules = training.rules_from_items(antecedents, labels=weights.argmax(axis=1))
     if training.n_classes == 2:

@@ -16,7 +16,11 @@ from core.classifiers.scorecard.growing import Limits, Penalties, Sample, Scorec
 from core.classifiers.scorecard.logistic import LOG_EPSILON, RidgeLogistic, to_probabilities, with_every_class
 from core.classifiers.scorecard.readability import RuleChecker
 from core.classifiers.scorecard.synthetic import FeatureEncoder, synthetic_rows
+from core.classifiers.training import TrainingSet
 from core.kernels import Array
+
+TEACHER_ROW_RANGE = range(20, 8_000)  # the ensemble helps on small tables only
+TEACHER_MAX_CLASSES = 30
 
 N_FOLDS = 5
 MIN_PROBABILITY = 0.01  # is added to every probability, so that no member is ever quite sure
@@ -33,6 +37,10 @@ SCORECARD_PENALTIES = Penalties(ridge=1.0, per_condition=0.5)
 
 # A member learns from the real rows at the given positions, and returns probabilities: (n_classes, n_all_rows).
 Member = Callable[[Array], Array]
+
+
+def suits_ensemble(training: TrainingSet) -> bool:
+    return training.n_rows in TEACHER_ROW_RANGE and training.n_classes <= TEACHER_MAX_CLASSES
 
 
 class MemberPredictions(NamedTuple):
