@@ -36,7 +36,21 @@ class CommandClient(Client):
 
     def delete_uploads(self) -> None:
         for dataset_id in self._uploaded_ids:
-            self._connection.clean_up("DELETE", route("datasets", dataset_id))
+            self.discard_dataset(dataset_id)
+
+    def discard_dataset(self, dataset_id: str) -> None:
+        """Delete it, unless the server refuses, as it does while a job needs it."""
+        self._connection.clean_up("DELETE", route("datasets", dataset_id))
+
+    def keep_dataset(self, dataset_id: str, name: str, tags: list[str]) -> None:
+        """Name a data set, and leave it on the server when the command ends."""
+        self._connection.send_json("PATCH", route("datasets", dataset_id), {"name": name, "tags": tags})
+        self._uploaded_ids = [other_id for other_id in self._uploaded_ids if other_id != dataset_id]
+
+    def datasets_named(self, name: str) -> list[Json]:
+        """The latest data sets of that name which could be read, the newest first."""
+        datasets = self._connection.get("datasets", {"name": name})["datasets"]
+        return [dataset for dataset in datasets if dataset["state"] == "ready"]
 
     def run_job(self, kind: str, dataset_id: str, params: Json) -> Json:
         """Run a job, print its warnings, and return it once it has succeeded."""

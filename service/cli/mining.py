@@ -24,6 +24,7 @@ from service.cli.flags import (
     job_params,
     with_read_option_flags,
 )
+from service.cli.history import AppendTo, KeepBy, KeepDays, RowId, history_from_flags, upload
 from service.cli.promotion import JUDGES, Promotion, decide_promotion
 
 app = typer.Typer()
@@ -68,6 +69,10 @@ def mine(
     param: Params = None,
     alias: AliasName = None,
     only_if_better: OnlyIfBetter = False,
+    append_to: AppendTo = None,
+    keep_days: KeepDays = None,
+    keep_by: KeepBy = None,
+    row_id: RowId = None,
     top: Top = 20,
     as_json: AsJson = False,
     keep_data: KeepData = False,
@@ -91,10 +96,9 @@ def mine(
     kind = kind or _default_kind(params)
     if only_if_better:
         params = _for_promotion(kind, params, alias)
+    history = history_from_flags(append_to, keep_days, keep_by or time_column, row_id)
     with connect(url, keep_data) as client:
-        dataset_id = client.upload_file(file, read_options)
-        if join:
-            dataset_id = client.join_table(dataset_id, join, read_options, join_params)
+        dataset_id = upload(client, file, read_options, history, join, join_params)
         job = client.run_job(kind, dataset_id, params)
         _conclude(client, job, alias, only_if_better, top=top, as_json=as_json, output=output)
 
@@ -189,6 +193,10 @@ def train(
     param: Params = None,
     alias: AliasName = None,
     only_if_better: OnlyIfBetter = False,
+    append_to: AppendTo = None,
+    keep_days: KeepDays = None,
+    keep_by: KeepBy = None,
+    row_id: RowId = None,
     top: Top = 30,
     as_json: AsJson = False,
     keep_data: KeepData = False,
@@ -201,8 +209,9 @@ def train(
     )
     if only_if_better:
         params = _for_promotion("train", params, alias)
+    history = history_from_flags(append_to, keep_days, keep_by or time_column, row_id)
     with connect(url, keep_data) as client:
-        dataset_id = client.upload_file(file, read_options)
+        dataset_id = upload(client, file, read_options, history)
         job = client.run_job("train", dataset_id, params)
         _conclude(client, job, alias, only_if_better, top=top, as_json=as_json)
 
