@@ -1,6 +1,6 @@
 """Whether a job's data fits in its memory, judged from the data set's profile before anything is loaded.
 
-The figures are bytes at the peak of a job, and leave out its results. `python -m benchmarks memory` measures them.
+The figures are bytes at the peak of a job, and leave out its results. `python -m benchmarks segments` checks them.
 """
 
 from typing import Any, NamedTuple

@@ -39,7 +39,7 @@ def order_lines(seed, first_order, n_orders, season, n_products=30):
         copies = rng.choice([1, 1, 1, 4])
         for product in sorted(products):
             aisle = "" if product == 7 else f"aisle {product % 5}"
-            price = rng.choice(["1.25", "3", "", "0.4"]) if product == 2 else f"{1 + product / 4}"
+            price = rng.choice(["1.25", "3.1", "", "0.4"]) if product == 2 else f"{1 + product / 4}"
             lines.append(
                 f"{order},{day},{country},p{product},Product {product},{aisle},{rng.randint(1, 3)},{price},{copies}"
             )
@@ -73,9 +73,9 @@ def as_one_file(files):
     return "\n".join([files[0][0], *(line for lines in files for line in lines[1:])])
 
 
-def segmented(files, **options):
-    segments = {str(number): read("\n".join(lines), **options)[0] for number, lines in enumerate(files)}
-    builder = SegmentedBuilder(Schema.of(segments["0"]))
+def segmented(files, first_id=0, **options):
+    segments = {str(number): read("\n".join(lines), **options)[0] for number, lines in enumerate(files, first_id)}
+    builder = SegmentedBuilder(Schema.of(segments[str(first_id)]))
     for segment_id, segment in segments.items():
         builder.add(segment_id, segment)
     return builder.build(lambda segment_id, _names: segments[segment_id])
