@@ -12,12 +12,14 @@ import polars as pl
 
 from core.data.shared_values import value_counts
 from core.data.table import Column
-from core.kernels import Array
+from core.kernels import Array, kernel
 
 ALL_HASHES = 1 << 32
 N_COMMONEST_KEPT = 100
 SCHEMA = {"value": pl.String, "number": pl.Float64, "count": pl.Int64, "n_rows": pl.Int64}
 _SLACK = 3  # Counts wait until there are this many times `max_values`, so that they are seldom merged.
+_ALL_ONES = ALL_HASHES - 1  # CRC-32 inverts its remainder before and after
+_CRC_OF_BYTE = np.array([zlib.crc32(bytes([byte]), _ALL_ONES) ^ _ALL_ONES for byte in range(256)], np.int64)
 
 
 class ValueSample:
@@ -73,5 +75,20 @@ class ValueSample:
 
 def _hashes(counts: pl.DataFrame) -> Array:
     """Samples are stored, so this is not polars' hash, which may change with its version."""
-    texts = counts["value"].cast(pl.Binary).to_list()
-    return np.fromiter(map(zlib.crc32, texts), np.int64, len(texts))
+    texts = counts["value"]
+    all_bytes = np.frombuffer(bytearray(texts.str.join("").cast(pl.Binary).item()), np.uint8)
+    return _crc32_of_each(all_bytes, texts.str.len_bytes().to_numpy(writable=True), _CRC_OF_BYTE)
+
+
+@kernel
+def _crc32_of_each(all_bytes: Array, lengths: Array, crc_of_byte: Array) -> Array:
+    """What `zlib.crc32` gives, as int64, for texts of these `lengths` that stand end to end in `all_bytes`."""
+    checksums = np.empty(len(lengths), np.int64)
+    start = 0
+    for text in range(len(lengths)):
+        remainder = _ALL_ONES
+        for position in range(start, start + lengths[text]):
+            remainder = crc_of_byte[(remainder ^ all_bytes[position]) & 0xFF] ^ (remainder >> 8)
+        checksums[text] = remainder ^ _ALL_ONES
+        start += lengths[text]
+    return checksums

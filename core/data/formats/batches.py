@@ -2,10 +2,14 @@
 
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from tempfile import mkstemp
 from typing import Generic, TypeVar
+
+import polars as pl
 
 from core.data.options import ReadLimits
 
@@ -23,6 +27,23 @@ def rows_per_segment(limits: ReadLimits, n_columns: int, lines_per_row: float = 
     """
     n_lines = limits.segment_rows * _CELLS_PER_SEGMENT_ROW / max(n_columns, _CELLS_PER_SEGMENT_ROW)
     return max(1, int(n_lines / max(1, lines_per_row)))
+
+
+def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Yield the batches, and make each next one on a thread while the caller works on the last."""
+    if pl.thread_pool_size() == 1:
+        yield from batches
+        return
+    remaining = iter(batches)
+
+    def take_one() -> list[Batch]:
+        return list(islice(remaining, 1))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(take_one)
+        while taken := coming.result():
+            coming = pool.submit(take_one)
+            yield taken.pop()
 
 
 def new_file(folder: Path) -> Path:

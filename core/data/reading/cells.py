@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from core.data.codes import recode
-from core.data.formats.sheets import Declared, Records, all_ignored_error
+from core.data.formats.sheets import Declared, EncodedColumn, Records, all_ignored_error
 from core.data.options import MAX_NAME_LENGTH, ReadLimits, ReadOptions
 from core.data.reading.dictionary import Dictionary
+from core.data.reading.text_codes import MIN_TEXTS, factorize
 from core.data.table import NameIndex, name_key, normalise_text
 from core.errors import InvalidInput, quote
 from core.fixes import fix
@@ -183,13 +184,19 @@ def without_types_of_ignored(options: ReadOptions, all_names: NameIndex, kept_na
     return options.model_copy(update={"categorical": categorical, "numeric": numeric})
 
 
+def encode_frame(frame: pl.DataFrame) -> pl.DataFrame | list[EncodedColumn]:
+    """Encode each column of a long frame. A short one is returned, since its columns are best encoded all at once."""
+    return frame if frame.height < MIN_TEXTS else [EncodedColumn(*factorize(texts)) for texts in frame]
+
+
 def encode_columns(
     records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices
 ) -> tuple[Dictionary, list[Array]]:
     """Return one dictionary for all of the columns, and each column's codes into it."""
-    if isinstance(records.columns, pl.DataFrame):
+    encoded = encode_frame(records.columns) if isinstance(records.columns, pl.DataFrame) else records.columns
+    if isinstance(encoded, pl.DataFrame):
         categories = pl.Categories.random()
-        categorical = records.columns.select(pl.all().cast(pl.Categorical(categories)))
+        categorical = encoded.select(pl.all().cast(pl.Categorical(categories)))
         dictionary = Dictionary(categories.to_series().fill_null(""), options, limits)
         # A null takes the position after the last category, where the lookup holds -1.
         lookup = np.append(dictionary.codes, -1).astype(np.int32)
@@ -197,19 +204,17 @@ def encode_columns(
         dictionary.warn_of_errors((raw_codes.to_numpy() for raw_codes in raw_columns), notices)
         return dictionary, [lookup[raw_codes.to_numpy()] for raw_codes in raw_columns]
 
-    all_texts = pl.concat([pl.Series(dtype=pl.String), *(column.texts for column in records.columns)], rechunk=True)
+    all_texts = pl.concat([pl.Series(dtype=pl.String), *(column.texts for column in encoded)], rechunk=True)
     dictionary = Dictionary(all_texts.fill_null(""), options, limits)
     columns = []
     starts = []
     start = 0
-    for column in records.columns:
+    for column in encoded:
         end = start + len(column.texts)
         columns.append(recode(column.codes, dictionary.codes[start:end]))
         starts.append(start)
         start = end
-    shifted_columns = (
-        column.codes[column.codes >= 0] + start for column, start in zip(records.columns, starts, strict=True)
-    )
+    shifted_columns = (column.codes[column.codes >= 0] + start for column, start in zip(encoded, starts, strict=True))
     dictionary.warn_of_errors(shifted_columns, notices)
     return dictionary, columns
 

@@ -10,6 +10,7 @@ import polars as pl
 from core.data.codes import occurring, recode
 from core.data.notation import NO_NUMBER, SPREADSHEET_ERRORS, read_dates, read_numbers
 from core.data.options import ReadLimits, ReadOptions
+from core.data.reading.text_codes import sorted_codes
 from core.data.table import WHITESPACE, Column, normalise_text
 from core.errors import InvalidInput, TooLarge
 from core.kernels import Array
@@ -69,13 +70,7 @@ class Dictionary:
         is_missing |= is_error
         if is_missing.any():
             texts = texts.set(is_missing, None)
-        ranks = texts.rank("dense").fill_null(0).cast(pl.Int32)  # from 1, so that a missing value has 0
-        self.codes: Array = (ranks - 1).to_numpy()  # int32, (n_raw_texts,)
-
-        # The last slot takes the raw texts whose code is -1.
-        raw_position_of_code = np.zeros(self.codes.max(initial=-1) + 2, np.int64)
-        raw_position_of_code[self.codes] = np.arange(len(texts))
-        self.texts = texts.gather(raw_position_of_code[:-1])
+        self.codes, self.texts = sorted_codes(texts)  # `codes` is int32, (n_raw_texts,)
         self._numbers = _ParsedTexts(self.texts, read_numbers)
         self._dates = _ParsedTexts(self.texts, read_dates)
 

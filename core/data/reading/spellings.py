@@ -77,7 +77,8 @@ def _merge(column: Column, keys: pl.Series, repeats: Array | None) -> Column:
 
 
 def _simplified(values: pl.Series) -> pl.Series:
-    return values.str.normalize("NFKC").str.strip_chars_end(".")
+    is_ascii = values.str.len_bytes().equals(values.str.len_chars())  # which is in every normal form
+    return (values if is_ascii else values.str.normalize("NFKC")).str.strip_chars_end(".")
 
 
 def _warn_of_similar_values(values: pl.Series, notices: Notices) -> None:

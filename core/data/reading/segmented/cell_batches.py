@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from core.data.formats.batches import MAX_BATCH_BYTES, rows_per_segment
+from core.data.formats.batches import MAX_BATCH_BYTES, prefetched, rows_per_segment
 from core.data.formats.sheets import Records
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.cells import (
     Cells,
     column_names,
     encode_filled_rows,
+    encode_frame,
     find_repeated_header,
     find_totals,
     no_rows_error,
@@ -39,11 +40,13 @@ def read_cells(
 
     def encoded_batches() -> Iterator[Cells]:
         first_row = records.first_row
-        for frame in _frames(records, options, workspace.limits):
+        all_columns = map(encode_frame, _frames(records, options, workspace.limits))
+        # Reading Parquet changes the environment, which is not safe while another thread runs polars.
+        for columns in prefetched(all_columns) if records.delimiter else all_columns:
             workspace.report("reading", min(1.0, (first_row - records.first_row) / max(1, records.n_rows)))
-            batch = replace(records, columns=frame, first_row=first_row, batches=None)
+            batch = replace(records, columns=columns, first_row=first_row, batches=None)
             cells = encode_filled_rows(batch, options, workspace.limits, notices)
-            first_row += frame.height
+            first_row += columns.height if isinstance(columns, pl.DataFrame) else len(columns[0].codes)
             used.update(used_positions(cells))
             repeated_headers.append(find_repeated_header(cells, options))
             yield replace(cells, source=replace(batch, columns=[]))

@@ -18,13 +18,14 @@ import numpy as np
 import polars as pl
 
 from core.data.codes import count_codes, recode
-from core.data.formats.batches import Spill, rows_per_segment
+from core.data.formats.batches import Spill, prefetched, rows_per_segment
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.cells import Cells
 from core.data.reading.dictionary import Dictionary
 from core.data.reading.order_lines import number_typed_baskets
 from core.data.reading.segmented.hash_partitions import HashPartitions
 from core.data.reading.segmented.workspace import Batches
+from core.data.reading.text_codes import factorize
 from core.data.table import Column
 from core.kernels import Array
 
@@ -52,10 +53,10 @@ class Piece(NamedTuple):
 
 def joined(pieces: Sequence[Piece], like: Cells, limits: ReadLimits) -> Cells:
     """The rows of the pieces, one after another, with the names and declarations of `like`."""
-    categories = pl.Categories.random()  # a private dictionary; only its name is random
-    raw_codes = [piece.texts.cast(pl.Categorical(categories)) for piece in pieces]
-    dictionary = Dictionary(categories.to_series().fill_null(""), ReadOptions(), limits)
-    new_codes = [dictionary.codes[codes.to_physical().to_numpy()] for codes in raw_codes]
+    raw_codes, raw_texts = factorize(pl.concat(piece.texts for piece in pieces))
+    dictionary = Dictionary(raw_texts, ReadOptions(), limits)
+    piece_ends = np.cumsum([len(piece.texts) for piece in pieces])
+    new_codes = np.split(recode(raw_codes, dictionary.codes), piece_ends[:-1])
     columns = [
         np.concatenate([recode(piece.codes[position], codes) for piece, codes in zip(pieces, new_codes, strict=True)])
         for position in range(len(like.declared))
@@ -89,7 +90,7 @@ def with_whole_baskets(batches: Batches, key_columns: KeyColumns) -> Batches:
         last_row = max(last_row, int(cells.row_numbers[-1]))
 
     starts = _BasketStarts(batches, len(baskets_of_lines), last_row)
-    for baskets_of_partition in partitions.take_all():
+    for baskets_of_partition in prefetched(partitions.take_all()):
         starts.add(baskets_of_partition)
     if starts.is_any_in_two_batches or not are_in_order:
         batches = batches.replaced_by(_regrouped(batches, baskets_of_lines, starts))
@@ -158,14 +159,13 @@ def _regrouped(batches: Batches, baskets_of_lines: Spill[Array], starts: _Basket
         for file_number, rows in _rows_by_group(segments // segments_per_file):
             files[file_number].append((Piece.of(cells, rows), segments[rows]))
 
-    for file_number, file in enumerate(files):
+    for file_number, entries in enumerate(prefetched(map(list, files))):
         workspace.report("grouping", file_number / n_files)
-        if len(file):
-            pieces, segments_of_pieces = zip(*file, strict=True)
+        files[file_number].delete()
+        if entries:
+            pieces, segments_of_pieces = zip(*entries, strict=True)
             cells = joined(pieces, like, workspace.limits)
-            del pieces
             yield from _in_segments(cells, np.concatenate(segments_of_pieces), workspace.limits)
-        file.delete()
 
 
 def _in_segments(cells: Cells, segments: Array, limits: ReadLimits) -> Iterator[Cells]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.data.formats.batches import Batch, Spill
+from core.data.formats.batches import Batch, Spill, prefetched
 from core.data.options import ReadLimits
 from core.data.reading.cells import Cells
 from core.fixes import Fix
@@ -19,9 +19,9 @@ class Workspace:
 
     def reporting(self, spill: Spill[Batch], stage: str) -> Iterator[Batch]:
         """Make a pass over batches, and report its progress."""
-        for position in range(len(spill)):
+        for position, batch in enumerate(prefetched(spill)):
             self.report(stage, position / len(spill))
-            yield spill[position]
+            yield batch
 
 
 class MergedNotices(Notices):
