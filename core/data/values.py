@@ -57,7 +57,8 @@ def value_key(value: Value, fold_case: bool = False) -> str:
 
 def value_keys(texts: pl.Series, fold_case: bool = False) -> pl.Series:
     """`value_key` of many texts that are normalised already, such as a column's values."""
-    texts = texts.str.replace(WHOLE_NUMBER_AS_FLOAT, "${1}")
+    if texts.str.contains(".0", literal=True).any():  # a much quicker test, which most ids fail
+        texts = texts.str.replace(WHOLE_NUMBER_AS_FLOAT, "${1}")
     lowercase = texts.str.to_lowercase()
     return lowercase if fold_case else lowercase.zip_with(lowercase.is_in(BOOLEANS), texts)
 

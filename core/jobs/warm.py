@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from core.budget import Budget
 from core.data.items import product_item
 from core.data.partitions import LocalPasses, Partitions
 from core.data.ragged import Ragged
+from core.data.reading.text_codes import factorize
 from core.data.vocabulary import Vocabulary
 from core.jobs import KINDS
 from core.jobs.examples import FILES, example_dataset, run_in_memory
@@ -26,6 +28,7 @@ from core.rules.summing import WeightIndex
 def warm_reading() -> None:
     for name in FILES:
         example_dataset(name)
+    factorize(pl.Series(["a"]))  # which only a long file needs
 
 
 def warm_kind(kind: Kind[Any]) -> None:

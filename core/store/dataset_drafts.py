@@ -1,6 +1,7 @@
 """Writing a data set, which nobody sees until it is published."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -97,8 +98,11 @@ class SegmentWriter:
 
     def _write_segment(self, builder: SegmentedBuilder, segment: Dataset) -> None:
         draft = self._new_draft()
-        _write(draft, dataset_chunks(segment))
-        builder.add(draft.id, segment)
+        # Counting and writing take about as long as each other, and both release the GIL.
+        with ThreadPoolExecutor(1) as pool:
+            counted = pool.submit(builder.add, draft.id, segment)
+            _write(draft, dataset_chunks(segment))
+            counted.result()
         self._drafts.append(draft)
         if len(self._preview) < PREVIEW_ROWS:
             self._preview = (self._preview + preview_of(segment))[:PREVIEW_ROWS]
