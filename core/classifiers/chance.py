@@ -40,16 +40,18 @@ def rank_z_score(predictions: Predictions) -> float:
     variance = 0.0  # of the statistic, if the classes were shuffled within each fold
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
-        if len(rows) < 2:
+        weights = predictions.row_weights[rows]
+        fold_size = weights.sum()
+        if fold_size < 2:
             continue
-        ranks = np.column_stack([midranks(scores) for scores in predictions.scores[rows].T])
-        centred_ranks = (ranks - (len(rows) + 1) / 2) / len(rows)
+        ranks = np.column_stack([midranks(scores, weights) for scores in predictions.scores[rows].T])
+        centred_ranks = (ranks - (fold_size + 1) / 2) / fold_size
         in_class = np.eye(n_classes)[predictions.truth[rows]]
-        centred_classes = in_class - in_class.mean(axis=0)
-        agreements[rows] = (centred_ranks * centred_classes).sum(axis=1)
-        rank_products = centred_ranks.T @ centred_ranks
-        class_products = centred_classes.T @ centred_classes
-        variance += (rank_products * class_products).sum() / (len(rows) - 1)
+        centred_classes = in_class - np.average(in_class, axis=0, weights=weights)
+        agreements[rows] = weights * (centred_ranks * centred_classes).sum(axis=1)
+        rank_products = (centred_ranks.T * weights) @ centred_ranks
+        class_products = (centred_classes.T * weights) @ centred_classes
+        variance += (rank_products * class_products).sum() / (fold_size - 1)
     if predictions.groups is not None:
         group_agreements = np.bincount(predictions.groups, weights=agreements)
         variance = max(variance, (group_agreements**2).sum())

@@ -55,9 +55,9 @@ def compare(first: Predictions, second: Predictions, judged_labels: list[int], b
     truth = first.truth
     first_is_right = first.labels == truth
     second_is_right = second.labels == truth
-    roc_auc = _delong(truth, first.scores, second.scores, judged_labels)
-    accuracy = _mcnemar(first_is_right, second_is_right)
-    balanced_accuracy = _balanced_accuracy(truth, first_is_right, second_is_right)
+    roc_auc = _delong(first, second, judged_labels)
+    accuracy = _mcnemar(first_is_right, second_is_right, first.row_weights)
+    balanced_accuracy = _balanced_accuracy(truth, first_is_right, second_is_right, first.row_weights)
 
     tests = [_Test("ROC AUC", roc_auc, ALPHA)] if roc_auc else []
     if balanced:
@@ -100,8 +100,10 @@ def _describe(verdict: Verdict, tests: list[_Test]) -> str:
     return sentence
 
 
-def _delong(truth: Array, first_scores: Array, second_scores: Array, judged_labels: list[int]) -> Difference | None:
+def _delong(first: Predictions, second: Predictions, judged_labels: list[int]) -> Difference | None:
     """The test of DeLong, DeLong and Clarke-Pearson (1988). With more classes, each row's errors are averaged."""
+    truth = first.truth
+    weights = first.row_weights
     first_aucs = []
     second_aucs = []
     errors = np.zeros(len(truth))  # how much each row adds to the error of the difference
@@ -109,53 +111,54 @@ def _delong(truth: Array, first_scores: Array, second_scores: Array, judged_labe
         in_class = truth == label
         if not 0 < in_class.sum() < len(truth):
             continue
-        first_auc, first_errors = roc_auc_with_errors(in_class, first_scores[:, label])
-        second_auc, second_errors = roc_auc_with_errors(in_class, second_scores[:, label])
+        first_auc, first_errors = roc_auc_with_errors(first, label)
+        second_auc, second_errors = roc_auc_with_errors(second, label)
         first_aucs.append(first_auc)
         second_aucs.append(second_auc)
         errors += first_errors - second_errors
 
-    class_sizes = np.bincount(truth)
+    class_sizes = np.bincount(truth, weights).astype(np.int64)
     repeated_sizes = class_sizes[class_sizes > 1]
     if not first_aucs or len(repeated_sizes) < 2:
         return None
-    variance = (errors**2).sum() / len(first_aucs) ** 2
+    variance = weights @ errors**2 / len(first_aucs) ** 2
     # With few rows in a class, the variance is itself uncertain.
     degrees_of_freedom = np.sort(repeated_sizes)[:-1].sum() - 1
     result = _t_test(fmean(first_aucs), fmean(second_aucs), variance, degrees_of_freedom)
-    return _no_surer_than(result, n_differing_rows=len(truth))
+    return _no_surer_than(result, n_differing_rows=int(weights.sum()))
 
 
-def _variance_of_mean(values: Array) -> float:
-    return float(values.var() / max(1, len(values) - 1))
+def _variance_of_mean(values: Array, weights: Array) -> float:
+    deviations = values - np.average(values, weights=weights)
+    return float(np.average(deviations**2, weights=weights) / max(1, weights.sum() - 1))
 
 
-def _mcnemar(first_is_right: Array, second_is_right: Array) -> Difference:
-    n_rows = len(first_is_right)
-    n_first_only = int((first_is_right & ~second_is_right).sum())
-    n_second_only = int((second_is_right & ~first_is_right).sum())
+def _mcnemar(first_is_right: Array, second_is_right: Array, weights: Array) -> Difference:
+    n_rows = int(weights.sum())
+    n_first_only = int(weights @ (first_is_right & ~second_is_right))
+    n_second_only = int(weights @ (second_is_right & ~first_is_right))
     one_sided = scipy.stats.binom.cdf(min(n_first_only, n_second_only), n_first_only + n_second_only, 0.5)
-    variance = _variance_of_mean(first_is_right.astype(float) - second_is_right)
-    result = _t_test(first_is_right.mean(), second_is_right.mean(), variance, n_rows - 1)
+    variance = _variance_of_mean(first_is_right.astype(float) - second_is_right, weights)
+    result = _t_test(weights @ first_is_right / n_rows, weights @ second_is_right / n_rows, variance, n_rows - 1)
     return result.model_copy(update={"p_value": min(1.0, 2 * float(one_sided))})
 
 
-def _balanced_accuracy(truth: Array, first_is_right: Array, second_is_right: Array) -> Difference:
+def _balanced_accuracy(truth: Array, first_is_right: Array, second_is_right: Array, weights: Array) -> Difference:
     first_recalls = []
     second_recalls = []
     variances = []
     class_sizes = []
     for label in np.unique(truth):
-        in_class = truth == label
-        first_recalls.append(first_is_right[in_class].mean())
-        second_recalls.append(second_is_right[in_class].mean())
-        differences = first_is_right[in_class].astype(float) - second_is_right[in_class]
-        variances.append(_variance_of_mean(differences))
-        class_sizes.append(len(differences))
+        class_weights = weights * (truth == label)
+        first_recalls.append(np.average(first_is_right, weights=class_weights))
+        second_recalls.append(np.average(second_is_right, weights=class_weights))
+        variances.append(_variance_of_mean(first_is_right.astype(float) - second_is_right, class_weights))
+        class_sizes.append(int(class_weights.sum()))
     variance = sum(variances) / len(variances) ** 2
-    degrees_of_freedom = (len(truth) - max(class_sizes) or len(truth)) - 1
+    n_rows = sum(class_sizes)
+    degrees_of_freedom = (n_rows - max(class_sizes) or n_rows) - 1
     result = _t_test(fmean(first_recalls), fmean(second_recalls), variance, degrees_of_freedom)
-    return _no_surer_than(result, n_differing_rows=int((first_is_right != second_is_right).sum()))
+    return _no_surer_than(result, n_differing_rows=int(weights @ (first_is_right != second_is_right)))
 
 
 def _t_test(value: float, other_value: float, variance: float, degrees_of_freedom: int) -> Difference:

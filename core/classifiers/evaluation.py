@@ -24,9 +24,10 @@ def evaluate_predictions(classes: list[str], positive_class: str | None, predict
     from sklearn import metrics  # it takes a second to import, which the API and most jobs need not spend
 
     truth = predictions.truth
-    n_rows = len(truth)
+    weights = predictions.row_weights
+    n_rows = int(weights.sum())
     positive = classes.index(positive_class) if positive_class else None
-    confusion_matrix = _confusion_matrix(truth, predictions.labels, len(classes))
+    confusion_matrix = _confusion_matrix(truth, predictions.labels, weights, len(classes))
     n_correct = confusion_matrix.diagonal()
     n_actual = confusion_matrix.sum(axis=1)
     n_predicted = confusion_matrix.sum(axis=0)
@@ -41,12 +42,14 @@ def evaluate_predictions(classes: list[str], positive_class: str | None, predict
     for label in judged_labels:
         in_class = truth == label
         class_scores = predictions.scores[:, label]
-        brier_score += ((class_scores - in_class) ** 2).mean()
+        brier_score += np.average((class_scores - in_class) ** 2, weights=weights)
         if 0 < n_actual[label] < n_rows:  # a ranking needs rows inside the class and outside it
-            roc_aucs.append(metrics.roc_auc_score(in_class, class_scores))
-            average_precisions.append(metrics.average_precision_score(in_class, class_scores))
+            roc_aucs.append(metrics.roc_auc_score(in_class, class_scores, sample_weight=predictions.weights))
+            average_precisions.append(
+                metrics.average_precision_score(in_class, class_scores, sample_weight=predictions.weights)
+            )
             if positive_class:
-                curve = _precision_recall_curve(in_class, class_scores)
+                curve = _precision_recall_curve(in_class, class_scores, weights)
 
     average_precision = _ratio(sum(average_precisions), len(average_precisions))
     return Evaluation(
@@ -55,7 +58,7 @@ def evaluate_predictions(classes: list[str], positive_class: str | None, predict
         accuracy=n_correct.sum() / n_rows,
         balanced_accuracy=(n_correct[occurs] / n_actual[occurs]).mean(),
         baseline_accuracy=n_actual.max() / n_rows,
-        uncovered_share=predictions.uncovered.mean(),
+        uncovered_share=np.average(predictions.uncovered, weights=weights),
         roc_auc=_ratio(sum(roc_aucs), len(roc_aucs)),
         average_precision=average_precision,
         brier_score=brier_score,
@@ -69,13 +72,13 @@ def evaluate_predictions(classes: list[str], positive_class: str | None, predict
         precision_recall_curve=curve,
         intervals=confidence_intervals(predictions, positive, average_precision),
         calibration=calibration_table(predictions, positive),
-        gains=[] if positive is None else gains_table(truth == positive, predictions.scores[:, positive]),
+        gains=[] if positive is None else gains_table(truth == positive, predictions.scores[:, positive], weights),
     )
 
 
-def _confusion_matrix(truth: Array, labels: Array, n_classes: int) -> Array:
+def _confusion_matrix(truth: Array, labels: Array, weights: Array, n_classes: int) -> Array:
     cells = truth * n_classes + labels
-    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
+    return np.bincount(cells, weights, minlength=n_classes**2).astype(np.int64).reshape(n_classes, n_classes)
 
 
 def _evaluate_class(n_correct: int, n_actual: int, n_predicted: int) -> ClassEvaluation:
@@ -87,11 +90,11 @@ def _evaluate_class(n_correct: int, n_actual: int, n_predicted: int) -> ClassEva
     )
 
 
-def _precision_recall_curve(in_class: Array, scores: Array) -> list[CurvePoint]:
+def _precision_recall_curve(in_class: Array, scores: Array, weights: Array) -> list[CurvePoint]:
     """Return the point with the highest threshold that reaches each of some evenly spaced recalls."""
     from sklearn import metrics
 
-    precisions, recalls, thresholds = metrics.precision_recall_curve(in_class, scores)
+    precisions, recalls, thresholds = metrics.precision_recall_curve(in_class, scores, sample_weight=weights)
     recalls = recalls[:-1]  # scikit-learn adds a last point that has no threshold
     wanted_recalls = np.linspace(0, 1, MAX_CURVE_POINTS)
     # Recall falls as the threshold rises. Negated, it is in the ascending order that the search needs.

@@ -21,11 +21,10 @@ def confidence_intervals(
 ) -> dict[str, ConfidenceInterval]:
     """Return the intervals by the figures' names. A figure that is undefined on these rows has none."""
     truth = predictions.truth
-    groups = predictions.groups
     is_correct = predictions.labels == truth
     intervals = {
-        "accuracy": proportion_interval(is_correct, np.ones(len(truth), bool), groups),
-        "balanced_accuracy": _balanced_accuracy_interval(is_correct, truth, groups),
+        "accuracy": proportion_interval(is_correct, np.ones(len(truth), bool), predictions),
+        "balanced_accuracy": _balanced_accuracy_interval(is_correct, predictions),
     }
 
     occurring = np.unique(truth).tolist()
@@ -38,12 +37,14 @@ def confidence_intervals(
     is_positive = truth == positive
     is_flagged = predictions.labels == positive
     if is_flagged.any():
-        intervals["precision"] = proportion_interval(is_correct, is_flagged, groups)
+        intervals["precision"] = proportion_interval(is_correct, is_flagged, predictions)
     if is_positive.any():
-        intervals["recall"] = proportion_interval(is_correct, is_positive, groups)
+        intervals["recall"] = proportion_interval(is_correct, is_positive, predictions)
     if average_precision is not None:
         # It varies much as a proportion of the positive rows does (Boyd, Eng and Page, 2013).
-        intervals["average_precision"] = wilson_interval(average_precision, _count_independent(is_positive, groups))
+        intervals["average_precision"] = wilson_interval(
+            average_precision, _count_independent(is_positive, predictions)
+        )
     return intervals
 
 
@@ -64,38 +65,42 @@ def wilson_interval(proportion: float, n_trials: float) -> ConfidenceInterval:
     return ConfidenceInterval(low=max(low, 0), high=min(high, 1))
 
 
-def proportion_interval(is_success: Array, is_counted: Array, groups: Array | None) -> ConfidenceInterval:
+def proportion_interval(is_success: Array, is_counted: Array, predictions: Predictions) -> ConfidenceInterval:
     """Return Wilson's interval for the share of successes among the counted rows, at their effective sample size."""
-    successes = is_success[is_counted]
-    proportion = float(successes.mean())
-    if groups is None or proportion in (0, 1):
-        return wilson_interval(proportion, _count_independent(is_counted, groups))
-    errors = (successes - proportion) / len(successes)
-    variance_if_independent = _variance(errors, groups=None)
-    design_effect = max(1, _variance(errors, groups[is_counted]) / variance_if_independent)
-    return wilson_interval(proportion, len(successes) / design_effect)
+    weights = predictions.row_weights * is_counted
+    n_counted = int(weights.sum())
+    proportion = float(weights @ is_success) / n_counted
+    if predictions.groups is None or proportion in (0, 1):
+        return wilson_interval(proportion, _count_independent(is_counted, predictions))
+    errors = is_counted * (is_success - proportion) / n_counted
+    variance_if_independent = float(weights @ errors**2)
+    design_effect = max(1, _variance(errors, predictions) / variance_if_independent)
+    return wilson_interval(proportion, n_counted / design_effect)
 
 
-def _count_independent(is_counted: Array, groups: Array | None) -> int:
+def _count_independent(is_counted: Array, predictions: Predictions) -> int:
     """Return the number of groups among the counted rows, which is the cautious sample size."""
-    return int(is_counted.sum()) if groups is None else len(np.unique(groups[is_counted]))
+    if predictions.groups is None:
+        return int(predictions.row_weights @ is_counted)
+    return len(np.unique(predictions.groups[is_counted]))
 
 
-def _variance(errors: Array, groups: Array | None) -> float:
+def _variance(errors: Array, predictions: Predictions) -> float:
     """Return the variance of a figure, given what each row adds to its error."""
-    independent_errors = errors if groups is None else np.bincount(groups, weights=errors)
-    return float((independent_errors**2).sum())
+    if predictions.groups is None:
+        return float(predictions.row_weights @ errors**2)
+    return float((np.bincount(predictions.groups, weights=errors) ** 2).sum())
 
 
-def _balanced_accuracy_interval(is_correct: Array, truth: Array, groups: Array | None) -> ConfidenceInterval:
+def _balanced_accuracy_interval(is_correct: Array, predictions: Predictions) -> ConfidenceInterval:
     """Combine the intervals of the classes' recalls by Newcombe's square-and-add method."""
     recalls = []
     distances_down = []
     distances_up = []
-    for label in np.unique(truth):
-        in_class = truth == label
-        recall = is_correct[in_class].mean()
-        interval = proportion_interval(is_correct, in_class, groups)
+    for label in np.unique(predictions.truth):
+        in_class = predictions.truth == label
+        recall = np.average(is_correct, weights=predictions.row_weights * in_class)
+        interval = proportion_interval(is_correct, in_class, predictions)
         recalls.append(recall)
         distances_down.append(recall - interval.low)
         distances_up.append(interval.high - recall)
@@ -110,30 +115,33 @@ def _roc_auc_interval(predictions: Predictions, labels: list[int]) -> Confidence
     areas = []
     errors = np.zeros(len(predictions.truth))
     for label in labels:
-        class_area, class_errors = roc_auc_with_errors(predictions.truth == label, predictions.scores[:, label])
+        class_area, class_errors = roc_auc_with_errors(predictions, label)
         areas.append(class_area)
         errors += class_errors / len(labels)
     area = fmean(areas)
     if area in (0, 1):  # DeLong's variance is then zero, however few the rows are
         class_sizes = [
-            _count_independent(predictions.truth == label, predictions.groups) for label in np.unique(predictions.truth)
+            _count_independent(predictions.truth == label, predictions) for label in np.unique(predictions.truth)
         ]
         return wilson_interval(area, min(class_sizes))
     odds = area / (1 - area)
-    standard_error = math.sqrt(_variance(errors, predictions.groups))
+    standard_error = math.sqrt(_variance(errors, predictions))
     odds_factor = math.exp(Z_95 * standard_error / (area * (1 - area)))
     return ConfidenceInterval(low=odds / (odds + odds_factor), high=odds / (odds + 1 / odds_factor))
 
 
-def roc_auc_with_errors(in_class: Array, scores: Array) -> tuple[float, Array]:
-    """Return the area under the ROC curve, and what each row adds to its error, from DeLong's placement values."""
-    n_inside = in_class.sum()
-    n_outside = len(in_class) - n_inside
-    ranks = midranks(scores)
+def roc_auc_with_errors(predictions: Predictions, label: int) -> tuple[float, Array]:
+    """Return a class's area under the ROC curve, and what each row adds to its error, by DeLong's placement values."""
+    in_class = predictions.truth == label
+    scores = predictions.scores[:, label]
+    weights = predictions.row_weights
+    n_inside = weights[in_class].sum()
+    n_outside = weights.sum() - n_inside
+    ranks = midranks(scores, weights)
     # A row's rank among all rows, less its rank on its own side, counts the rows of the other side below it.
-    share_outscored = (ranks[in_class] - midranks(scores[in_class])) / n_outside
-    share_outscoring = 1 - (ranks[~in_class] - midranks(scores[~in_class])) / n_inside
-    area = float(share_outscored.mean())
+    share_outscored = (ranks[in_class] - midranks(scores[in_class], weights[in_class])) / n_outside
+    share_outscoring = 1 - (ranks[~in_class] - midranks(scores[~in_class], weights[~in_class])) / n_inside
+    area = float(np.average(share_outscored, weights=weights[in_class]))
     errors = np.empty(len(scores))
     errors[in_class] = (share_outscored - area) / n_inside
     errors[~in_class] = (share_outscoring - area) / n_outside

@@ -23,6 +23,12 @@ class Predictions:
     uncovered: Array  # bool, (n_rows,): whether no rule fired
     folds: Array | None = None  # (n_rows,): which classifier predicted the row, if there were several
     groups: Array | None = None  # (n_rows,): rows with the same number, from 0 up, are not independent
+    weights: Array | None = None  # int64, (n_rows,): how many equal and independent rows each stands for
+
+    @property
+    def row_weights(self) -> Array:
+        """The `weights`, or else 1 for each row."""
+        return np.ones(len(self.truth), np.int64) if self.weights is None else self.weights
 
     @staticmethod
     def of(ruleset: RuleSet, training: TrainingSet, is_predicted: Array | None = None) -> "Predictions":
@@ -87,10 +93,12 @@ class Predictions:
         )
 
 
-def midranks(values: Array) -> Array:
-    """Return each value's rank, from 1 for the lowest. Equal values share the mean of their ranks.
+def midranks(values: Array, weights: Array) -> Array:
+    """Return each value's rank, from 1 for the lowest. Equal values, like the copies of one, share their mean rank.
 
-    >>> midranks(np.array([0.7, 0.2, 0.7])).tolist()
-    [2.5, 1.0, 2.5]
+    >>> midranks(np.array([0.7, 0.2, 0.7]), weights=np.array([1, 3, 1])).tolist()
+    [4.5, 2.0, 4.5]
     """
-    return pl.Series(values).rank("average").to_numpy()
+    value_ids = pl.Series(values).rank("dense").to_numpy()
+    n_equal = np.bincount(value_ids, weights)
+    return (n_equal.cumsum() - (n_equal - 1) / 2)[value_ids]

@@ -14,19 +14,22 @@ MIN_ROWS_PER_BIN = 20  # a rate among fewer rows says little
 
 def calibration_table(predictions: Predictions, positive: int | None) -> list[CalibrationBin]:
     """Return bins of rows from the highest scores down. Rows with equal scores are in one bin."""
-    n_rows = len(predictions.truth)
-    scored_labels = predictions.labels if positive is None else np.full(n_rows, positive)
-    scores = predictions.scores[np.arange(n_rows), scored_labels]
+    n_entries = len(predictions.truth)
+    weights = predictions.row_weights
+    scored_labels = predictions.labels if positive is None else np.full(n_entries, positive)
+    scores = predictions.scores[np.arange(n_entries), scored_labels]
     is_hit = predictions.truth == scored_labels
-    descending = np.sort(scores)[::-1]
+    descending = np.argsort(-scores)
+    rows_so_far = weights[descending].cumsum()
 
     bins = []
-    is_left = np.ones(n_rows, bool)
+    is_left = np.ones(n_entries, bool)
     for share in TOP_SHARES:
-        last_row = max(round(share * n_rows), 1) - 1
-        in_bin = is_left & (scores >= descending[last_row])
+        n_top_rows = max(round(share * int(rows_so_far[-1])), 1)
+        in_bin = is_left & (scores >= scores[descending[np.searchsorted(rows_so_far, n_top_rows)]])
+        bin_weights = weights[in_bin]
         min_rows = 1 if share == 1 else MIN_ROWS_PER_BIN
-        if in_bin.sum() < min_rows:
+        if bin_weights.sum() < min_rows:
             continue  # these rows join the next bin
         is_left &= ~in_bin
         bin_scores = scores[in_bin]
@@ -34,26 +37,26 @@ def calibration_table(predictions: Predictions, positive: int | None) -> list[Ca
             CalibrationBin(
                 min_score=bin_scores.min(),
                 max_score=bin_scores.max(),
-                n_rows=len(bin_scores),
-                mean_score=bin_scores.mean(),
-                observed_rate=is_hit[in_bin].mean(),
-                interval=proportion_interval(is_hit, in_bin, predictions.groups),
+                n_rows=bin_weights.sum(),
+                mean_score=np.average(bin_scores, weights=bin_weights),
+                observed_rate=np.average(is_hit[in_bin], weights=bin_weights),
+                interval=proportion_interval(is_hit, in_bin, predictions),
             )
         )
     return bins
 
 
-def gains_table(is_positive: Array, scores: Array) -> list[GainsStep]:
+def gains_table(is_positive: Array, scores: Array, weights: Array) -> list[GainsStep]:
     """Return a step for each of TOP_SHARES, or nothing if no row is positive."""
-    n_positive = is_positive.sum()
+    n_positive = weights @ is_positive
     if not n_positive:
         return []
     negated_scores, score_ids = np.unique(-scores, return_inverse=True)  # negated, so that the highest is first
-    rows_so_far = np.bincount(score_ids).cumsum()
-    positives_so_far = np.bincount(score_ids, weights=is_positive).cumsum()
+    rows_so_far = np.bincount(score_ids, weights).cumsum()
+    positives_so_far = np.bincount(score_ids, weights * is_positive).cumsum()
 
     shares = np.array(TOP_SHARES)
-    n_taken = (shares * len(scores)).round(6)
+    n_taken = (shares * weights.sum()).round(6)
     # Interpolating takes the rows of a tie in proportion, so that their order in the file does not matter.
     n_found = np.interp(n_taken, np.append(0, rows_so_far), np.append(0, positives_so_far))
     min_scores = -negated_scores[np.searchsorted(rows_so_far, n_taken)]

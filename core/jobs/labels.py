@@ -66,7 +66,6 @@ def predict_labelled(
 
     outcomes = labelled.total("predicting", count_outcomes).frame
     outcomes = outcomes.sort(outcomes.columns)
-    outcomes = outcomes[np.repeat(np.arange(len(outcomes)), outcomes["n_rows"])]
 
     def predictions_of(number: int) -> Predictions:
         scores = outcomes.select(f"^{number} score .*$").to_numpy(order="c")
@@ -75,6 +74,7 @@ def predict_labelled(
             labels=outcomes[f"{number} label"].to_numpy(),
             scores=np.pad(scores, ((0, 0), (0, len(classes) - scores.shape[1]))),
             uncovered=outcomes[f"{number} uncovered"].to_numpy(),
+            weights=outcomes["n_rows"].to_numpy(),
         )
 
     return classes, [predictions_of(number) for number in range(len(predictors))]
