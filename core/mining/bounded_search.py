@@ -17,6 +17,7 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.baskets import Baskets
+from core.kernels import Array
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
 from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, Shortlist, search_rules
@@ -24,7 +25,8 @@ from core.mining.top import TopK, TopKStrategy
 from core.rules.ruleset import Rules
 
 N_STRONGEST_RULES = 20_000  # that a shortlist is drawn from
-SHORTLIST_WORK_SHARE = 0.25  # of the limit, for finding those rules, and again for searching the shortlist
+FIRST_LENGTH_WORK_SHARE = 0.5  # of the limit; rules of one condition may be searched more than once
+SHORTLIST_WORK_SHARE = 0.25  # of the limit, for each length of those rules, and for searching a shortlist
 
 
 def search_bounded(
@@ -40,7 +42,8 @@ def search_bounded(
     """Like `search_rules`. The result says up to which length it is complete, and how many consequents it skipped."""
     baskets = baskets.expanded()
     max_work = work.default_max_work(baskets)
-    affordable = _with_affordable_consequents(baskets, allowed_items, strategy.thresholds(1).min_count, max_work)
+    min_count = strategy.thresholds(1).min_count
+    affordable = _with_affordable_consequents(baskets, allowed_items, min_count, FIRST_LENGTH_WORK_SHARE * max_work)
     n_skipped = int(allowed_items.consequent.sum() - affordable.consequent.sum())
     search = partial(search_rules, baskets, affordable, strategy, max_length, budget, shard=shard, filters=filters)
     complete = search(max_work=max_work)
@@ -48,12 +51,12 @@ def search_bounded(
         return replace(complete, n_skipped_consequents=n_skipped)
 
     shortlist_work = SHORTLIST_WORK_SHARE * max_work
-    ranking = TopKStrategy(TopK(N_STRONGEST_RULES, "fisher", min_count=strategy.thresholds(1).min_count))
-    strongest = search_rules(
-        baskets, affordable, ranking, complete.stopped_at, budget.for_interim_results(), max_work=shortlist_work
+    ranked = _with_affordable_consequents(
+        baskets, affordable, min_count, shortlist_work, preferred=complete.rules.consequents.values
     )
+    strongest = _strongest_rules(baskets, ranked, min_count, max_length - 1, shortlist_work, budget)
     candidate_work = work.candidate_work(len(baskets)) + (work.FILTER_WORK if any(filters) else 0)
-    items_by_consequent = _shortlisted_items(strongest.rules, max_length, shortlist_work / candidate_work)
+    items_by_consequent = _shortlisted_items(strongest, max_length, shortlist_work / candidate_work)
     thresholds = strategy.thresholds(max_length)
     # The strategy still holds the shorter rules, so this result has them too.
     longer = search(shortlist=Shortlist(items_by_consequent, min_length=complete.stopped_at + 1))
@@ -70,13 +73,15 @@ def search_bounded(
 
 
 def _with_affordable_consequents(
-    baskets: Baskets, allowed_items: AllowedItems, min_count: int, max_work: float
+    baskets: Baskets, allowed_items: AllowedItems, min_count: int, max_work: float, preferred: Array | None = None
 ) -> AllowedItems:
-    """Keep the commonest consequents, as many as can have all their rules of one condition searched."""
+    """Keep as many consequents as can have all rules of one condition searched: `preferred` ids, then the commonest."""
     counts = baskets.item_counts()
     is_frequent = counts >= min_count
     consequents = np.flatnonzero(allowed_items.consequent & is_frequent)
     consequents = consequents[np.argsort(-counts[consequents], kind="stable")]
+    if preferred is not None:
+        consequents = consequents[np.argsort(~np.isin(consequents, preferred), kind="stable")]
     n_items = int((allowed_items.antecedent & is_frequent).sum())
     by_bitsets = work.intersection_work(len(baskets), n_items) + work.SCREEN_WORK * n_items
     if len(consequents) * by_bitsets <= max_work:
@@ -88,6 +93,19 @@ def _with_affordable_consequents(
     is_kept = allowed_items.consequent.copy()
     is_kept[consequents[n_affordable:]] = False
     return AllowedItems(allowed_items.antecedent, is_kept)
+
+
+def _strongest_rules(
+    baskets: Baskets, allowed_items: AllowedItems, min_count: int, max_length: int, max_work: float, budget: Budget
+) -> Rules:
+    """Return the best rules by Fisher's p. If this search must stop early too, it goes on within a shortlist."""
+    ranking = TopKStrategy(TopK(N_STRONGEST_RULES, "fisher", min_count))
+    search = partial(search_rules, baskets, allowed_items, ranking, max_length, budget.for_interim_results())
+    found = search(max_work=max_work)
+    if found.stopped_at is None:
+        return found.rules
+    items_by_consequent = _shortlisted_items(found.rules, max_length, max_work / work.candidate_work(len(baskets)))
+    return search(shortlist=Shortlist(items_by_consequent, min_length=found.stopped_at + 1)).rules
 
 
 def _shortlisted_items(strongest: Rules, max_length: int, max_candidates: float) -> dict[int, list[int]]:
