@@ -121,7 +121,7 @@ def _delong(first: Predictions, second: Predictions, judged_labels: list[int]) -
     repeated_sizes = class_sizes[class_sizes > 1]
     if not first_aucs or len(repeated_sizes) < 2:
         return None
-    variance = weights @ errors**2 / len(first_aucs) ** 2
+    variance = float(weights @ errors**2) / len(first_aucs) ** 2
     # With few rows in a class, the variance is itself uncertain.
     degrees_of_freedom = np.sort(repeated_sizes)[:-1].sum() - 1
     result = _t_test(fmean(first_aucs), fmean(second_aucs), variance, degrees_of_freedom)

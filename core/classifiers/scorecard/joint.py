@@ -1,6 +1,6 @@
 """A scorecard for many classes, whose rules are chosen all at once and fitted together.
 
-The stepwise search refits the card after every rule, which takes hours for hundreds of classes. And thirty rules
+The stepwise search refits the card after every rule, which takes far too long for hundreds of classes. And thirty rules
 cannot tell that many apart. So here:
 
 1. Every category, bin or product that goes with the classes is a rule, and their weights are fitted.

@@ -1,6 +1,7 @@
 """Choosing the rules of a scorecard all at once, by tests on their counts. See `joint`."""
 
 import math
+from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from core.classifiers.scorecard.round_cuts import round_cuts
 from core.classifiers.scorecard.search import MAX_LENGTH
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize
+from core.data.conditions import InInterval
 from core.data.itemise import as_bins, as_categories, cut_columns, products_of
 from core.data.items import Feature, Item, missing_item
 from core.data.ragged import Ragged
@@ -112,9 +114,23 @@ def telling_conditions(training: TrainingSet) -> list[Antecedent]:
     class_only = training.class_counts[best_labels] - both
     log_p = log_fishers(both, sizes - both, class_only, training.n_rows - sizes - class_only)
 
-    is_telling = (z_scores >= MIN_CHI_SQUARE_Z) | (log_p <= math.log(ALPHA / observed.size))
+    items = [encoded.vocabulary.items[item_id] for item_id in item_ids]
+    bears_on_many = np.maximum(z_scores, _pooled_by_column(z_scores, items)) >= MIN_CHI_SQUARE_Z
+    is_telling = bears_on_many | (log_p <= math.log(ALPHA / observed.size))
     order = np.argsort(-z_scores, kind="stable")
     return [(item_id,) for item_id in item_ids[order[is_telling[order]]].tolist()]
+
+
+def _pooled_by_column(z_scores: Array, items: list[Item]) -> Array:
+    """Give each bin the joint z-score of its column's bins, by Stouffer's method. One bin alone has few rows."""
+    bins_by_column = defaultdict(list)
+    for position, item in enumerate(items):
+        if isinstance(item.condition, InInterval):
+            bins_by_column[item.column].append(position)
+    pooled = z_scores.copy()
+    for positions in bins_by_column.values():
+        pooled[positions] = z_scores[positions].sum() / math.sqrt(len(positions))
+    return pooled
 
 
 def unexplained_combinations(training: TrainingSet, probabilities: Array) -> tuple[list[Antecedent], int]:

@@ -87,7 +87,7 @@ def adapt(options: ScorecardOptions, training: TrainingSet, notices: Notices) ->
             "many_classes",
             f"With {training.n_classes:,} classes in {training.n_rows:,} rows, adding rules one by one would be slow. "
             f"So up to {max_rules:,} rules were chosen at once (options.selection joint). Give options.max_rules for "
-            "another size, or options.selection stepwise for the best short card, which can take hours.",
+            "another size, or options.selection stepwise for the best short card, which is far slower.",
         )
     return options.model_copy(update={"selection": selection, "max_rules": max_rules})
 
