@@ -8,6 +8,7 @@ NAMES = [
     "rules",
     "bulk",
     "upload",
+    "segments",
     "serving",
     "stalls",
     "parallel",

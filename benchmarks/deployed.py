@@ -47,7 +47,8 @@ def cost_of(deployment: Any, work: Callable[[], Any], repeats: int = 3) -> Cost:
 
 def _measure_once(deployment: Any, work: Callable[[], Any]) -> Cost:
     wait_until_idle()
-    runners = deployment.host.children()
+    hosts = deployment.workers or [deployment.server]
+    runners = [runner for host in hosts for runner in host.children()]
     finished = threading.Event()
     peak_bytes = 0
 
@@ -55,8 +56,7 @@ def _measure_once(deployment: Any, work: Callable[[], Any]) -> Cost:
         nonlocal peak_bytes
         while not finished.wait(MEMORY_SAMPLE_SECONDS):
             with suppress(psutil.Error):  # a runner may have been replaced
-                largest = max(runner.memory_info().rss for runner in runners)
-                peak_bytes = max(peak_bytes, largest)
+                peak_bytes = max(peak_bytes, *(runner.memory_info().rss for runner in runners))
 
     threading.Thread(target=sample_memory, daemon=True).start()
     start = time.perf_counter()
