@@ -18,6 +18,7 @@ N_CUSTOMERS = 200_000
 MEAN_LINES_PER_ORDER = 8
 N_DAYS = 365
 FIRST_ORDER = 10_000_000
+BLOCK_BYTES = 2**20
 
 COLUMNS = {
     "2 columns": ["order", "product"],
@@ -50,9 +51,15 @@ def _read_and_group(path: Path) -> int:
     return pl.read_csv(path, infer_schema=False).group_by("order").agg("product").height
 
 
+def _upload(deployment: Any, path: Path) -> Any:
+    """Send the file in blocks, as curl does. The HTTP client would copy one large body over and over."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, BLOCK_BYTES), b"")
+        return deployment.api.upload(blocks, basket_column="order", item_column="product")
+
+
 def _compare(deployment: Any, path: Path) -> list[Any]:
-    upload = partial(deployment.api.upload, path.read_bytes(), basket_column="order", item_column="product")
-    ours = cost_of(deployment, upload, repeats=2)
+    ours = cost_of(deployment, partial(_upload, deployment, path), repeats=2)
     wait_until_idle()
     peer_seconds, n_orders = best_time(partial(_read_and_group, path), repeats=2)
     assert ours.result["n_rows"] == n_orders, ours.result

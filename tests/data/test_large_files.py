@@ -504,4 +504,4 @@ def test_progress_is_reported_and_can_stop_the_work(write):
     with pytest.raises(InterruptedError):
         read_segments(path, ReadOptions(**ORDERS), ReadLimits(segment_rows=SEGMENT_ROWS), lambda segment: None, report)
     assert {"reading", "grouping", "storing"} <= {stage for stage, _ in reports}
-    assert all(0 <= share <= 1 for _, share in reports)
+    assert all(type(share) is float and 0 <= share <= 1 for _, share in reports)

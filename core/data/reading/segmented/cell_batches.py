@@ -111,6 +111,7 @@ def _frames(records: Records, options: ReadOptions, limits: ReadLimits) -> Itera
             waiting = [rows.slice(end)]
             n_rows -= end
             yield rows.head(end)
+            del rows  # or it would stay in memory beside the next batch
     if n_rows:
         yield pl.concat(waiting, rechunk=False)
 

@@ -151,7 +151,7 @@ def _regrouped(batches: Batches, baskets_of_lines: Spill[Array], starts: _Basket
     lines_per_segment = rows_per_segment(workspace.limits, len(like.columns))
     segment_of_place = starts.segment_of_place(lines_per_segment)
     segments_per_file = max(1, MIN_LINES_PER_FILE // workspace.limits.segment_rows)
-    n_files = segment_of_place[-1] // segments_per_file + 1
+    n_files = int(segment_of_place[-1]) // segments_per_file + 1
     files: list[Spill[tuple[Piece, Array]]] = [Spill(workspace.folder) for _ in range(n_files)]
 
     for number, cells in enumerate(batches.in_stage("grouping")):
