@@ -4,6 +4,7 @@ Only the pairs that occur are kept, and each only once. Items are numbered from 
 its pairs with commoner items. So no row is long: a common item has few commoner ones, and a rare one has few partners.
 """
 
+from array import array
 from functools import partial
 from typing import NamedTuple
 
@@ -54,9 +55,19 @@ def total_gram_matrix(partitions: Partitions[WeightedBaskets], max_partners: Arr
 
     max_pairs = partitions.passes.max_bytes // _BYTES_PER_PAIR
     blocks = split_by_size(np.minimum(max_partners, np.arange(n_items)), max_pairs)
-    totals = [partitions.checkpoint(partial(total_rows, items)) for items in blocks]
-    diagonal, lengths, partners, sums = map(np.concatenate, zip(*totals, strict=True))
-    return Gram(diagonal, Ragged.from_lengths(lengths, partners), sums)
+    diagonal = np.zeros(n_items)
+    lengths = np.zeros(n_items, np.int64)
+    # Unlike NumPy's, these arrays grow without a second copy of the matrix in memory.
+    partners = array("i")
+    sums = array("f")
+    for items in blocks:
+        rows = slice(items.start, items.stop)
+        diagonal[rows], lengths[rows], new_partners, new_sums = partitions.checkpoint(partial(total_rows, items))
+        partners.frombytes(new_partners.tobytes())
+        sums.frombytes(new_sums.tobytes())
+    return Gram(
+        diagonal, Ragged.from_lengths(lengths, np.frombuffer(partners, np.int32)), np.frombuffer(sums, np.float32)
+    )
 
 
 def gram_matrix(
