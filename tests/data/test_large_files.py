@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+import zlib
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,12 @@ import pytest
 
 from core.data.basket_dataset import BasketDataset
 from core.data.concatenation import concatenate
-from core.data.formats import field_batches
+from core.data.formats import delimited, field_batches
 from core.data.options import ReadLimits, ReadOptions
-from core.data.reading import read_file, read_segments
+from core.data.reading import cells, read_file, read_segments, text_codes
 from core.data.reading.segmented import baskets, hash_partitions, regrouping, witnesses
+from core.data.table import Column
+from core.data.value_sample import ValueSample
 from core.errors import RulemineError
 
 SEGMENT_ROWS = 100
@@ -25,6 +28,7 @@ ITEMS = ["tea", "jam", "bun", "milk", "rice", "oil", "salt", "egg", "ham", "fig"
 @pytest.fixture(autouse=True)
 def small_bounds(monkeypatch):
     """Let small files overflow each bound on memory, as large ones do."""
+    monkeypatch.setattr(cells, "MIN_TEXTS", SEGMENT_ROWS // 2)
     monkeypatch.setattr(witnesses, "_MAX_WITNESSES", 8)
     monkeypatch.setattr(hash_partitions, "MAX_ROWS_IN_MEMORY", 70)
     monkeypatch.setattr(regrouping, "MIN_LINES_PER_FILE", 2 * SEGMENT_ROWS)
@@ -357,6 +361,45 @@ def test_a_stray_quotation_mark_does_not_move_the_edges(same):
     text = as_csv(lines).replace("A40,", 'A40",', 1)
     dataset, _ = same(text, **ORDERS)
     assert dataset.table.n_rows == len(lines)
+
+
+def test_blocks_hold_the_rows_of_the_csv_module(write):
+    rng = random.Random(0)
+    usual = ["a", "", "x^", " b", '"c,d"', '"e\nf"', '"g""h"', '""', '"\r"', "\ufeffi"]
+    n_frames = 0
+    for _ in range(60):
+        texts = rng.choices([*usual, 'j"k', ' "l,m"', "n\ro"], [30] * len(usual) + [1] * 3, k=120)
+        widths = rng.choices([3, 2, 4, 0], [20, 1, 1, 1], k=30)
+        rows = [["p", "q", "r"], *([texts.pop() for _ in range(width)] for width in widths)]
+        path = write(rng.choice(["\n", "\r\n"]).join(map(",".join, rows)))
+        grid = delimited.read(path, ReadOptions(delimiter=","), ReadLimits(segment_rows=rng.randint(1, 4)))
+        found = []
+        for block in grid.blocks(1, 3):
+            n_frames += isinstance(block, pl.DataFrame)
+            found += block.fill_null("").rows() if isinstance(block, pl.DataFrame) else block
+        assert trimmed(found) == trimmed(grid.rows())[1:]
+    assert n_frames > 100
+
+
+def trimmed(rows):
+    return [[cell.strip(" ") for cell in row] for row in rows]
+
+
+def test_codes_of_many_texts():
+    numbers = np.random.default_rng(0).integers(30_000, size=2 * text_codes.MIN_TEXTS)
+    texts = pl.Series([f"é{number}" * (number % 5) if number % 100 else None for number in numbers.tolist()])
+    codes, distinct = text_codes.factorize(texts)
+    assert distinct.equals(texts.unique(maintain_order=True)) and distinct.gather(codes).equals(texts)
+    codes, distinct = text_codes.sorted_codes(texts)
+    assert distinct.equals(texts.drop_nulls().unique().sort())
+    assert codes.tolist() == (texts.rank("dense").fill_null(0).cast(pl.Int32) - 1).to_list()
+
+
+def test_the_sample_of_values_goes_by_crc32():
+    texts = [f"é{number}" for number in range(500)]
+    sample = ValueSample(max_values=200)
+    sample.add(Column("id", "nominal", np.arange(500, dtype=np.int32), pl.Series(texts)), weights=None)
+    assert sample.hash_limit == sorted(zlib.crc32(text.encode()) for text in texts)[200]
 
 
 def test_swallowed_lines_late_in_the_file(same):

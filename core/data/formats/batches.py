@@ -29,6 +29,11 @@ def rows_per_segment(limits: ReadLimits, n_columns: int, lines_per_row: float = 
     return max(1, int(n_lines / max(1, lines_per_row)))
 
 
+def rows_per_batch(bytes_per_row: float) -> int:
+    """The most rows of this size that are held in memory as text."""
+    return max(1, int(MAX_BATCH_BYTES / max(1, bytes_per_row)))
+
+
 def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Yield the batches, and make each next one on a thread while the caller works on the last."""
     if pl.thread_pool_size() == 1:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from core.data.formats.batches import rows_per_segment
+from core.data.formats.batches import rows_per_batch, rows_per_segment
 from core.data.formats.line_items import (
     ColumnSummary,
     Field,
@@ -46,7 +46,10 @@ def records_per_segment(sample: Sequence[Field], options: ReadOptions, limits: R
     if options.implied_layout == "baskets":
         lines_per_record.append(len(columns))
     n_columns = len(columns) + sum(len(field.columns) for field in lists)
-    return rows_per_segment(limits, n_columns, max(lines_per_record, default=1))
+    n_records = rows_per_segment(limits, n_columns, max(lines_per_record, default=1))
+    bytes_per_record = sum(texts.estimated_size() / len(texts) for texts in columns)
+    bytes_per_record += sum(texts.estimated_size() / len(field.lengths) for field in lists for texts in field.columns)
+    return min(n_records, rows_per_batch(bytes_per_record))
 
 
 class FieldSurvey:

@@ -16,6 +16,7 @@ from core.data.options import ReadLimits, ReadOptions
 from core.model import Notices
 
 _MAX_BLOCK_CHARACTERS = 2**20  # Python's objects take many times the memory of their text
+_FIRST_BLOCK_CHARACTERS = 2**16  # the first block is parsed in vain if it shows that the file is small
 _MIN_BLOCK_CHARACTERS = 2**10
 
 
@@ -41,7 +42,8 @@ def read_large(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimi
 
 def _blocks(file: TextIO, limits: ReadLimits) -> Iterator[tuple[list[Any], int]]:
     """Yield the values in each block of lines, and the length of the block."""
-    block_characters = min(_MAX_BLOCK_CHARACTERS, max(_MIN_BLOCK_CHARACTERS, 32 * limits.segment_rows))
+    max_characters = min(_MAX_BLOCK_CHARACTERS, max(_MIN_BLOCK_CHARACTERS, 32 * limits.segment_rows))
+    block_characters = min(_FIRST_BLOCK_CHARACTERS, max_characters)
     first_line = 1
     text = ""
     while True:
@@ -57,6 +59,7 @@ def _blocks(file: TextIO, limits: ReadLimits) -> Iterator[tuple[list[Any], int]]
         if not more:
             return
         first_line += text.count("\n")
+        block_characters = max_characters
         text = ""
 
 

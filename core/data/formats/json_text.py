@@ -91,6 +91,8 @@ def has_a_row_a_line(path: Path, options: ReadOptions) -> bool:
     with open_text(path, options.encoding) as file:
         lines = iter(partial(file.readline, _MAX_FIRST_LINE_CHARACTERS), "")
         first_lines = list(islice(filter(str.strip, lines), 2))
+    if len(first_lines) < 2 or len(first_lines[0]) == _MAX_FIRST_LINE_CHARACTERS:
+        return False
     try:
         documents = [_DECODER.decode(line) for line in first_lines]
     except (json.JSONDecodeError, RecursionError):

@@ -23,6 +23,7 @@ from core.model import Notices
 
 _SAMPLE_BYTES = 4096
 _SAMPLE_RECORDS = 1000
+_MAX_BYTES_WITHOUT_SAMPLE = 16 * 2**20
 _PANDAS_ROW_NUMBERS = "__index_level_0__"
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 # How polars tells a type that it cannot decode, such as a decimal of over 38 digits, from damage.
@@ -62,7 +63,8 @@ def read_large(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimi
         schema = scan.collect_schema()
         is_nested = any(dtype.is_nested() for dtype in schema.dtypes())
         may_have_lines = is_nested or options.implied_layout == "baskets" or options.item_separator
-        if not may_have_lines and n_records <= rows_per_segment(limits, len(schema)):
+        may_have_long_cells = path.stat().st_size > _MAX_BYTES_WITHOUT_SAMPLE
+        if not may_have_lines and not may_have_long_cells and n_records <= rows_per_segment(limits, len(schema)):
             return None
         first_columns = _load_columns(scan.head(_SAMPLE_RECORDS), findings)
         sample = _all_fields(first_columns, findings)

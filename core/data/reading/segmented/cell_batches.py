@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from core.data.formats.batches import MAX_BATCH_BYTES, prefetched, rows_per_segment
+from core.data.formats.batches import prefetched, rows_per_batch, rows_per_segment
 from core.data.formats.sheets import Records
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.cells import (
@@ -101,8 +101,7 @@ def _frames(records: Records, options: ReadOptions, limits: ReadLimits) -> Itera
             n_separators = frame[:, item_position].str.count_matches(options.item_separator, literal=True).sum()
             lines_per_row += int(n_separators) / frame.height
         bytes_per_row = frame.estimated_size() / frame.height
-        max_rows = rows_per_segment(limits, frame.width, lines_per_row)
-        max_rows = max(1, min(max_rows, int(MAX_BATCH_BYTES / max(1, bytes_per_row))))
+        max_rows = min(rows_per_segment(limits, frame.width, lines_per_row), rows_per_batch(bytes_per_row))
         waiting.append(frame)
         n_rows += frame.height
         while n_rows > max_rows:
