@@ -235,7 +235,7 @@ class Method(Generic[Options]):
     train: Callable[[TrainingSet, Options], FittedModel]
     has_objective: bool = False  # whether it can serve the objective `balanced`
     max_rows: int | None = None  # a larger data set is refused
-    # At submission, given the target's name: refuses options that do not suit a data set, and returns those to store.
-    check: Callable[[Options, Profile, str], Options] | None = None
+    # At submission: refuses options that do not suit a data set, and returns those to store.
+    check: Callable[[Options, Profile], Options] | None = None
     # Fills in the options that depend on the selected rows. It sees all of them, so that every fold gets the same.
     adapt: Callable[[Options, TrainingSet, Notices], Options] | None = None

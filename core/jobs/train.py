@@ -89,7 +89,7 @@ def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
         _check_size(params.method, profile.n_rows)
     check_options = METHODS[params.method].check
     if check_options:
-        params = params.with_values(options=check_options(params.options, profile, params.target))
+        params = params.with_values(options=check_options(params.options, profile))
     params = check_validation(params, metadata, params.target)
     if params.threshold is not None:
         _check_gives_probabilities(params.method)

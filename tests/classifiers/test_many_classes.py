@@ -7,6 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from core.budget import Budget
 from core.classifiers.scorecard import joint
 from core.classifiers.scorecard.joint_weights import SOLVER_OPTIONS, fit_jointly
+from core.classifiers.scorecard.options import ScorecardOptions, check
+from core.data.profile import profile_of
 from core.errors import InvalidInput
 from tests.support import read, rules_of, run
 
@@ -70,6 +72,13 @@ def test_a_size_that_is_given_holds():
     outcome = run("train", dataset, target="class", options={"selection": "joint", "max_conditions": 7})
     assert outcome.result.n_rules == 7
     assert "many_classes" not in codes(outcome)
+
+
+@pytest.mark.parametrize(("given", "n_rules"), [({}, N_CLASSES), ({"max_rules": 30}, 30)])
+def test_whether_a_size_was_given_survives_storage(given, n_rules):
+    dataset = table("category")
+    checked = check(ScorecardOptions(selection="joint", **given), profile_of(dataset, []))
+    assert run("train", dataset, target="class", options=checked.model_dump(mode="json")).result.n_rules == n_rules
 
 
 def test_few_classes_left_by_where_get_the_stepwise_card():

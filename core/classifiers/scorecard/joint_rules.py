@@ -114,7 +114,7 @@ def telling_conditions(training: TrainingSet) -> list[Antecedent]:
     class_only = training.class_counts[best_labels] - both
     log_p = log_fishers(both, sizes - both, class_only, training.n_rows - sizes - class_only)
 
-    items = [encoded.vocabulary.items[item_id] for item_id in item_ids]
+    items = [encoded.vocabulary.items[item_id] for item_id in item_ids.tolist()]
     bears_on_many = np.maximum(z_scores, _pooled_by_column(z_scores, items)) >= MIN_CHI_SQUARE_Z
     is_telling = bears_on_many | (log_p <= math.log(ALPHA / observed.size))
     order = np.argsort(-z_scores, kind="stable")

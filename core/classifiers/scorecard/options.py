@@ -34,8 +34,9 @@ Direction = Annotated[Literal["increasing", "decreasing"], BeforeValidator(_as_d
 
 
 class ScorecardOptions(InputModel):
-    max_rules: Annotated[int, Field(ge=1, le=JOINT_MAX_RULES)] | None = DEFAULT_MAX_RULES
-    """If this is left out or null, it is 30, or 1,000 where the selection is `joint`."""
+    max_rules: int = Field(DEFAULT_MAX_RULES, ge=1, le=JOINT_MAX_RULES)
+    auto_size: bool | None = None
+    """Raise `max_rules` to 1,000 if the selection is `joint`. By default this is so unless `max_rules` is given."""
     max_conditions: int | None = Field(None, ge=1, le=3 * JOINT_MAX_RULES)
     """In all the rules together. By default 55, or 1.8 for each of `max_rules` if that is more."""
     monotonic: dict[str, Direction] = {}
@@ -46,19 +47,16 @@ class ScorecardOptions(InputModel):
 
     @property
     def limits(self) -> Limits:
-        max_rules = self.max_rules or DEFAULT_MAX_RULES
-        default = max(DEFAULT_MAX_CONDITIONS, math.ceil(DEFAULT_CONDITIONS_PER_RULE * max_rules))
-        return Limits(max_rules, self.max_conditions or default)
+        default = max(DEFAULT_MAX_CONDITIONS, math.ceil(DEFAULT_CONDITIONS_PER_RULE * self.max_rules))
+        return Limits(self.max_rules, self.max_conditions or default)
 
 
-def check(options: ScorecardOptions, profile: Profile, target: str) -> ScorecardOptions:
-    """Refuse what cannot work. Where the job is yet to choose `max_rules`, the options that are returned have None."""
+def check(options: ScorecardOptions, profile: Profile) -> ScorecardOptions:
+    """Refuse what cannot work. Settle `auto_size` too, since stored options do not show which were given."""
     _check_monotonic(options, profile)
-    has_many_classes = profile.column(target, "target").n_distinct > MAX_FEW_CLASSES
-    may_be_joint = options.selection == "joint" or (options.selection == "auto" and has_many_classes)
-    if may_be_joint and "max_rules" not in options.model_fields_set:
-        return options.model_copy(update={"max_rules": None})
-    return options
+    if options.auto_size is not None:
+        return options
+    return options.model_copy(update={"auto_size": "max_rules" not in options.model_fields_set})
 
 
 def _check_monotonic(options: ScorecardOptions, profile: Profile) -> None:
@@ -81,7 +79,7 @@ def adapt(options: ScorecardOptions, training: TrainingSet, notices: Notices) ->
     selection = options.selection
     if selection == "auto":
         selection = "joint" if _is_too_slow_stepwise(options, training) else "stepwise"
-    max_rules = options.max_rules or (JOINT_MAX_RULES if selection == "joint" else DEFAULT_MAX_RULES)
+    max_rules = JOINT_MAX_RULES if options.auto_size and selection == "joint" else options.max_rules
     if options.selection == "auto" and selection == "joint":
         notices.add(
             "many_classes",
@@ -89,15 +87,15 @@ def adapt(options: ScorecardOptions, training: TrainingSet, notices: Notices) ->
             f"So up to {max_rules:,} rules were chosen at once (options.selection joint). Give options.max_rules for "
             "another size, or options.selection stepwise for the best short card, which is far slower.",
         )
-    return options.model_copy(update={"selection": selection, "max_rules": max_rules})
+    return options.model_copy(update={"selection": selection, "max_rules": max_rules, "auto_size": False})
 
 
 def _is_too_slow_stepwise(options: ScorecardOptions, training: TrainingSet) -> bool:
     if training.n_classes <= MAX_FEW_CLASSES:
         return False
-    is_size_given = options.max_rules is not None or options.max_conditions is not None
+    is_size_given = not options.auto_size or options.max_conditions is not None
     max_work = MAX_STEPWISE_WORK_FOR_GIVEN_SIZE if is_size_given else MAX_STEPWISE_WORK
-    return _stepwise_work(training, options.limits.max_rules) > max_work
+    return _stepwise_work(training, options.max_rules) > max_work
 
 
 def _stepwise_work(training: TrainingSet, max_rules: int) -> float:
