@@ -29,7 +29,7 @@ MEAN_ORDER_LINES = KEEP_PROBABILITY * (PATTERN_LENGTH + N_LOOSE_PRODUCTS)
 APRIORI: dict[str, Any] = {"min_support": 0.001, "min_confidence": 0.5}
 MEMORY_MB = 1024
 SMALL_LINES = 10_000_000  # for the other kinds,
-SMALL_MEMORY_MB = 256  # with this limit
+SMALL_MEMORY_MB = 512  # with this limit
 SPARK_SECONDS = 1800
 COLUMNS = {"basket_column": "order", "item_column": "product"}
 

@@ -4,6 +4,7 @@ Only the pairs that occur are kept, and each only once. Items are numbered from 
 its pairs with commoner items. So no row is long: a common item has few commoner ones, and a rare one has few partners.
 """
 
+import math
 from array import array
 from functools import partial
 from typing import NamedTuple
@@ -14,9 +15,11 @@ from scipy.sparse import csr_array
 from core.budget import Budget, split_by_size, split_range
 from core.data.partitions import Partitions
 from core.data.ragged import Ragged
+from core.errors import LimitExceeded
 from core.kernels import Array, kernel
 
 _BYTES_PER_PAIR = 80  # while the partitions' rows are added up
+_BYTES_PER_HELD_PAIR = 12  # in the whole matrix, while the weights are fitted
 
 
 class WeightedBaskets(NamedTuple):
@@ -53,8 +56,9 @@ def total_gram_matrix(partitions: Partitions[WeightedBaskets], max_partners: Arr
         diagonal, rows = partitions.total("counting pairs", partial(rows_of, items))
         return [diagonal, np.diff(rows.indptr), rows.indices.astype(np.int32), rows.data.astype(np.float32)]
 
-    max_pairs = partitions.passes.max_bytes // _BYTES_PER_PAIR
-    blocks = split_by_size(np.minimum(max_partners, np.arange(n_items)), max_pairs)
+    max_bytes = partitions.passes.max_bytes
+    max_lengths = np.minimum(max_partners, np.arange(n_items))
+    blocks = split_by_size(max_lengths, max_bytes // _BYTES_PER_PAIR)
     diagonal = np.zeros(n_items)
     lengths = np.zeros(n_items, np.int64)
     # Unlike NumPy's, these arrays grow without a second copy of the matrix in memory.
@@ -65,8 +69,19 @@ def total_gram_matrix(partitions: Partitions[WeightedBaskets], max_partners: Arr
         diagonal[rows], lengths[rows], new_partners, new_sums = partitions.checkpoint(partial(total_rows, items))
         partners.frombytes(new_partners.tobytes())
         sums.frombytes(new_sums.tobytes())
+        if len(sums) * _BYTES_PER_HELD_PAIR > max_bytes:
+            raise _too_many_pairs(len(sums), len(sums) + max_lengths[items.stop :].sum(), max_bytes)
     return Gram(
         diagonal, Ragged.from_lengths(lengths, np.frombuffer(partners, np.int32)), np.frombuffer(sums, np.float32)
+    )
+
+
+def _too_many_pairs(n_pairs: int, max_pairs: float, max_bytes: int) -> LimitExceeded:
+    needed_mb = math.ceil(max_pairs * _BYTES_PER_HELD_PAIR / 2**20)
+    return LimitExceeded(
+        f"A recommender holds every pair of products that occurs, and there are at least {n_pairs:,}. It needs up to "
+        f"{needed_mb:,} MB, but may use {max_bytes >> 20:,} MB (max_memory_mb). Raise that limit, or give a "
+        "max_basket_size or a shorter period in `where`."
     )
 
 

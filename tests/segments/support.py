@@ -91,7 +91,7 @@ class Data:
         loaded = [loader.load(number) for number in range(len(loader.partitions))]
         assert len(loaded) >= 3
         # So little memory that pairs and columns are counted in several blocks.
-        self.partitions = Partitions(loaded.__getitem__, LocalPasses(len(loaded), max_bytes=60_000))
+        self.partitions = Partitions(loaded.__getitem__, LocalPasses(len(loaded), max_bytes=30_000))
 
     def run(self, kind, by_segment=False, ruleset=None, **params):
         partitions = self.partitions if by_segment else None

@@ -123,6 +123,12 @@ def test_two_classifiers_compare_the_same():
     assert seen["result"]["comparison"]
 
 
+def test_a_recommender_whose_pairs_do_not_fit_says_what_it_needs(monkeypatch):
+    monkeypatch.setattr(data("orders").partitions.passes, "max_bytes", 4000)
+    with pytest.raises(RulemineError, match=r"every pair of products .* needs up to 1 MB"):
+        data("orders").run("recommender", by_segment=True)
+
+
 def test_an_unknown_item_is_refused_alike():
     errors = []
     for by_segment in (False, True):
