@@ -139,7 +139,7 @@ def find_repeated_header(cells: Cells, options: ReadOptions) -> Array | None:
     texts = cells.dictionary.texts
     name_codes = texts.is_in([text for pair in spellings.values() for text in pair]).arg_true()
     if name_codes.is_empty():
-        return cells.row_numbers[:0]
+        return np.empty(0, np.int32)
     code_of_name = dict(zip(texts.gather(name_codes), name_codes, strict=True))
     is_header = None
     for position, pair in spellings.items():

@@ -93,7 +93,7 @@ def with_whole_baskets(batches: Batches, key_columns: KeyColumns) -> Batches:
     for baskets_of_partition in prefetched(partitions.take_all()):
         starts.add(baskets_of_partition)
     if starts.is_any_in_two_batches or not are_in_order:
-        batches = batches.replaced_by(_regrouped(batches, baskets_of_lines, starts))
+        batches = Batches.save(_regrouped(batches, baskets_of_lines, starts), batches.workspace)
     baskets_of_lines.delete()
     return batches
 
@@ -143,6 +143,7 @@ class _BasketStarts:
 
 
 def _regrouped(batches: Batches, baskets_of_lines: Spill[Array], starts: _BasketStarts) -> Iterator[Cells]:
+    """Yield the segments. The batches are deleted as soon as they are dealt out, to spare the disk."""
     workspace = batches.workspace
     first = batches.first()
     assert first is not None
@@ -158,6 +159,7 @@ def _regrouped(batches: Batches, baskets_of_lines: Spill[Array], starts: _Basket
         segments = segment_of_place[starts.take_places(number)][baskets_of_lines[number]]
         for file_number, rows in _rows_by_group(segments // segments_per_file):
             files[file_number].append((Piece.of(cells, rows), segments[rows]))
+    batches.spill.delete()
 
     for file_number, entries in enumerate(prefetched(map(list, files))):
         workspace.report("grouping", file_number / n_files)
