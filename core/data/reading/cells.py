@@ -52,6 +52,12 @@ class Cells:
             return self
         return replace(self, columns=[codes[is_kept] for codes in self.columns], row_numbers=self.row_numbers[is_kept])
 
+    def without_rows(self) -> "Cells":
+        """The names and declarations alone, which take no memory."""
+        no_rows = np.empty(0, np.int32)
+        no_texts = Dictionary(pl.Series(dtype=pl.String), ReadOptions(), ReadLimits())
+        return replace(self, columns=[no_rows] * len(self.columns), dictionary=no_texts, row_numbers=no_rows)
+
     def select(self, positions: Sequence[int], names: NameIndex) -> "Cells":
         """The columns at these positions, under these names."""
         columns = [self.columns[position] for position in positions]
@@ -184,16 +190,13 @@ def without_types_of_ignored(options: ReadOptions, all_names: NameIndex, kept_na
     return options.model_copy(update={"categorical": categorical, "numeric": numeric})
 
 
-def encode_frame(frame: pl.DataFrame) -> pl.DataFrame | list[EncodedColumn]:
-    """Encode each column of a long frame. A short one is returned, since its columns are best encoded all at once."""
-    return frame if frame.height < MIN_TEXTS else [EncodedColumn(*factorize(texts)) for texts in frame]
-
-
 def encode_columns(
     records: Records, options: ReadOptions, limits: ReadLimits, notices: Notices
 ) -> tuple[Dictionary, list[Array]]:
     """Return one dictionary for all of the columns, and each column's codes into it."""
-    encoded = encode_frame(records.columns) if isinstance(records.columns, pl.DataFrame) else records.columns
+    encoded = records.columns
+    if isinstance(encoded, pl.DataFrame) and encoded.height >= MIN_TEXTS:
+        encoded = [EncodedColumn(*factorize(texts)) for texts in encoded]
     if isinstance(encoded, pl.DataFrame):
         categories = pl.Categories.random()
         categorical = encoded.select(pl.all().cast(pl.Categorical(categories)))

@@ -84,7 +84,7 @@ def read_order_lines(cells: Cells, options: ReadOptions, limits: ReadLimits, not
 
 
 def find_roles(cells: Cells, all_batches: Iterable[Cells], options: ReadOptions) -> Roles:
-    """`cells` is any of `all_batches`. These are gone through once for each column of a key that has several."""
+    """`cells` gives the names. `all_batches` are gone through once for each column of a key that has several."""
     keys = [cells.names.find(name, "basket_column") for name in options.basket_columns] or [0]
     item = cells.names.find(options.item_column or "", "item_column")
     if item in keys:

@@ -43,8 +43,7 @@ def sorted_codes(texts: pl.Series) -> tuple[Array, pl.Series]:
         row_of_code[codes] = np.arange(len(texts))
         return codes, texts.gather(row_of_code[:-1])
     # Polars sorts texts much faster than it ranks them. With the sorted texts in front, they take the first codes.
-    ascending = texts.sort()  # nulls come first
-    codes, distinct = factorize(pl.concat([ascending, texts]))
+    codes, distinct = factorize(pl.concat([texts.sort(nulls_last=False), texts], rechunk=True))
     n_nulls = distinct.null_count()
     return codes[len(texts) :] - n_nulls, distinct.slice(n_nulls)
 
@@ -73,11 +72,11 @@ def _number_hashes(hashes: Array) -> tuple[Array, Array]:
 def _fill_table(
     hashes: Array, start: int, table: Array, numbers: Array, first_rows: Array, distinct: Array, n_distinct: int
 ) -> tuple[int, int]:
-    """Number the rows from `start` until the table is a third full. Returns the next row, and the new `n_distinct`."""
+    """Number the rows from `start` until the table is half full. Returns the next row, and the new `n_distinct`."""
     for row in range(start, len(hashes)):
         slot = _find_slot(table, distinct, hashes[row])
         if table[slot] < 0:
-            if 3 * n_distinct > len(table):
+            if 2 * n_distinct > len(table):
                 return row, n_distinct
             table[slot] = n_distinct
             distinct[n_distinct] = hashes[row]

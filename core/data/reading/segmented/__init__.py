@@ -106,11 +106,9 @@ def _read_grid(grid: Grid, options: ReadOptions, workspace: Workspace, notices: 
     if start is None:
         yield from read_baskets(grid, n_rows, options, workspace, notices)
         return
-    row_notices = MergedNotices()  # apart from the others, since the rows are read on another thread
-    records = read_records_in_batches(grid, start.header, start.options, workspace.limits, row_notices)
+    records = read_records_in_batches(grid, start.header, start.options, workspace.limits, notices)
     with start.offering_other_headers():
         yield from _read_records(replace(records, n_rows=n_rows), start.options, workspace, notices)
-    notices.extend(row_notices)
 
 
 def _read_records(records: Records, options: ReadOptions, workspace: Workspace, notices: Notices) -> Iterator[Dataset]:

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from core.data.formats.batches import prefetched, rows_per_batch, rows_per_segment
+from core.data.formats.batches import rows_per_batch, rows_per_segment
 from core.data.formats.sheets import Records
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.cells import (
     Cells,
     column_names,
     encode_filled_rows,
-    encode_frame,
     find_repeated_header,
     find_totals,
     no_rows_error,
@@ -40,16 +39,15 @@ def read_cells(
 
     def encoded_batches() -> Iterator[Cells]:
         first_row = records.first_row
-        all_columns = map(encode_frame, _frames(records, options, workspace.limits))
-        # Reading Parquet changes the environment, which is not safe while another thread runs polars.
-        for columns in prefetched(all_columns) if records.delimiter else all_columns:
+        for frame in _frames(records, options, workspace.limits):
             workspace.report("reading", min(1.0, (first_row - records.first_row) / max(1, records.n_rows)))
-            batch = replace(records, columns=columns, first_row=first_row, batches=None)
+            batch = replace(records, columns=frame, first_row=first_row, batches=None)
             cells = encode_filled_rows(batch, options, workspace.limits, notices)
-            first_row += columns.height if isinstance(columns, pl.DataFrame) else len(columns[0].codes)
+            first_row += frame.height
             used.update(used_positions(cells))
             repeated_headers.append(find_repeated_header(cells, options))
             yield replace(cells, source=replace(batch, columns=[]))
+            del frame, batch, cells  # or they would stay in memory while the next batch is made
 
     batches = Batches.save(encoded_batches(), workspace)
     first = batches.first()

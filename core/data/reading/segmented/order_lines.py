@@ -39,11 +39,9 @@ def read_order_lines(
 ) -> Iterator[Dataset]:
     if not options.basket_column:
         batches = batches.replaced_by(_with_row_numbers(batches, workspace.limits))
-    first = batches.first()
-    assert first is not None
-    roles = find_roles(first, batches, options)
-    quantity_position = first.find(options.quantity_column, "quantity_column")
-    del first
+    header = batches.header()
+    roles = find_roles(header, batches, options)
+    quantity_position = header.find(options.quantity_column, "quantity_column")
     if options.fill_down:
         batches = _filled_down(batches, roles, options, notices)
     batches, typer = _purchases(batches, roles, quantity_position, options, notices)
@@ -72,18 +70,18 @@ def _with_row_numbers(batches: Batches, limits: ReadLimits) -> Iterator[Cells]:
 def _filled_down(batches: Batches, roles: Roles, options: ReadOptions, notices: Notices) -> Batches:
     with_keys = (fill_keys_down(cells, roles.keys) for cells in _starting_with_keys(batches, roles))
     batches = batches.replaced_by(drop_blank_baskets(cells, roles.keys, options, notices) for cells in with_keys)
-    first = batches.first()
-    if first is None:
+    if not len(batches.spill):
         raise no_lines_error()
+    names = batches.header().names.names
 
     def key_texts(cells: Cells) -> list[Column]:
         return [cells.dictionary.nominal("", cells.columns[position]) for position in roles.keys]
 
     batches = with_whole_baskets(batches, key_texts)
-    fields = OrderFields(roles.keys, len(first.columns))
+    fields = OrderFields(roles.keys, len(names))
     for cells in batches:
         fields.add(cells)
-    positions = fields.choose(first.names.names, roles.of_lines, roles.weight, notices)
+    positions = fields.choose(names, roles.of_lines, roles.weight, notices)
     return batches.then(lambda cells: fields.fill(cells, positions))
 
 

@@ -24,7 +24,7 @@ from core.data.reading.cells import Cells
 from core.data.reading.dictionary import Dictionary
 from core.data.reading.order_lines import number_typed_baskets
 from core.data.reading.segmented.hash_partitions import HashPartitions
-from core.data.reading.segmented.workspace import Batches
+from core.data.reading.segmented.workspace import Batches, Workspace
 from core.data.reading.text_codes import factorize
 from core.data.table import Column
 from core.kernels import Array
@@ -51,6 +51,9 @@ class Piece(NamedTuple):
         return Piece(texts, local.codes.reshape(len(cells.columns), -1), cells.row_numbers[rows])
 
 
+_File = Spill[tuple[Piece, Array]]  # the lines of a few segments, and the segment of each line
+
+
 def joined(pieces: Sequence[Piece], like: Cells, limits: ReadLimits) -> Cells:
     """The rows of the pieces, one after another, with the names and declarations of `like`."""
     raw_codes, raw_texts = factorize(pl.concat(piece.texts for piece in pieces))
@@ -67,9 +70,20 @@ def joined(pieces: Sequence[Piece], like: Cells, limits: ReadLimits) -> Cells:
 
 def with_whole_baskets(batches: Batches, key_columns: KeyColumns) -> Batches:
     """Return batches that each hold whole baskets. They are the same batches if no basket is in two of them."""
-    folder = batches.workspace.folder
-    partitions = HashPartitions(folder)
-    baskets_of_lines: Spill[Array] = Spill(folder)
+    baskets_of_lines: Spill[Array] = Spill(batches.workspace.folder)
+    starts = _find_starts(batches, key_columns, baskets_of_lines)
+    if starts.needs_regrouping:
+        header = batches.header()
+        files = _dealt_out(batches, baskets_of_lines, starts)
+        batches.spill.delete()
+        batches = Batches.save(_segments(files, header, batches.workspace), batches.workspace)
+    baskets_of_lines.delete()
+    return batches
+
+
+def _find_starts(batches: Batches, key_columns: KeyColumns, baskets_of_lines: Spill[Array]) -> "_BasketStarts":
+    """This also appends to `baskets_of_lines`, for each batch, the basket of each line."""
+    partitions = HashPartitions(batches.workspace.folder)
     last_row = 0
     last_start = 0
     are_in_order = True
@@ -90,12 +104,10 @@ def with_whole_baskets(batches: Batches, key_columns: KeyColumns) -> Batches:
         last_row = max(last_row, int(cells.row_numbers[-1]))
 
     starts = _BasketStarts(batches, len(baskets_of_lines), last_row)
+    starts.needs_regrouping = not are_in_order
     for baskets_of_partition in prefetched(partitions.take_all()):
         starts.add(baskets_of_partition)
-    if starts.is_any_in_two_batches or not are_in_order:
-        batches = Batches.save(_regrouped(batches, baskets_of_lines, starts), batches.workspace)
-    baskets_of_lines.delete()
-    return batches
+    return starts
 
 
 def _hashes(keys: list[Column], lines: Array) -> Array:
@@ -115,12 +127,12 @@ class _BasketStarts:
         self._rows_per_place = last_row // _N_ROW_RANGES + 1
         self._by_batch: list[Spill[Array]] = [Spill(batches.workspace.folder) for _ in range(n_batches)]
         self._n_lines = np.zeros(last_row // self._rows_per_place + 1)  # of the baskets that start at each place
-        self.is_any_in_two_batches = False
+        self.needs_regrouping = False
 
     def add(self, baskets: pl.DataFrame) -> None:
         """Take a partition, which has a row for each basket in each batch."""
         first_rows = baskets.select(pl.min("first_row").over("hash")).to_series().to_numpy()
-        self.is_any_in_two_batches |= bool((first_rows != baskets["first_row"].to_numpy()).any())
+        self.needs_regrouping |= bool((first_rows != baskets["first_row"].to_numpy()).any())
         places = first_rows // self._rows_per_place
         self._n_lines += np.bincount(places, baskets["n_lines"].to_numpy(), len(self._n_lines))
         baskets_and_places = np.stack([baskets["basket"].to_numpy(), places])
@@ -142,32 +154,31 @@ class _BasketStarts:
         return by_basket
 
 
-def _regrouped(batches: Batches, baskets_of_lines: Spill[Array], starts: _BasketStarts) -> Iterator[Cells]:
-    """Yield the segments. The batches are deleted as soon as they are dealt out, to spare the disk."""
-    workspace = batches.workspace
-    first = batches.first()
-    assert first is not None
-    like = first.keep(np.zeros(first.n_rows, bool))
-    del first
-    lines_per_segment = rows_per_segment(workspace.limits, len(like.columns))
-    segment_of_place = starts.segment_of_place(lines_per_segment)
-    segments_per_file = max(1, MIN_LINES_PER_FILE // workspace.limits.segment_rows)
-    n_files = int(segment_of_place[-1]) // segments_per_file + 1
-    files: list[Spill[tuple[Piece, Array]]] = [Spill(workspace.folder) for _ in range(n_files)]
-
+def _dealt_out(batches: Batches, baskets_of_lines: Spill[Array], starts: _BasketStarts) -> list[_File]:
+    limits = batches.workspace.limits
+    segment_of_place = starts.segment_of_place(rows_per_segment(limits, len(batches.header().columns)))
+    segments_per_file = max(1, MIN_LINES_PER_FILE // limits.segment_rows)
+    n_files = segment_of_place[-1] // segments_per_file + 1
+    files: list[_File] = [Spill(batches.workspace.folder) for _ in range(n_files)]
     for number, cells in enumerate(batches.in_stage("grouping")):
         segments = segment_of_place[starts.take_places(number)][baskets_of_lines[number]]
         for file_number, rows in _rows_by_group(segments // segments_per_file):
             files[file_number].append((Piece.of(cells, rows), segments[rows]))
-    batches.spill.delete()
+    return files
 
-    for file_number, entries in enumerate(prefetched(map(list, files))):
-        workspace.report("grouping", file_number / n_files)
-        files[file_number].delete()
-        if entries:
-            pieces, segments_of_pieces = zip(*entries, strict=True)
-            cells = joined(pieces, like, workspace.limits)
-            yield from _in_segments(cells, np.concatenate(segments_of_pieces), workspace.limits)
+
+def _segments(files: list[_File], header: Cells, workspace: Workspace) -> Iterator[Cells]:
+    for number, file in enumerate(files):
+        workspace.report("grouping", number / len(files))
+        if len(file):
+            yield from _in_segments(*_load(file, header, workspace.limits), workspace.limits)
+        file.delete()
+
+
+def _load(file: _File, header: Cells, limits: ReadLimits) -> tuple[Cells, Array]:
+    """Return the file's lines, and the segment of each."""
+    pieces, segments = zip(*file, strict=True)
+    return joined(pieces, header, limits), np.concatenate(segments)
 
 
 def _in_segments(cells: Cells, segments: Array, limits: ReadLimits) -> Iterator[Cells]:

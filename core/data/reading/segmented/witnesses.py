@@ -6,7 +6,7 @@ and reports the same for a column of witnesses: the first texts of each kind, wh
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -57,7 +57,7 @@ class Witnesses:
         if not cells.n_rows:
             return cells
         if self._no_rows is None:
-            self._no_rows = replace(cells, columns=[], row_numbers=cells.row_numbers[:0].copy())
+            self._no_rows = cells.without_rows()
         positions = positions_to_parse(cells, self._options, self._id_columns)
         if positions:
             max_witnesses = min(_MAX_WITNESSES, max(_MIN_WITNESSES, _MAX_WITNESSES_OF_ALL_COLUMNS // len(positions)))

@@ -49,6 +49,7 @@ class Batches:
         for cells in batches:
             if cells.n_rows:
                 spill.append(cells)
+            del cells  # or it would stay in memory while the next is made
         return Batches(workspace, spill)
 
     def then(self, step: Callable[[Cells], Cells]) -> "Batches":
@@ -66,6 +67,12 @@ class Batches:
 
     def in_stage(self, stage: str) -> Iterator[Cells]:
         return self._after_steps(self.workspace.reporting(self.spill, stage))
+
+    def header(self) -> Cells:
+        """The names and declarations of the columns. There must be a row."""
+        first = self.first()
+        assert first is not None
+        return first.without_rows()
 
     def first(self) -> Cells | None:
         return next(self._after_steps(self.spill), None)
