@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from core.classifiers import METHODS
-from core.jobs.examples import customers_csv, orders_csv
+from core.jobs.examples import customers_csv, orders_csv, sales_csv
 from tests.client import Api, ok, table
 from tests.servers import Deployment
 
@@ -41,6 +41,18 @@ def fill(api):
         ("train", customers, {"target": "churned", "folds": 2, "threshold": {"budget": 0.2}}),
         *(("train", customers, {"target": "churned", "method": method}) for method in METHODS),
     ]
+    roles = {"basket_column": "order", "item_column": "product"}
+    history, newer = (api.upload(sales_csv(n_customers), **roles) for n_customers in (40, 10))
+    whole = api.run("append", history, dataset_ids=[newer["id"]], keep_days=200, time_column="time")
+    api.delete(f"/v1/datasets/{history['id']}")
+    jobs.insert(
+        0,
+        (
+            "apriori",
+            {"id": whole["dataset_id"]},
+            {"min_support": 0.1, "price_column": "price", "quantity_column": "quantity"},
+        ),
+    )
     results = [api.run(kind, dataset, **params) for kind, dataset, params in jobs]
     for served in (results[-1], results[-len(METHODS)]):
         ok(api.put("/v1/aliases/churn", json={"ruleset_id": served["ruleset_id"]}))
@@ -65,7 +77,7 @@ def fill(api):
         requests += [(f"{path}/export", None), (f"{path}/{use[0]}", use[1])]
     again = [
         [kind, data, params, result["n_rules"]]
-        for (kind, data, params), result in zip(jobs[:2], results[:2], strict=True)
+        for (kind, data, params), result in zip(jobs[:3], results[:3], strict=True)
     ]
     return [*requests, ("/v1/rulesets/churn/predict", {"rows": ROWS})], again
 

@@ -15,7 +15,7 @@ from tests.promises.stored import ROWS, answer
 from tests.servers import Deployment
 
 
-@pytest.fixture(params=["format1", "format2", "format3"])
+@pytest.fixture(params=["format1", "format2", "format3", "format4"])
 def folder(request):
     return Path(__file__).parent / request.param
 
@@ -66,6 +66,10 @@ def test_a_database_gives_the_answers_that_it_gave_and_its_data_sets_can_be_mine
         assert latest_move["ruleset_id"] == ok(api.get("/v1/aliases/churn"))["ruleset_id"]
         for kind, dataset, params, n_rules in recording["jobs"]:
             assert api.run(kind, dataset, **params)["n_rules"] == n_rules > 0
+            if kind == "apriori" and "where" in params:  # orders, each of which replaces itself
+                whole = api.run("append", dataset, dataset_ids=[dataset["id"]])
+                assert whole["n_replaced"] == whole["n_rows"]
+                assert api.run(kind, {"id": whole["dataset_id"]}, **params)["n_rules"] == n_rules
 
 
 def test_an_exported_rule_set_is_imported_and_loaded_and_predicts_as_it_did(folder, recording, local):
