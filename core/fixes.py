@@ -8,13 +8,12 @@ OptionValue = bool | int | str | list[str]
 
 
 class Fix(TypedDict):
-    """A way to read the file again. `label` says in a sentence what it does.
-
-    `options` are query parameters to add to those that were sent. A list is a parameter that is repeated.
-    """
+    """A way to read the file again."""
 
     label: str
+    """What it does, as a sentence."""
     options: dict[str, OptionValue]
+    """Query parameters to add to those that were sent. A list is a parameter that is repeated."""
 
 
 def fix(label: str, **options: OptionValue) -> Fix:

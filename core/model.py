@@ -59,9 +59,13 @@ class Notice(OutputModel):
     """A warning: something that was merged, dropped or guessed."""
 
     code: str
+    """A name for the kind of warning. It is stable, so programs may depend on it."""
     detail: str
+    """What happened, for a person."""
     count: int = 1
+    """How many rows, values or columns it concerns."""
     examples: list[str] = []
+    """Up to five of them."""
     fixes: list[Fix] = []
     """Other ways to read the file, the likeliest first."""
 

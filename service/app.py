@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware.cors import CORSMiddleware
 
 from core.jobs.warm import warm_serving
-from service import problems, threads
+from service import problems, reference, threads
 from service.context import Service
 from service.gateway import Gateway
 from service.routes import aliases, batches, datasets, health, jobs, pages, rulesets, serving
@@ -49,17 +49,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 class App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Return the schema with our API keys, and without FastAPI's form of validation errors, which we never send."""
-        schema = super().openapi()
-        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        for path, operations in schema["paths"].items():
-            for operation in operations.values():
-                operation["responses"].pop("422", None)
-                if path.startswith("/v1"):
-                    operation["security"] = [{"key": []}, {}]  # none is needed until one exists
-        for name in ("HTTPValidationError", "ValidationError"):
-            schema["components"]["schemas"].pop(name, None)
-        return schema
+        return self.openapi_schema or reference.complete(super().openapi())
 
 
 def create_app(service: Service) -> FastAPI:

@@ -32,11 +32,14 @@ class JobTemplate(JobRequestBase):
     """A job whose parameters the grid completes."""
 
     params: dict[str, Any] = {}
+    """The parameters that all the jobs share."""
 
 
 class BatchRequest(InputModel):
     jobs: list[JobRequest] | None = Field(None, min_length=1)
+    """The jobs to run. Give either this or `job`."""
     job: JobTemplate | None = None
+    """A job to run once for each combination in `grid`."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({}, max_length=50)
     """Values by parameter, such as {"min_support": [0.01, 0.02]} or "options.max_rules". Each combination is a job."""
     webhook: Webhook | None = None

@@ -22,33 +22,52 @@ from service.problems import Problem
 
 class Timings(OutputModel):
     created_at: datetime
+    """When it was submitted."""
     started_at: datetime | None
     """Of the latest attempt."""
     ended_at: datetime | None
+    """When it succeeded, failed or was cancelled."""
     queued_seconds: float | None
+    """From created_at to started_at."""
     run_seconds: float | None
+    """From started_at to ended_at."""
 
 
 class JobBase(OutputModel):
     id: str
+    """The job's id."""
     kind: str
+    """What the job does."""
     name: str | None = None
+    """The name that you gave it, if any."""
     tags: list[str] = []
+    """The tags that you gave it."""
     dataset_id: str
+    """The data set that it works on."""
     batch_id: str | None
+    """The batch that it belongs to, if any."""
     state: State
+    """A job is queued, then running, and then it has succeeded, failed or been cancelled."""
     params: Any
+    """Its parameters, with the defaults filled in."""
     limits: Limits
+    """The limits that hold for it."""
     progress: Progress | None
+    """How far it is."""
     timings: Timings
+    """When it was submitted, started and ended."""
     attempt: int
+    """How often a worker has taken it up. That is once, unless a worker was lost or the job went by segment."""
     result: Any
+    """What it found, once it has succeeded."""
     error: Problem | None
+    """Why it failed, if it did."""
     webhook: WebhookStatus | None = None
+    """What has become of its webhook, if it has one."""
 
 
 _MODELS_BY_KIND = {
-    name: model_for_kind(kind, JobBase, "Job", params=kind.params, result=kind.result | None)
+    name: model_for_kind(kind, JobBase, "Job", params=(kind.params, Field()), result=(kind.result | None, Field()))
     for name, kind in KINDS.items()
 }
 
@@ -58,16 +77,6 @@ if TYPE_CHECKING:
 else:
     _KnownJob = Annotated[reduce(operator.or_, _MODELS_BY_KIND.values()), Field(discriminator="kind")]
     JobView = Annotated[_KnownJob | SkipJsonSchema[JobBase], Field(union_mode="left_to_right")]
-
-# Requests that OpenAPI shows as examples.
-EXAMPLES: dict[str, Any] = {
-    f"{kind.name}-{number}": {
-        "summary": f"{kind.name}, on a data set of {dataset}",
-        "value": {"kind": kind.name, "dataset_id": "ds_...", "params": params},
-    }
-    for kind in KINDS.values()
-    for number, (dataset, params) in enumerate(kind.examples, 1)
-}
 
 
 def _seconds_between(start: datetime | None, end: datetime | None) -> float | None:

@@ -33,8 +33,11 @@ _STATUS_BY_FAMILY = {
 
 class Problem(OutputModel):
     type: str = "about:blank"
+    """Always `about:blank`. `code` tells problems apart."""
     title: str
+    """The name of the HTTP status."""
     status: int
+    """The HTTP status."""
     code: str
     """Stable: programs may depend on it."""
     detail: str

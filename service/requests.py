@@ -52,6 +52,7 @@ def _digest(value: Any) -> str:
 
 class Paging(InputModel):
     limit: int = Field(100, ge=1, le=1000)
+    """The most entries on a page."""
     cursor: str | None = Field(None, max_length=200)
     """The previous page's next_cursor."""
 

@@ -39,11 +39,15 @@ _CURSOR_LAYOUT = struct.Struct(">dII")  # the sort key, the position, and a chec
 
 class _RuleSides(OutputModel):
     rank: int
+    """The rule's place in its rule set, from 1."""
     antecedent: list[str]
+    """The items or conditions on the rule's left side, all of which must hold."""
     consequent: list[str]
+    """The items, or the class, on its right side, which tend to go with those."""
     antecedent_labels: list[str] | None = None
     """Where items have labels."""
     consequent_labels: list[str] | None = None
+    """The descriptions of the consequent's items, where items have labels."""
 
 
 def _field_of(column: RuleColumn) -> tuple[Any, Any]:
@@ -64,7 +68,9 @@ class _FilterParams(InputModel):
     item: list[str] = Field([], max_length=100)
     """On either side. An item's name, its label, or a column's name. If repeated, all must be there."""
     antecedent: list[str] = Field([], max_length=100)
+    """Like `item`, for the rule's left side."""
     consequent: list[str] = Field([], max_length=100)
+    """Like `item`, for the rule's right side."""
 
     def filter(self) -> Filter:
         """Return the filter that the given parameters amount to, those that `Choice` adds included."""
@@ -86,11 +92,19 @@ class _MeasureParams(InputModel):
 
 def _make_choice_model() -> type[InputModel]:
     """Return the model of the parameters that choose rules and measures: items, flags, measures and bounds."""
-    flags: dict[str, Any] = dict.fromkeys(_FLAG_NAMES, (bool | None, None))
+    flags: dict[str, Any] = {}
+    for name in _FLAG_NAMES:
+        flags[name] = (bool | None, Field(None, description=f"Only the rules whose `{name}` has this value."))
     bounds: dict[str, Any] = {}
     for name in _BOUNDED_NAMES:
-        bounds[f"min_{name}"] = (float | None, None)
-        bounds[f"max_{name}"] = (float | None, None)
+        bounds[f"min_{name}"] = (
+            float | None,
+            Field(None, description=f"Only the rules whose `{name}` is at least this."),
+        )
+        bounds[f"max_{name}"] = (
+            float | None,
+            Field(None, description=f"Only the rules whose `{name}` is at most this."),
+        )
     with_flags = create_model("FilterParams", __base__=_FilterParams, **flags)
     return create_model("Choice", __base__=(_MeasureParams, with_flags), **bounds)
 
@@ -110,9 +124,11 @@ else:
 
 class RulePage(OutputModel):
     rules: list[Rule]
+    """The rules on this page."""
     total: int
     """The rules that pass the filters."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 class RuleQuery(Choice, Paging):
@@ -154,5 +170,6 @@ class RuleQuery(Choice, Paging):
 
 class ExportQuery(Choice):
     format: ExportFormat = "jsonl"
+    """The format of the file."""
     table: str = Field("input", min_length=1, max_length=200)
     """For `sql`: the table or view to score, with its schema if it needs one."""

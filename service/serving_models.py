@@ -28,6 +28,7 @@ class RecommendRequest(Recommending):
     ANSWER_FIELD: ClassVar[str] = "results"
 
     baskets: list[Basket] = Field(examples=[[["pasta", "parmesan"]]])
+    """The carts to recommend for, each a list of products by name or by label."""
 
     @property
     def n_rows(self) -> int:
@@ -53,7 +54,9 @@ class RecommendRequest(Recommending):
 
 class Recommendation(OutputModel):
     item: str
+    """The product to offer."""
     label: str | None = None
+    """Its description, if it has one."""
     score: Number
     """The rule's measure `by`; for a best seller, its support. From a recommender, the sum of its rules' weights."""
     source: Literal["rule", "popular"]
@@ -66,13 +69,16 @@ class Recommendation(OutputModel):
 
 class BasketRecommendations(OutputModel):
     items: list[Recommendation]
+    """The products to offer, the best first."""
     unknown: list[str]
     """Items of the basket that the mined data did not have."""
 
 
 class Recommendations(OutputModel):
     ruleset_id: str
+    """The rule set that answered, which an alias stood for."""
     results: list[BasketRecommendations]
+    """An entry for each basket, in the order of the request."""
 
 
 class PredictRequest(InputModel):
@@ -117,12 +123,14 @@ class Unknown(OutputModel):
     column: str | None
     """null for a basket's item."""
     value: str | None
+    """The value or product that the rule set does not know."""
 
 
 class Reason(OutputModel):
     rank: int
     """The rule's."""
     text: str
+    """The rule in words."""
     points: float
     """How far the rule moved the prediction towards the positive class, or without one towards the predicted class.
 
@@ -136,7 +144,9 @@ class Reason(OutputModel):
 
 class Prediction(OutputModel):
     label: str
+    """The predicted class."""
     scores: dict[str, float]
+    """The score of each class. They are probabilities if the classifier's `probabilities` says so."""
     rules: list[Rule]
     """Those that decided, including any that counted in part because of a gap."""
     default: bool
@@ -155,7 +165,9 @@ class Prediction(OutputModel):
 
 class Predictions(OutputModel):
     ruleset_id: str
+    """The rule set that answered, which an alias stood for."""
     predictions: list[Prediction]
+    """An entry for each row or basket, in the order of the request."""
 
 
 def _describe_unknown(entry: dict[str, str | None]) -> str:

@@ -26,7 +26,9 @@ FILE_BODY = {
             "multipart/form-data": {
                 "schema": {
                     "type": "object",
-                    "properties": {"file": {"type": "string", "format": "binary"}},
+                    "properties": {
+                        "file": {"type": "string", "format": "binary", "description": "The file to upload."}
+                    },
                     "required": ["file"],
                 }
             },

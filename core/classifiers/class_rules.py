@@ -14,13 +14,16 @@ from core.rules.ruleset import Rules
 
 class SearchOptions(InputModel):
     max_antecedent_length: int = Field(3, ge=1, le=10)
+    """The most conditions in a rule."""
     max_candidates: int = Field(100_000_000, ge=1)
     """A length of rule that could have more candidates than this is not searched, and the rule set says so."""
 
 
 class SupportConfidenceOptions(SearchOptions):
     min_support: float = Field(0.01, gt=0, le=1)
+    """The least share of all rows that must have both a rule's conditions and its class."""
     min_confidence: float = Field(0.5, ge=0, le=1)
+    """The least share of the rows that meet a rule's conditions which must have its class."""
 
 
 def search_class_rules(training: TrainingSet, strategy: SearchStrategy, options: SearchOptions) -> SearchResult:

@@ -17,6 +17,7 @@ from core.rules.measures import Counts, measure
 
 class CmarOptions(SupportConfidenceOptions):
     min_chi_square: float = Field(3.8415, ge=0)
+    """The least chi-square statistic of a rule's conditions against its class."""
     coverage: int = Field(4, ge=1, le=1000)
     """A training row is done with once this many rules match it."""
 

@@ -31,6 +31,7 @@ class Difference(OutputModel):
     low: float
     """With `high`, the difference's 95% confidence interval."""
     high: float
+    """The upper end of that interval."""
     p_value: float
     """Two-sided."""
 
@@ -41,9 +42,11 @@ class Differences(OutputModel):
     accuracy: Difference
     """By McNemar's exact test."""
     balanced_accuracy: Difference
+    """The mean of the classes' recalls, by a paired t-test."""
     verdict: Verdict
     """What the rule set `ruleset_id` is, beside the other."""
     description: str
+    """The verdict and its figures, as a sentence."""
 
 
 def compare(first: Predictions, second: Predictions, judged_labels: list[int], balanced: bool) -> Differences:

@@ -21,7 +21,9 @@ class FarmerOptions(RuleGroupOptions):
     min_support: float = Field(0.1, gt=0, le=1)
     """A share of the class's rows."""
     min_confidence: float = Field(0.7, ge=0, le=1)
+    """The least share of the rows that meet a rule's conditions which must have its class."""
     min_chi_square: float = Field(0, ge=0)
+    """The least chi-square statistic of a rule's conditions against its class."""
 
 
 def train(training: TrainingSet, options: FarmerOptions) -> FittedModel:

@@ -29,9 +29,13 @@ SOLVER_OPTIONS = {"maxiter": 150, "ftol": 1e-6}
 
 class SignificantOptions(SearchOptions):
     alpha: float = Field(0.05, gt=0, lt=1)
+    """The significance level that a rule must reach."""
     search: Literal["complete", "gated"] = "complete"
+    """`gated` examines a rule only if all its immediate generalisations are significant. `complete` misses none."""
     combine: Combine = "max"
+    """With `max`, every condition must earn its place. With `min`, one is enough."""
     correction: Literal["none", "layered", "bonferroni"] = "none"
+    """How the level is lowered to allow for the many rules that are tested."""
 
 
 def train(training: TrainingSet, options: SignificantOptions) -> FittedModel:

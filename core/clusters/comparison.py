@@ -14,6 +14,7 @@ from core.model import OutputModel
 
 class Comparison(OutputModel):
     classes: list[str]
+    """The known classes, in the order of the rows of `counts`."""
     counts: list[list[int]]
     """A row for each class and a column for each cluster."""
     cluster_classes: list[str | None]

@@ -21,23 +21,32 @@ MAX_FEW_VALUES = 5  # a numeric column with no more distinct values, such as a r
 
 class ClusterRule(OutputModel):
     rank: int
+    """The rule's place in its rule set, from 1."""
     antecedent: list[str]
+    """The items or conditions on the rule's left side, all of which must hold."""
     precision: float
     """The share of the rows that meet it which are in the cluster."""
     coverage: float
     """The share of the cluster that meets it."""
     sentence: str
+    """The rule in words."""
 
 
 class Cluster(OutputModel):
     name: str
+    """The cluster's name, which is also its value in the new data set."""
     size: int
+    """The number of its rows."""
     description: str
+    """What marks the cluster, in words."""
     well_described: bool
+    """Whether its rules are precise enough, and cover enough of it, to go by."""
     precision: float | None
     """The share of the rows that meet any of its rules which are in the cluster."""
     coverage: float
+    """The share of the cluster that meets any of its rules."""
     rules: list[ClusterRule]
+    """The rules that describe it."""
 
 
 class _Matches(NamedTuple):

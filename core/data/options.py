@@ -57,6 +57,7 @@ class ReadOptions(InputModel):
     quoting: Literal["standard", "none"] = "standard"
     """With `none`, quotation marks are ordinary characters."""
     encoding: Name = "utf-8"
+    """The encoding of a text file, such as `cp1252` or `utf-16`."""
     sheet: Name | None = None
     """Of a workbook: its name, or its number from 1. By default the first that holds data."""
     skip_rows: int | None = Field(None, ge=0, le=10_000)

@@ -22,18 +22,28 @@ MAX_NAMES_IN_ERROR = 30
 
 class ValueCount(OutputModel):
     value: str
+    """A value, as it is spelled in the data."""
     count: int
+    """The rows or order lines that have it."""
 
 
 class ColumnProfile(OutputModel):
     name: str
+    """The column's name."""
     type: ColumnType
+    """What it was read as: categories (`nominal`), numbers or dates."""
     n_missing: int
+    """The rows or order lines that have no value here."""
     n_distinct: int
+    """The number of different values. In a large data set, a very high number is an estimate."""
     commonest: list[ValueCount]
+    """Its five commonest values."""
     min: float | str | None = None
+    """The lowest number, or the earliest date."""
     max: float | str | None = None
+    """The highest number, or the latest date."""
     whole_numbers: bool = False
+    """Whether none of its numbers has a fraction."""
     per_record: bool = True
     """False for a column of order lines that varies within a basket."""
 

@@ -16,6 +16,7 @@ RuleSetName = Annotated[str, Field(pattern=r"^[ -~]{1,100}$")]  # an id or an al
 
 class ApplyParams(SelectionParams):
     ruleset_id: RuleSetName
+    """The id or alias of the rule set to use."""
 
 
 Params = TypeVar("Params", bound=ApplyParams)

@@ -19,7 +19,9 @@ from core.rules.ruleset import Rules, RuleSet, chunk_rows
 
 class AprioriParams(SupportParams, RuleParams):
     min_confidence: float = Field(0.5, ge=0, le=1)
+    """The least share of the baskets with a rule's antecedent that must hold its consequent too."""
     min_lift: float | None = Field(None, ge=0)
+    """The least lift. A lift of 2 means that the two sides are together twice as often as chance would have it."""
     max_length: int | None = Field(None, ge=2, le=MAX_COUNT)
     """Most items in a rule's two sides together. With a target the default is 4."""
     max_consequent_length: Count | None = 1
@@ -30,6 +32,7 @@ class AprioriParams(SupportParams, RuleParams):
 
 class AprioriResult(RulesResult):
     min_count: int
+    """The least number of rows that an itemset needed, which is what min_support and min_count came to."""
     n_itemsets: int
     """The frequent itemsets that the rules were made from."""
     levels: list[LevelReport] | None

@@ -56,12 +56,19 @@ class CompareParams(MoneyParams, AdjustParams, LevelParams):
 
 class ShareDifference(OutputModel):
     sentence: str
+    """The difference in words."""
     items: list[str]
+    """The items or conditions whose share differs."""
     labels: list[str]
+    """Their descriptions, or their names where they have none."""
     count_a: int
+    """The rows of group A that have them all."""
     count_b: int
+    """The rows of group B that have them all."""
     share_a: float
+    """count_a, as a share of group A."""
     share_b: float
+    """count_b, as a share of group B."""
     adjusted_p_value: float
     """After the correction for multiple tests, in both directions."""
     similar: list[list[str]]
@@ -70,10 +77,13 @@ class ShareDifference(OutputModel):
 
 class CompareResult(RulesResult):
     n_rows_a: int
+    """The size of group A."""
     n_rows_b: int
+    """The size of group B."""
     differences: list[ShareDifference]
     """The largest first."""
     n_hypotheses: int
+    """The tests that were allowed for, in the correction for multiple tests."""
     n_significant: int
     """The significant differences, before those that say the same were left out."""
 

@@ -69,12 +69,17 @@ class DescribeClustersParams(ItemParams):
 
 class DescribeClustersResult(RulesResult, DerivedResult):
     k: int
+    """The number of clusters."""
     k_choice: str
+    """How that number came about, as a sentence."""
     clusters: list[Cluster]
+    """Each cluster, with its description and its rules."""
     n_unclustered: int
     """Rows that HDBSCAN calls noise, or that have no label in cluster_column."""
     comparison: Comparison | None = None
+    """The clusters against the known classes, if the job named a column of those."""
     misassigned: int | None = None
+    """The rows whose class is not that of their cluster in the comparison."""
 
 
 def check(params: DescribeClustersParams, metadata: DatasetMetadata) -> DescribeClustersParams:

@@ -23,17 +23,22 @@ MAX_LISTED = 100
 
 class ItemDrift(OutputModel):
     item: str
+    """The product."""
     support: RateChange
+    """The share of the baskets that hold it, before and now."""
     description: str
+    """The change in words."""
 
 
 class RuleDrift(OutputModel):
     rank: int
+    """The rule's place in its rule set, from 1."""
     fire_rate: RateChange | None
     """The share of rows that meet the antecedent, if it has changed."""
     hit_rate: RateChange | None
     """The share of those rows that meet the consequent too, if it has changed."""
     description: str
+    """The change in words."""
 
 
 class Drift(OutputModel):
@@ -42,12 +47,17 @@ class Drift(OutputModel):
     n_rows: int
     """The rows that were examined, with a label or without."""
     n_columns_moved: int
+    """How many columns have another distribution than in training."""
     columns: list[ColumnDrift]
+    """Those columns."""
     n_items_changed: int
+    """How many products are in another share of the baskets."""
     items: list[ItemDrift]
     """The products of baskets."""
     n_rules_changed: int
+    """How many rules fire or hit at another rate."""
     rules: list[RuleDrift]
+    """Those rules."""
 
 
 @dataclass(frozen=True)

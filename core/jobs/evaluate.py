@@ -43,6 +43,7 @@ class EvaluateParams(ApplyParams):
 
 class EvaluateResult(Result):
     n_rules: int
+    """The number of rules that were evaluated."""
     evaluation: Evaluation | RecommenderEvaluation | None
     """For a classifier, if the data has labels. For rules between products, how well they recommend."""
     n_training_rows: int | None = None
@@ -50,6 +51,7 @@ class EvaluateResult(Result):
     comparison: ClassifierComparison | None = None
     """With the classifier `compare_with`."""
     drift: Drift | None = None
+    """What behaves otherwise than in the data that the rules were found in."""
 
 
 def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:

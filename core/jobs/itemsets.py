@@ -40,7 +40,9 @@ class ItemsetsParams(SupportParams, LevelParams, ItemParams):
 
 class ItemsetsResult(Result):
     n_itemsets: int
+    """The number of itemsets in the job's output."""
     min_count: int
+    """The least number of rows that an itemset needed, which is what min_support and min_count came to."""
     levels: list[LevelReport] | None
     """From the engine `levelwise`."""
 

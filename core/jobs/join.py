@@ -39,9 +39,11 @@ class JoinResult(DerivedResult):
     columns: list[str]
     """The columns that were added."""
     n_matched_lines: int
+    """The lines whose key is in the table."""
     n_unmatched_lines: int
     """These lines are kept, and have no value in the added columns."""
     n_unmatched_keys: int
+    """How many different keys are not in the table."""
     unmatched_keys: list[str]
     """The 100 with the most lines. The job's output lists all of them."""
     n_unused_keys: int

@@ -27,13 +27,16 @@ class Result(OutputModel):
     n_rows: int
     """The baskets or rows that the job worked on."""
     warnings: list[Notice] = []
+    """What was left out or assumed, and what may mislead."""
     empty_reason: str | None = None
     """Why there is nothing, if there is nothing."""
 
 
 class RulesResult(Result):
     ruleset_id: str = ""
+    """The rule set that the job made."""
     n_rules: int
+    """The number of its rules."""
     n_candidates: int
     """The rules that were examined."""
 

@@ -15,6 +15,7 @@ class Limits(InputModel):
     max_results: int | None = Field(None, ge=1)
     """Most rules or itemsets."""
     max_seconds: float | None = Field(None, gt=0)
+    """The longest that the work may take, without the time in the queue."""
     max_memory_mb: int | None = Field(None, ge=1)
     """Memory beyond what an idle runner holds."""
 

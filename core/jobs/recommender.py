@@ -47,9 +47,11 @@ class RecommenderParams(MoneyParams, ConstraintParams):
 
 class RecommenderResult(RulesResult):
     n_items: int
+    """The number of products in the data."""
     n_items_with_rules: int
     """The items that lead to some recommendation. For a cart of only the others, the answer is best sellers."""
     settings: RecommenderSettings
+    """The settings that it chose for itself."""
     evaluation: RecommenderEvaluation | None
     """On the latest baskets, which neither the fit nor the choice of settings saw. It is null if they are too few."""
 

@@ -39,6 +39,7 @@ MIN_WEIGHT = 1e-3  # in log odds; a rule with less has no say
 
 class RefitResult(RulesResult):
     objective: Objective
+    """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     before: Evaluation
     """The original's quality on this data set."""
     after: Evaluation

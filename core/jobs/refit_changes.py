@@ -11,7 +11,9 @@ from core.rules.ruleset import RuleSet
 
 class RuleVersion(OutputModel):
     rank: int
+    """The rule's place in its rule set, from 1."""
     antecedent: list[str]
+    """The items or conditions on the rule's left side, all of which must hold."""
     consequent: str
     """The class that the rule favours."""
     weight: float
@@ -22,7 +24,9 @@ class RuleChange(OutputModel):
     edit: Literal["kept", "changed", "added", "dropped", "no_rows"]
     """A rule that was to be kept, but holds for no row, is left out as `no_rows`."""
     before: RuleVersion | None
+    """The rule in the original, or null if it was added."""
     after: RuleVersion | None
+    """The rule in the new card, or null if it is not there."""
 
 
 def net_weight(rule: CardRule) -> float:

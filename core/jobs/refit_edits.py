@@ -42,6 +42,7 @@ class AddedRule(InputModel):
 
 class ChangedRule(InputModel):
     rank: Rank
+    """The rank of the rule to change, in the original."""
     antecedent: list[ConditionText] = Field(min_length=1, max_length=MAX_CONDITIONS_PER_RULE)
     """All the rule's conditions, in place of those that it has."""
     consequent: Value | None = None
@@ -52,7 +53,9 @@ class Edits(InputModel):
     drop: list[Rank] = Field([], max_length=MAX_RULES)
     """The ranks of the rules to leave out."""
     change: list[ChangedRule] = Field([], max_length=MAX_EDITS)
+    """Rules to change."""
     add: list[AddedRule] = Field([], max_length=MAX_EDITS)
+    """Rules of your own to add."""
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,11 @@ class RefitParams(MoneyParams, ValidationParams, Edits, ApplyParams):
     """What is left out is as it was when the original was made, as far as that applies to this data set."""
 
     options: RefitOptions = RefitOptions()
+    """How the weights are fitted."""
     objective: Objective | None = None
+    """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     positive_class: Value | None = None
+    """Of two classes, the one of interest."""
     ignore_columns: list[str] = []
     """Tables: columns that no rule may use."""
 

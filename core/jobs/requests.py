@@ -21,9 +21,13 @@ from core.webhook import Webhook, check_webhook
 
 class JobRequestBase(InputModel):
     kind: str
+    """What the job does."""
     dataset_id: DatasetId
+    """The id of the data set to work on, from the answer to its upload."""
     params: Any
+    """The parameters of this kind of job. Those that are left out get their defaults."""
     limits: Limits = Limits()
+    """The most results, time and memory that the job may take."""
     name: Name | None = None
     """For your own use. The rule set or data set that the job makes gets it too."""
     tags: Tags = []
@@ -40,7 +44,10 @@ class JobRequestBase(InputModel):
 def model_for_kind(kind: Kind[Any], base: type[BaseModel], suffix: str, **fields: Any) -> Any:
     """A subclass of `base` for one kind of job, with a name such as TopRulesJobRequest."""
     name = kind.name.title().replace("_", "") + suffix
-    fields["kind"] = Literal[kind.name]
+    fields["kind"] = (Literal[kind.name], Field())
+    for field_name, (annotation, field) in fields.items():
+        inherited = Field(description=base.model_fields[field_name].description)  # which declaring it again would lose
+        fields[field_name] = (Annotated[annotation, inherited], field)
     # These have no source, and pydantic would spend a second on looking for it.
     config = ConfigDict(use_attribute_docstrings=False)
     return create_model(name, __base__=base, __config__=config, **fields)

@@ -54,6 +54,7 @@ class SequencesResult(RulesResult):
     n_baskets: int
     """The baskets of the customers, whom `n_rows` counts."""
     min_count: int
+    """The least number of customers that a rule needed."""
 
 
 def check(params: SequencesParams, metadata: DatasetMetadata) -> SequencesParams:

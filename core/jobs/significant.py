@@ -41,6 +41,7 @@ from core.rules.storage import read_rules, rules_chunk
 
 class SignificantParams(ExhaustiveParams, AdjustParams, RuleParams):
     alpha: float = Field(0.05, gt=0, lt=1)
+    """The significance level. With the default correction, noise gives any rule with at most this chance."""
     max_antecedent_length: int = Field(1, ge=1, le=20)
     """With a target the default is 3."""
     search: Literal["complete", "gated"] = "complete"
@@ -48,6 +49,7 @@ class SignificantParams(ExhaustiveParams, AdjustParams, RuleParams):
     combine: Combine = "max"
     """`max`: every condition must earn its place. `min`: one is enough, and nothing is guaranteed."""
     correction: Correction = "layered"
+    """How the many tests are allowed for. `bh` bounds the share of false rules, and `none` promises nothing."""
     seed: Seed = 0
     """Of the split, for `holdout`."""
     shards: int = Field(1, ge=1, le=256)
@@ -62,6 +64,7 @@ class SignificantParams(ExhaustiveParams, AdjustParams, RuleParams):
 
 class SignificantResult(RulesResult):
     correction: Correction
+    """The correction for multiple tests that was made."""
     n_hypotheses: int
     """The rules that could have been reported; for `holdout`, those that were tested on the second half."""
 

@@ -25,8 +25,11 @@ WHY_NO_RULES = "No two items that may form a rule are together in min_count rows
 
 class TopRulesParams(ExhaustiveParams, RuleParams):
     k: int = Field(100, ge=1, le=100_000)
+    """How many rules to find."""
     by: RankingMeasure = "leverage"
+    """The measure that ranks them."""
     max_antecedent_length: int = Field(3, ge=1, le=20)
+    """The most conditions in a rule."""
     min_count: Count = 1
     """Required for `lift` and `confidence`, by which the best rules are otherwise those of a single row."""
     drop_redundant: bool = True

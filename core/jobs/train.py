@@ -50,6 +50,7 @@ class TrainParams(MoneyParams, ValidationParams, ItemParams):
     target: str
     """The column to predict. Rows with no value there are left out."""
     method: MethodName = next(iter(METHODS))
+    """The kind of classifier."""
     options: SerializeAsAny[AnyOptions] = Field(default_factory=dict, validate_default=True)
     """Those of the method."""
     objective: Literal["auto", "accuracy", "balanced"] = "auto"
@@ -73,6 +74,7 @@ class TrainResult(RulesResult):
     n_rules_mined: int
     """The rules that the method chose its own from."""
     objective: Objective
+    """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     evaluation: Evaluation | None
     """On held-out rows, so it is null without validation. The rule set always has an evaluation."""
 

@@ -46,6 +46,7 @@ class ValidationParams(SelectionParams):
     folds: int | None = Field(None, ge=MIN_FOLDS, le=100)
     """Evaluate by stratified cross-validation, fitting bins and rules inside each fold."""
     seed: Seed = 0
+    """Decides the random choices, such as which rows are in which fold."""
     group_column: str | None = Field(None, min_length=1)
     """Rows with the same value here, such as a customer's, stay in one fold. It implies `folds`, and is in no rule."""
     time_column: str | None = Field(None, min_length=1)

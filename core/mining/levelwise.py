@@ -37,6 +37,7 @@ _FIRST_CAPACITY = 1024
 
 class LevelReport(OutputModel):
     length: int
+    """The number of items in this level's itemsets."""
     candidates: int
     """Itemsets that were counted: those left after pruning by subsets."""
     survivors: int

@@ -52,8 +52,8 @@ class RuleColumn:
 
 _DECLARATIONS = [
     RuleColumn("count", ValueType.INTEGER, "The rows that hold both sides.", minimum=0, required=True),
-    RuleColumn("antecedent_count", ValueType.INTEGER, minimum=0, required=True),
-    RuleColumn("consequent_count", ValueType.INTEGER, minimum=0, required=True),
+    RuleColumn("antecedent_count", ValueType.INTEGER, "The rows that hold the antecedent.", minimum=0, required=True),
+    RuleColumn("consequent_count", ValueType.INTEGER, "The rows that hold the consequent.", minimum=0, required=True),
     RuleColumn(
         "redundant",
         ValueType.BOOLEAN,
@@ -68,17 +68,30 @@ _DECLARATIONS = [
         lower_is_better=True,
         stored_as_log10="log10_p",
     ),
-    RuleColumn("log10_p", ValueType.NUMBER, maximum=0, lower_is_better=True),
-    # The p-value after the correction for multiple testing.
+    RuleColumn(
+        "log10_p",
+        ValueType.NUMBER,
+        "The logarithm of p_value, which is exact where that rounds to 0.",
+        maximum=0,
+        lower_is_better=True,
+    ),
     RuleColumn(
         "adjusted_p_value",
         ValueType.NUMBER,
+        "The p-value after the correction for multiple tests.",
         minimum=0,
         maximum=1,
         lower_is_better=True,
         stored_as_log10="log10_adjusted_p",
     ),
-    RuleColumn("log10_adjusted_p", ValueType.NUMBER, maximum=0, filterable=False, lower_is_better=True),
+    RuleColumn(
+        "log10_adjusted_p",
+        ValueType.NUMBER,
+        "The logarithm of adjusted_p_value.",
+        maximum=0,
+        filterable=False,
+        lower_is_better=True,
+    ),
     RuleColumn(
         "expected_count",
         ValueType.NUMBER,
@@ -131,7 +144,12 @@ _DECLARATIONS = [
         "`arc_pan`: the rule is about the rows that lack some of the antecedent. Its counts are of those.",
         filterable=False,
     ),
-    RuleColumn("consequent_negated", ValueType.BOOLEAN, filterable=False),
+    RuleColumn(
+        "consequent_negated",
+        ValueType.BOOLEAN,
+        "`arc_pan`: the rule is about the rows of the other classes.",
+        filterable=False,
+    ),
     RuleColumn(
         "group",
         ValueType.INTEGER,

@@ -26,6 +26,7 @@ class Classifier(OutputModel):
     """Lists go with the rule set's `classes`."""
 
     method: str
+    """The method that trained it."""
     procedure: Procedure
     """`first_match`: the first rule that fires decides. `sum`: the weights of those that fire are added.
 
@@ -35,12 +36,15 @@ class Classifier(OutputModel):
     probabilities: bool
     """Whether the scores are probabilities."""
     objective: Objective = "accuracy"
+    """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     positive_class: str | None = None
+    """Of two classes, the one of interest."""
     threshold: float | None = None
     """With two classes and probabilities: the positive class is chosen from this probability on."""
     priors: list[float]
     """The classes' shares of the training rows."""
     intercepts: list[float] | None = None
+    """What each class starts with, before the weights of the rules are added."""
     offsets: list[float] | None = None
     """Added to the summed weights to choose the label, but not to make the probabilities."""
     if_unknown: list[dict[str, float]] | None = None
@@ -49,8 +53,11 @@ class Classifier(OutputModel):
     If this is null, an unknown value meets no condition.
     """
     margin: float | None = None
+    """For the procedure `mean`: how far below the highest confidence a rule still counts."""
     default_class: str
+    """The answer for a row on which no rule fires."""
     default_scores: list[float]
+    """The scores of such a row."""
     default_basis: str
     """What the scores are when no rule fires."""
     stopped_early: str | None = None

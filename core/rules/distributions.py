@@ -31,7 +31,9 @@ _RowCount = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 class ColumnDistribution(OutputModel):
     column: str
+    """The column's name."""
     type: ColumnType
+    """What it was read as."""
     values: list[Annotated[str, Field(max_length=MAX_CATEGORY_LENGTH)]] = Field([], max_length=MAX_CATEGORIES)
     """The commonest categories."""
     cuts: list[FiniteFloat] = Field([], max_length=MAX_INTERVALS - 1)
@@ -43,6 +45,7 @@ class ColumnDistribution(OutputModel):
     n_singletons: _RowCount = 0
     """Those of the other rows whose category occurs only once."""
     n_missing: _RowCount = 0
+    """The training rows with no value in it."""
 
     @property
     def n_rows(self) -> int:

@@ -7,17 +7,22 @@ class Together(OutputModel):
     """The baskets that hold at least `n_items` of some products."""
 
     n_items: int
+    """How many of the products a basket must hold."""
     count: int
+    """The number of such baskets."""
     expected_count: float
+    """The number that chance would give."""
 
 
 class Finding(OutputModel):
     """Products that sell together or, with a target, a group in which a class stands out."""
 
     sentence: str
+    """The finding in words."""
     items: list[str]
     """The products, commonest first, or the group's conditions."""
     labels: list[str]
+    """The items' descriptions, or their names where they have none."""
     count: int
     """The baskets that hold all the products, or the rows of the group that have the class."""
     expected_count: float
@@ -29,5 +34,6 @@ class Finding(OutputModel):
     amount: float | None = None
     """With money: what was paid for the products, in the baskets of `several`, or else in those of `count`."""
     class_name: str | None = None
+    """With a target: the class that stands out in the group."""
     group_count: int | None = None
     """With a target: all the rows of the group."""

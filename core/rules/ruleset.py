@@ -153,16 +153,25 @@ class RuleSetInfo(OutputModel):
     """What is known of a rule set without reading its rules."""
 
     format_version: int = 1
+    """The version of the format that it is stored in."""
     kind: str
+    """The kind of job that made it."""
     params: dict[str, Any]
+    """That job's parameters."""
     n_rows: int
     """The baskets or rows that the counts are out of."""
     n_rules: int
+    """The number of its rules."""
     n_items: int
+    """The number of items that it knows."""
     target: str | None = None
+    """The column that its rules are about, if they have one."""
     classes: list[str] | None = None
+    """The values of that column."""
     fold_case: bool = False
+    """Whether values that differ only in case count as the same."""
     takes_baskets: bool = True
+    """Whether it was found in baskets, and not in a table."""
     columns: list[str] = []
     """The columns that the rules need, besides the target."""
     levels: list[str] = []
@@ -170,7 +179,9 @@ class RuleSetInfo(OutputModel):
     correction: str | None = None
     """Of significant rules' p-values, for `n_hypotheses` tests."""
     n_hypotheses: int | None = None
+    """The rules that were allowed for, in the correction for multiple tests."""
     classifier: Classifier | None = None
+    """How it decides, if it is a classifier."""
     evaluation: Evaluation | RecommenderEvaluation | None = None
     """How well a classifier or a recommender did when it was trained."""
     distributions: list[ColumnDistribution] = []

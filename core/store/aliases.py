@@ -20,20 +20,26 @@ Action = Literal["put", "rollback"]
 
 class Alias(OutputModel):
     name: str
+    """What an app calls the rule set by, in place of its id."""
     ruleset_id: str
+    """The rule set that it serves now."""
     updated_at: datetime
+    """When it last moved."""
 
 
 class AliasMove(OutputModel):
     number: int
     """The alias's first move is 1."""
     action: Action
+    """Whether it was pointed at a rule set, or rolled back to an earlier one."""
     ruleset_id: str
     """What the alias served from then on. It may have been deleted since."""
     key_name: str | None
     """The API key that moved it, if the service had keys."""
     key_id: str | None
+    """The id of that key."""
     moved_at: datetime
+    """When it moved."""
 
 
 def put(db: Database, name: str, id_or_alias: str, key: Key | None) -> Alias:

@@ -17,10 +17,13 @@ from core.store.tables import batches, jobs
 
 class BatchSummary(OutputModel):
     id: str
+    """The batch's id."""
     state: State
     """Once all its jobs have ended: `cancelled` if any was, else `failed` if any did."""
     counts: dict[State, int]
+    """How many of its jobs are in each state."""
     created_at: datetime
+    """When it was created."""
 
 
 def insert(connection: Connection, batch_id: str) -> None:

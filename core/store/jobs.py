@@ -32,6 +32,7 @@ COMPILING = "compiling"  # the one stage that comes before a job's own work
 
 class Progress(OutputModel):
     stage: str
+    """What the job is doing, in a few words that are meant for a person."""
     fraction: float
     """Of this stage."""
 

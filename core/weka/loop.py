@@ -32,9 +32,11 @@ class Run(OutputModel):
     min_support: float
     """The minimum support of the last cycle."""
     min_count: int
+    """That support as a number of rows."""
     reported_support: float
     """The support that Weka prints. It is too high if the last step was cut short by the lower bound, -M."""
     n_cycles: int
+    """How many supports were tried."""
     itemsets_by_size: list[int]
     """The number of frequent itemsets of one item, of two, and so on. With -A, the class is not counted as an item."""
 

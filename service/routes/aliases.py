@@ -22,12 +22,16 @@ class AliasRequest(InputModel):
 
 class AliasPage(OutputModel):
     aliases: list[Alias]
+    """The aliases on this page."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 class AliasHistory(OutputModel):
     moves: list[AliasMove]
+    """The latest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 @router.put("/{name}")
@@ -49,6 +53,7 @@ def list_aliases(paging: Annotated[Paging, Query()], workspace: WorkspaceDepende
 
 @router.get("/{name}")
 def get_alias(name: str, workspace: WorkspaceDependency) -> Alias:
+    """The rule set that it serves now."""
     return aliases.get(workspace.db, name)
 
 

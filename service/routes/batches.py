@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 import polars as pl
-from fastapi import Body, Query, Request, Response
+from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from core.exports.tables import TABLE_FORMATS
@@ -19,22 +19,24 @@ from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, j
 
 router = make_router("/v1/batches", "batches")
 
-_EXAMPLE = {"job": {"kind": "apriori", "dataset_id": "ds_..."}, "grid": {"min_support": [0.01, 0.02, 0.05]}}
-
 
 class Batch(BatchSummary):
     jobs: list[JobView]
     """In the order that they were given. A grid's last parameter changes fastest."""
     webhook: WebhookStatus | None = None
+    """What has become of its webhook, if it has one."""
 
 
 class BatchPage(OutputModel):
     batches: list[BatchSummary]
+    """The newest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 class BatchComparison(OutputModel):
     rows: list[dict[str, str | bool | int | float | None]]
+    """A row for each job: the parameters that differ, and its sizes, scores and time."""
 
 
 def _view(workspace: Workspace, batch_id: str) -> Batch:
@@ -45,7 +47,7 @@ def _view(workspace: Workspace, batch_id: str) -> Batch:
 
 @router.post("", status_code=202)
 async def create_batch(
-    batch: Annotated[BatchRequest, Body(examples=[_EXAMPLE])],
+    batch: BatchRequest,
     request: Request,
     response: Response,
     service: ServiceDependency,
@@ -70,12 +72,15 @@ def list_batches(paging: Annotated[Paging, Query()], workspace: WorkspaceDepende
 
 @router.get("/{batch_id}")
 async def get_batch(batch_id: str, request: Request, workspace: WorkspaceDependency, wait: Wait = 0) -> Batch:
+    """Its state, and each of its jobs."""
     return await workspace.read_when_ended(batch_id, wait, request, lambda: _view(workspace, batch_id))
 
 
 @router.get("/{batch_id}/summary", response_model=BatchComparison, responses=file_responses([TABLE_FORMATS["csv"]]))
 def get_batch_summary(
-    batch_id: str, workspace: WorkspaceDependency, format: Literal["json", "csv"] = "json"
+    batch_id: str,
+    workspace: WorkspaceDependency,
+    format: Annotated[Literal["json", "csv"], Query(description="The format of the table.")] = "json",
 ) -> Response:
     """A row a job: the parameters in which they differ, and their sizes, scores and times."""
     _, members = batches.get(workspace.db, batch_id)

@@ -42,10 +42,15 @@ class UploadQuery(ReadOptions):
 
 class DatasetSummary(OutputModel):
     id: str
+    """The data set's id, which a job takes as its dataset_id."""
     name: str | None
+    """The name that you gave it, if any."""
     tags: list[str] = []
+    """The tags that you gave it."""
     state: Literal["reading", "ready", "failed"]
+    """Jobs can use it once it is ready."""
     layout: Layout | None = None
+    """What its rows were taken to mean."""
     n_rows: int | None = None
     """Baskets, or a table's rows; with weights, their sum."""
     n_items: int | None = None
@@ -53,31 +58,43 @@ class DatasetSummary(OutputModel):
     n_segments: int | None = None
     """The pieces that it is stored in. A job that cannot hold all of them at once takes them in turn."""
     options: dict[str, Any]
+    """The options that it was read with."""
     error: Problem | None
+    """Why the file could not be read, if it could not."""
     created_at: datetime
+    """When it was created."""
 
 
 class Dataset(DatasetSummary):
     columns: list[ColumnProfile] = []
+    """How each column was read."""
     warnings: list[Notice] = []
+    """What was merged, dropped or guessed, and other ways to read the file."""
     preview: list[list[str | None]] = []
     """The first baskets' items, or the first rows' values, as they were read."""
 
 
 class DatasetPage(OutputModel):
     datasets: list[DatasetSummary]
+    """The newest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 class ItemCount(OutputModel):
     item: str
+    """A product, or in a table `column=value`."""
     label: str | None
+    """The product's description, if it has one."""
     count: int
+    """The baskets or rows that have it."""
 
 
 class ItemPage(OutputModel):
     items: list[ItemCount]
+    """The commonest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 def _view(stored: StoredDataset) -> Dataset:

@@ -20,10 +20,12 @@ router = make_router("", "health")
 
 class Health(OutputModel):
     status: Literal["ok"] = "ok"
+    """Always `ok`. A service that is not gives an error."""
 
 
 class Readiness(Health):
     database: Literal["ok"] = "ok"
+    """Always `ok`. Without its database the service is not ready."""
     broker: Literal["ok", "down"]
     """Without it, jobs are accepted and wait."""
     workers: int

@@ -14,7 +14,7 @@ from core.store import jobs
 from core.store.states import State
 from service.context import WorkspaceDependency
 from service.downloads import Download, file_responses
-from service.job_models import EXAMPLES, JobView, view, views
+from service.job_models import JobView, view, views
 from service.requests import IdempotencyKey, NamedPaging, Wait, idempotency_record, make_router, set_location
 
 router = make_router("/v1/jobs", "jobs")
@@ -22,19 +22,25 @@ router = make_router("/v1/jobs", "jobs")
 
 class JobQuery(NamedPaging):
     state: State | None = None
+    """Only the jobs in this state."""
     kind: str | None = None
+    """Only the jobs of this kind."""
     dataset_id: str | None = None
+    """Only the jobs on this data set."""
     batch_id: str | None = None
+    """Only the jobs of this batch."""
 
 
 class JobPage(OutputModel):
     jobs: list[JobView]
+    """The newest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 @router.post("", status_code=202)
 async def create_job(
-    job: Annotated[JobRequest, Body(openapi_examples=EXAMPLES)],
+    job: Annotated[JobRequest, Body()],
     request: Request,
     response: Response,
     workspace: WorkspaceDependency,
@@ -58,6 +64,7 @@ def list_jobs(query: Annotated[JobQuery, Query()], workspace: WorkspaceDependenc
 
 @router.get("/{job_id}")
 async def get_job(job_id: str, request: Request, workspace: WorkspaceDependency, wait: Wait = 0) -> JobView:
+    """Its state and progress, and its result or error once it has ended."""
     db = workspace.db
     return await workspace.read_when_ended(job_id, wait, request, lambda: view(db, jobs.get(db, job_id)))
 
@@ -76,7 +83,9 @@ def cancel_job(job_id: str, workspace: WorkspaceDependency) -> JobView:
 
 @router.get("/{job_id}/output", response_class=StreamingResponse, responses=file_responses(TABLE_FORMATS.values()))
 def get_job_output(
-    job_id: str, workspace: WorkspaceDependency, format: Literal["jsonl", "csv", "parquet"] = "jsonl"
+    job_id: str,
+    workspace: WorkspaceDependency,
+    format: Annotated[Literal["jsonl", "csv", "parquet"], Query(description="The format of the file.")] = "jsonl",
 ) -> StreamingResponse:
     """The table that the job made, for the kinds that make one."""
     table_format = TABLE_FORMATS[format]

@@ -33,13 +33,19 @@ IMPORT_TIMEOUT_SECONDS = 300
 
 class RuleSet(RuleSetInfo):
     id: str
+    """The rule set's id."""
     name: str | None = None
+    """The name that you gave it, if any."""
     tags: list[str] = []
+    """The tags that you gave it."""
     job_id: str | None
+    """The job that made it, or null if it was imported."""
     dataset_id: str | None
+    """The data set that it was found in, which may have been deleted since."""
     n_sql_rules: int
     """How many of the first rules are also rows of the table `rules`."""
     created_at: datetime
+    """When it was created."""
 
 
 class ImportQuery(InputModel):
@@ -51,7 +57,9 @@ class ImportQuery(InputModel):
 
 class RuleSetPage(OutputModel):
     rulesets: list[RuleSet]
+    """The newest first."""
     next_cursor: str | None
+    """Send this as `cursor` to get the next page. It is null on the last page."""
 
 
 def _view(stored: StoredRuleSet) -> RuleSet:
@@ -99,6 +107,7 @@ def list_rulesets(query: Annotated[NamedPaging, Query()], workspace: WorkspaceDe
 
 @router.get("/{ruleset_id}")
 def get_ruleset(ruleset_id: str, workspace: WorkspaceDependency) -> RuleSet:
+    """What it was found in and how, its sizes, and its evaluation if it has one."""
     resolved_id = rulesets.resolve(workspace.db, ruleset_id)  # the path may hold an alias
     return _view(rulesets.get(workspace.db, resolved_id))
 

@@ -35,6 +35,7 @@ Direction = Annotated[Literal["increasing", "decreasing"], BeforeValidator(_as_d
 
 class ScorecardOptions(InputModel):
     max_rules: int = Field(DEFAULT_MAX_RULES, ge=1, le=JOINT_MAX_RULES)
+    """The most rules on the card."""
     auto_size: bool | None = None
     """Raise `max_rules` to 1,000 if the selection is `joint`. By default this is so unless `max_rules` is given."""
     max_conditions: int | None = Field(None, ge=1, le=3 * JOINT_MAX_RULES)

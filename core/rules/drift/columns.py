@@ -16,16 +16,19 @@ _MIN_SHARE = 1e-4  # An empty bin would make the index infinite.
 
 class ColumnDrift(OutputModel):
     column: str
+    """The column's name."""
     used: bool
     """Whether a rule has a condition on it."""
     psi: float
     """The population stability index. From 0.1 a shift is usually called moderate, and from 0.25 large."""
     adjusted_p_value: float
+    """The p-value of the change, after the correction for multiple tests."""
     missing_share: float
     """Of the new rows, like the next."""
     unseen_share: float
     """The rows whose category was never seen, or whose number cannot be read."""
     description: str
+    """The change in words."""
 
 
 def moved_columns(histograms: Sequence[Histogram], used_names: Collection[str]) -> list[ColumnDrift]:

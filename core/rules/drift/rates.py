@@ -16,8 +16,11 @@ MIN_RATIO = 1.5
 
 class RateChange(OutputModel):
     old: float
+    """The rate in the data that the rules were found in."""
     new: float
+    """The rate in the new data."""
     adjusted_p_value: float
+    """The p-value of the change, after the correction for multiple tests."""
 
 
 @dataclass(frozen=True)
