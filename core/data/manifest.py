@@ -1,6 +1,6 @@
 """The stored format of a data set of several segments: their list, and the counts of the whole.
 
-docs/storage.md describes it.
+docs/reference/storage.md describes it.
 """
 
 from collections.abc import Iterator

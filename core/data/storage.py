@@ -1,4 +1,7 @@
-"""The stored format of a segment: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
+"""The stored format of a segment: named sections, each a run of Parquet chunks.
+
+docs/reference/storage.md describes it.
+"""
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Interest measures, derived from a rule's counts. docs/measures.md has the formulas.
+"""Interest measures, derived from a rule's counts. docs/reference/measures.md has the formulas.
 
 A rule X => Y has this contingency table, whose letters the docstrings use:
 

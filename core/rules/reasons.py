@@ -1,4 +1,7 @@
-"""A prediction's reasons: the few rules that moved it most, as sentences. docs/predicting.md defines their points."""
+"""A prediction's reasons: the few rules that moved it most, as sentences.
+
+docs/reference/predicting.md defines their points.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

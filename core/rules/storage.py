@@ -1,4 +1,4 @@
-"""A rule set's stored format: named sections, each a run of Parquet chunks. docs/storage.md describes it."""
+"""A rule set's stored format: named sections, each a run of Parquet chunks. docs/reference/storage.md describes it."""
 
 from collections.abc import Callable
 from functools import partial

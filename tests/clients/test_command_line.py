@@ -86,7 +86,7 @@ def test_stopping_the_command_cancels_its_job(embedded, folder):
 
 
 def test_the_manuals_commands(embedded, folder):
-    run_page("docs/terminal-and-console.md", folder, RULEMINE_URL=embedded.url)
+    run_page("docs/reference/commands.md", folder, RULEMINE_URL=embedded.url)
 
 
 def test_the_flags_that_a_refusal_shows_get_the_file_read(rulemine, folder):

@@ -29,7 +29,7 @@ def run_page(page, folder, **variables):
 
 
 def test_the_librarys_page(embedded, tmp_path, monkeypatch, capsys):
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S))
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/library.md").read_text(), re.S))
     (tmp_path / "orders.csv").write_text(orders_csv())
     (tmp_path / "customers.csv").write_text(customers_csv())
     monkeypatch.chdir(tmp_path)
@@ -41,13 +41,13 @@ def test_both_weka_labs(embedded, shared, tmp_path):
     program("curl"), program("jq")
     for name in ("real/iris.arff", "tables/monk1-train.csv"):
         shutil.copy(shared / "data" / name, tmp_path)
-    run_page("docs/clusters-and-weka.md", tmp_path, API=f"{embedded.url}/v1")
+    run_page("docs/explanation/clusters-and-weka.md", tmp_path, API=f"{embedded.url}/v1")
 
 
 def test_correcting_a_scorecard(embedded, tmp_path):
     program("curl"), program("jq")
     (tmp_path / "customers.csv").write_text(customers_csv())
-    run_page("docs/correcting.md", tmp_path, API=f"{embedded.url}/v1")
+    run_page("docs/explanation/correcting.md", tmp_path, API=f"{embedded.url}/v1")
 
 
 @pytest.mark.parametrize("page", ["findings", "questions", "recommending"])

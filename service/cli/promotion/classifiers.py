@@ -2,7 +2,7 @@
 
 The new classifier was trained on the whole file, and the served one on an unknown part of it. So no single figure on
 that file is fair to both. The new one is held back if it loses any of a few comparisons of ROC AUC, none of which
-rewards it for knowing the rows. docs/monitoring.md gives the method and its limits.
+rewards it for knowing the rows. docs/explanation/monitoring.md gives the method and its limits.
 """
 
 import math
