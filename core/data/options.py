@@ -174,11 +174,17 @@ class ReadOptions(InputModel):
 
 class ReadLimits(InputModel):
     max_decompressed_bytes: int = 16 * 2**30
+    """The most that a compressed upload may expand to."""
     max_columns: int = 50_000
+    """The most columns in a file."""
     max_cells: int = 2_000_000_000
+    """The most cells in a file, empty ones included. The rectangle of an xlsx sheet may have a tenth of this."""
     max_cell_length: int = 100_000
+    """The longest text in one cell."""
     max_basket_length: int = 50_000
+    """The most items in one basket."""
     max_json_file_bytes: int = 512 * 2**20
+    """The largest JSON file. A file of JSON Lines may be larger."""
     segment_rows: int = Field(1_000_000, gt=0)
     """About the most order lines, basket entries or table rows of one segment of a data set."""
 

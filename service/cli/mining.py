@@ -182,7 +182,7 @@ def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) 
 def train(
     file: InputFile,
     target: Annotated[str, typer.Option(help="The column to predict.")],
-    method: Annotated[str | None, typer.Option(show_default="scorecard")] = None,
+    method: Annotated[str | None, typer.Option(help="The kind of classifier.", show_default="scorecard")] = None,
     folds: Annotated[int | None, typer.Option(help="Also evaluate it, by cross-validation.")] = None,
     group_column: Annotated[
         str | None, typer.Option(help="In validation, keep the rows with the same value here together.")

@@ -55,8 +55,8 @@ def _read_settings(data_dir: Path | None) -> "Settings":
 
 @app.command()
 def serve(
-    host: str = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on. Beyond loopback it needs a key.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
     data_dir: DataDir = None,
     demo: Annotated[bool, typer.Option("--demo", help="Mine a small example, and print what to try.")] = False,
 ) -> None:
@@ -166,6 +166,20 @@ def show_usage(data_dir: DataDir = None) -> None:
         typer.echo("workspace\tdatasets\trulesets\tjobs\tbytes")
         for usage in retention.usage(db):
             typer.echo("\t".join(map(str, usage)))
+
+
+@app.command("examples")
+def write_examples() -> None:
+    """Write the manual's four example files into the current folder. A file that is there already is kept."""
+    from core.jobs.examples import FILES
+
+    for name, (make_text, _) in FILES.items():
+        path = Path(f"{name}.csv")
+        if path.exists():
+            typer.echo(f"{path} is there already, and was left as it is")
+        else:
+            path.write_text(make_text())
+            typer.echo(f"Wrote {path}")
 
 
 @app.command("compile")
