@@ -63,6 +63,7 @@ def _spark(path: Path) -> tuple[float, float, int]:
     from pyspark.ml.fpm import FPGrowth
     from pyspark.sql import SparkSession, functions
 
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings: dict[str, Any] = {
         "spark.driver.memory": f"{psutil.virtual_memory().total // 2 >> 20}m",
         "spark.driver.host": "127.0.0.1",
@@ -116,9 +117,6 @@ def _large(path: Path) -> None:
         deployment.add_worker()
         deployment.wait(n_workers=2)
         two_workers = _once(deployment, partial(mine, MEMORY_MB))
-        one_piece = _once(deployment, partial(mine, None))
-        expected = _rules(api, one_piece.result)
-        assert _rules(api, one_worker.result).equals(expected) and _rules(api, two_workers.result).equals(expected)
 
         day = io.BytesIO()
         generate_season(0, upload.result["n_rows"] // 365, first_order=upload.result["n_rows"] - 100).write_parquet(day)
@@ -126,6 +124,12 @@ def _large(path: Path) -> None:
         append = _once(
             deployment, partial(_job, api, "append", upload.result, None, dataset_ids=[day_upload.result["id"]])
         )
+
+        # This is last, since the runner then keeps the whole data set.
+        one_piece = _once(deployment, partial(mine, None))
+        expected = _rules(api, one_piece.result)
+        assert _rules(api, one_worker.result).equals(expected) and _rules(api, two_workers.result).equals(expected)
+
     costs = {
         "Upload of the Parquet file, on one thread": upload,
         f"apriori in {MEMORY_MB:,} MB, one worker of one thread": one_worker,

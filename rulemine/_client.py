@@ -191,6 +191,8 @@ class Client:
         for name, resource in ID_PARAMETERS.items():
             if isinstance(params.get(name), Mapping):
                 params = params | {name: _id_of(params[name], resource)}
+        if isinstance(params.get("dataset_ids"), list | tuple):
+            params = params | {"dataset_ids": [_id_of(each, "dataset") for each in params["dataset_ids"]]}
         request = {
             "kind": kind,
             "dataset_id": _id_of(dataset, "dataset"),

@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
+import rulemine
 from core.store import tables
 from core.store.database import Database
 from service.cli import app
@@ -54,6 +55,12 @@ def test_the_whole_shares_its_inputs_segments_until_nothing_uses_them(deployment
     assert len(query(deployment, stored)) == 1
     api.delete(f"/v1/datasets/{latest['dataset_id']}")
     assert query(deployment, stored) == []
+
+
+def test_the_client_appends_what_it_has_uploaded(embedded):
+    with rulemine.Client(embedded.url, progress=False) as client:
+        history, day = client.upload([["tea", "jam"]]), client.upload([["tea"], ["milk"]])
+        assert client.run("append", history, dataset_ids=[day, day["id"]])["result"]["n_rows"] == 5
 
 
 def test_columns_that_do_not_fit_are_a_422(local):
