@@ -171,6 +171,8 @@ def sentence_lines(result: Json) -> list[str]:
 
 def monitoring_lines(result: Json) -> list[str]:
     """What an `evaluate` job found: its comparison, and the clearest drift of each kind."""
+    if "drift" not in result:  # `refit` and `describe_clusters` have a `comparison` too, of another form
+        return []
     lines = []
     if result.get("comparison"):
         lines.append(result["comparison"]["description"])
