@@ -1,36 +1,81 @@
-// The address after # chooses a view: #/RESOURCE, #/RESOURCE/ID or #/RESOURCE/ID/TAB.
+// The frame around every page, and the choice of page by the address.
 
-import { datasetList, datasetView } from "./datasets.js";
-import { failure, fill } from "./dom.js";
-import { jobList, jobView } from "./jobs.js";
-import { rulesetList, rulesetView } from "./rulesets.js";
+import { QueryContext, useAddress } from "./lib/address.js";
+import { forgetKey, storedKey } from "./lib/api.js";
+import { html, render, useErrorBoundary, useRef } from "./lib/preact.js";
+import { AliasPage } from "./pages/alias.js";
+import { DatasetPage } from "./pages/dataset.js";
+import { HomePage } from "./pages/home.js";
+import { JobPage } from "./pages/job.js";
+import { AliasList, DatasetList, JobList, RulesetList } from "./pages/lists.js";
+import { RulesetPage } from "./pages/ruleset.js";
+import { Failure } from "./ui/basics.js";
+import { KeyDialog } from "./ui/dialogs.js";
 
-const VIEWS = new Map([
-  ["datasets", [datasetList, datasetView]],
-  ["jobs", [jobList, jobView]],
-  ["rulesets", [rulesetList, rulesetView]],
+const SECTIONS = new Map([
+  ["datasets", { title: "Data sets", List: DatasetList, Page: DatasetPage }],
+  ["jobs", { title: "Jobs", List: JobList, Page: JobPage }],
+  ["rulesets", { title: "Rule sets", List: RulesetList, Page: RulesetPage }],
+  ["aliases", { title: "Aliases", List: AliasList, Page: AliasPage }],
 ]);
-const main = document.querySelector("main");
-let latestRequest;
 
-async function show() {
-  const [requested, id, tab] = location.hash.slice(2).split("/");
-  const resource = VIEWS.has(requested) ? requested : "datasets";
-  const request = {}; // a slow view must not replace one that was asked for after it
-  latestRequest = request;
-  for (const link of document.querySelectorAll("header nav a")) {
-    link.ariaCurrent = link.hash === `#/${resource}` ? "page" : null;
-  }
-  main.classList.add("busy");
-  const view = VIEWS.get(resource)[id ? 1 : 0];
-  const content = await view(encodeURIComponent(id), tab).catch((error) => failure(error.message));
-  if (request !== latestRequest) return;
-  fill(main, content);
-  main.classList.remove("busy");
-  scrollTo(0, 0);
+function CurrentPage({ path: [sectionName, id, ...rest] }) {
+  const [error] = useErrorBoundary(reportError);
+  const section = SECTIONS.get(sectionName);
+  if (error)
+    return html`
+      <${Failure} error=${new Error(`This page could not be shown: ${error.message}`)} />
+    `;
+  if (!section)
+    return html`
+      <${HomePage} />
+    `;
+  return id
+    ? html`
+        <${section.Page} id=${id} rest=${rest} />
+      `
+    : html`
+        <${section.List} />
+      `;
 }
 
-addEventListener("hashchange", show);
-// A file that is dropped beside its place would replace the page.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
-show();
+function App() {
+  const { path, query } = useAddress();
+  const main = useRef();
+  const sectionLink = ([name, { title }]) => html`
+    <a href="#/${name}" aria-current=${name === path[0] ? "page" : null}>${title}</a>
+  `;
+  return html`
+    <header class="top">
+      <button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>
+      <a class="brand" href="#/">
+        <img src="console/icon.svg" alt="" />
+        rulemine
+      </a>
+      <nav aria-label="Sections">${[...SECTIONS].map(sectionLink)}</nav>
+      ${
+        storedKey() &&
+        html`
+          <button class="link" onClick=${forgetKey}>Change key</button>
+        `
+      }
+      <a href="docs" target="_blank" rel="noopener">API</a>
+    </header>
+    <main ref=${main} tabindex="-1">
+      <${QueryContext.Provider} value=${query}>
+        <${CurrentPage} key=${path.slice(0, 2).join("/")} path=${path} />
+      <//>
+    </main>
+    <${KeyDialog} />
+  `;
+}
+
+// A file that is dropped beside its place would otherwise replace the page.
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => event.preventDefault());
+render(
+  html`
+    <${App} />
+  `,
+  document.getElementById("app"),
+);

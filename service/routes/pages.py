@@ -1,4 +1,4 @@
-"""The console and the API's reference. Their scripts come from installed packages, never from another host."""
+"""The console and the API's reference. Every script is served from here, never from another host."""
 
 import threading
 from importlib.metadata import distribution
@@ -9,32 +9,34 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, HTMLResponse
 
 from core.errors import NotFound
+from core.jobs import examples
 from service.requests import json_response
 
 router = APIRouter(include_in_schema=False)
 _SCHEMA_LOCK = threading.Lock()  # so that it is built once
 _CONSOLE_FOLDER = Path(__file__).parents[1] / "console"
+# A browser runs a module only if it has the right type, and a system's own table of types may be wrong.
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 # Each is a distribution's name and a path inside it.
 _THIRD_PARTY_FILES = [
-    ("plotly", "plotly/package_data/plotly.min.js"),
     ("fastapi-offline", "fastapi_offline/static/swagger-ui-bundle.js"),
     ("fastapi-offline", "fastapi_offline/static/swagger-ui.css"),
 ]
 
 
 def _find_files() -> dict[str, Path]:
-    """Return every file that is served, by its name."""
-    paths = list(_CONSOLE_FOLDER.iterdir())
+    """Return every file that is served, by its path under /console/. No other path can be asked for."""
+    own_paths = [path for path in _CONSOLE_FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES]
+    files = {path.relative_to(_CONSOLE_FOLDER).as_posix(): path for path in own_paths}
     for distribution_name, inner_path in _THIRD_PARTY_FILES:
-        location = distribution(distribution_name).locate_file(inner_path)
-        paths.append(Path(str(location)))
-    return {path.name: path for path in paths}
+        path = Path(str(distribution(distribution_name).locate_file(inner_path)))
+        files[path.name] = path
+    return files
 
 
 _FILES = _find_files()
 _HEADERS = {
-    # Plotly sets styles inline.
-    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
@@ -45,11 +47,21 @@ async def get_console() -> FileResponse:
     return await get_console_file("index.html")
 
 
-@router.get("/console/{name}")
+@router.get("/console/examples/{name}.csv")
+def get_example(name: str) -> Response:
+    """Made-up data, for someone who has no file of their own."""
+    if name not in examples.FILES:
+        raise NotFound("example", name)
+    make_text, _ = examples.FILES[name]
+    return Response(make_text(), media_type="text/csv", headers=_HEADERS)
+
+
+@router.get("/console/{name:path}")
 async def get_console_file(name: str) -> FileResponse:
     if name not in _FILES:
         raise NotFound("file", name)
-    return FileResponse(_FILES[name], headers=_HEADERS)
+    path = _FILES[name]
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers=_HEADERS)
 
 
 @router.get("/openapi.json")

@@ -2,10 +2,8 @@
 
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 
 from tests.client import problem
-from tests.clients.test_console import browser, click, page, upload  # noqa: F401
 from tests.clients.test_upload_in_memory import read_as_server, read_locally, stored  # noqa: F401
 
 LINES = "who,day,item\n7,mon,a\n7,mon,b\n7,tue,a\n"
@@ -39,10 +37,3 @@ def test_one_basket_column_is_answered_as_a_string(local):
 )
 def test_a_frame_is_read_by_a_server_as_by_the_library(read_as_server, frame, options):  # noqa: F811
     assert stored(read_as_server(frame, options)) == stored(read_locally(frame, options))
-
-
-def test_the_console_follows_the_fixes_of_a_refusal_and_of_a_warning(page, embedded):  # noqa: F811
-    upload(page, embedded.url, "padded.csv", "a,b,\nb,A,c\nc,,\n")
-    click(page, "Read each row as a basket")
-    click(page, "Treat values that differ only in case as one")
-    expect(page.get_by_text("differ only in case were merged")).to_be_visible()

@@ -1,0 +1,144 @@
+// The form of one question. It sends only what the user has set, and keeps that in the address.
+
+import { GroupFields } from "../forms/groups.js";
+import { DatasetPicker, RulesetPicker } from "../forms/pickers.js";
+import { SchemaFields } from "../forms/schema-fields.js";
+import { ThresholdField } from "../forms/threshold.js";
+import { useFormInAddress, useQuery } from "../lib/address.js";
+import { useLoad } from "../lib/hooks.js";
+import { html, useState } from "../lib/preact.js";
+import { classColumns, questionFor, recordColumns, startJob } from "../lib/questions.js";
+import { jobKinds, loadSpec, paramsSchema, requestSchema } from "../lib/schema.js";
+import { Card, DatasetLink, Failure, Form, Loaded, More, PageHeading } from "../ui/basics.js";
+
+const ONLY_FOR_TABLES = ["ignore_columns", "missing_as_value", "discretize"];
+const ONLY_FOR_ORDER_LINES = ["levels", "amount_column", "price_column", "quantity_column"];
+
+function appliesTo(dataset, name) {
+  if (ONLY_FOR_TABLES.includes(name)) return dataset.layout === "table";
+  if (ONLY_FOR_ORDER_LINES.includes(name)) return dataset.layout === "order_lines";
+  if (name === "max_basket_size") return dataset.layout !== "table";
+  const namesColumns = name.endsWith("_column") || name === "target" || name === "where";
+  return !namesColumns || dataset.columns.length > 0;
+}
+
+const LaterDataPicker = ({ value, onValue, ...props }) => html`
+  <${DatasetPicker} ...${props} value=${value?.[0]} onValue=${(id) => onValue(id && [id])} />
+`;
+
+/** Plain labels for the main parameters, and menus of what this data set offers. */
+function overridesFor(kind, dataset) {
+  const names = (columns) => columns.map(({ name }) => name);
+  const perRecord = names(recordColumns(dataset));
+  const numeric = names(dataset.columns.filter(({ type }) => type === "numeric"));
+  const times = names(dataset.columns.filter(({ type }) => type !== "nominal"));
+  const classes = names(classColumns(dataset));
+  const fitsData = (ruleset) => ruleset.takes_baskets === (dataset.layout !== "table");
+  return {
+    target: { label: kind === "train" ? "Column to predict" : "Column of the outcome", choices: classes },
+    folds: { label: "Number of tests on held-out rows (folds)" },
+    customer_column: { label: "Column that names the customer", choices: perRecord },
+    time_column: { label: "Column of times", choices: times },
+    price_column: { label: "Column of prices", choices: numeric },
+    amount_column: { choices: numeric },
+    quantity_column: { choices: numeric },
+    group_column: { choices: perRecord },
+    cluster_column: { choices: classes },
+    key_column: { choices: names(dataset.columns) },
+    ruleset_id: { label: "Rule set", help: null, Control: RulesetPicker, accepts: fitsData },
+    table_id: {
+      label: "Table of products",
+      Control: DatasetPicker,
+      readOptions: { layout: "table" },
+      accepts: (other) => other.layout === "table",
+    },
+    dataset_ids: {
+      label: "Newer data",
+      Control: LaterDataPicker,
+      readOptions: dataset.options,
+      accepts: (other) => other.layout === dataset.layout && other.id !== dataset.id,
+    },
+    ...(kind === "train" && { threshold: { Control: ThresholdField } }),
+    ...(kind === "evaluate" && { compare_with: { Control: RulesetPicker, accepts: fitsData } }),
+    ...(kind === "describe_clusters" && {
+      k: { label: "Number of groups" },
+      compare_with: { label: "Known classes to compare with", choices: classes },
+    }),
+  };
+}
+
+/** A method's options and a target's positive class make no sense for another. */
+function withoutStale(params, previous) {
+  const kept = { ...params };
+  if (params.method !== previous.method) delete kept.options;
+  if (params.target !== previous.target) delete kept.positive_class;
+  return kept;
+}
+
+function QuestionForm({ spec, dataset, question: { kind, needs = [], shows = [] } }) {
+  const [params, setParams] = useFormInAddress("params");
+  const [request, setRequest] = useFormInAddress("job");
+  const onParams = (changed) => setParams(withoutStale(changed, params));
+  const schema = paramsSchema(spec, kind, params);
+  const isComparison = kind === "compare";
+
+  // Whatever is set is shown, so that nothing is sent unseen.
+  const offered = Object.keys(schema.properties).filter((name) => name in params || appliesTo(dataset, name));
+  const main = isComparison ? [] : [...needs, ...shows].filter((name) => offered.includes(name));
+  const others = offered.filter((name) => !main.includes(name));
+  const isSetBehindMore = (name) => name in params && !(isComparison && ["a", "b"].includes(name));
+  const [startsOpen] = useState(useQuery().has("job") || others.some(isSetBehindMore));
+
+  const fields = (names) => html`
+    <${SchemaFields}
+      spec=${spec}
+      schema=${schema}
+      names=${names}
+      required=${isComparison ? [] : needs}
+      overrides=${overridesFor(kind, dataset)}
+      values=${params}
+      onValues=${onParams}
+    />
+  `;
+  const submit = () => startJob({ name: request.name, limits: request.limits, kind, dataset_id: dataset.id, params });
+  return html`
+    <${Form} action=${submit} submit="Run">
+      ${
+        isComparison &&
+        html`
+          <${GroupFields} dataset=${dataset} params=${params} onParams=${onParams} />
+        `
+      }
+      ${main.length > 0 && fields(main)}
+      <${More} title="More" open=${startsOpen}>
+        <p class="muted">What you leave blank is left to the server.</p>
+        ${fields(others)}
+        <${SchemaFields}
+          spec=${spec}
+          schema=${requestSchema(spec, kind)}
+          names=${["name", "limits"]}
+          values=${request}
+          onValues=${setRequest}
+        />
+      <//>
+    <//>
+  `;
+}
+
+export function AskPage({ dataset, kind }) {
+  const loading = useLoad(loadSpec);
+  const question = questionFor(kind, dataset);
+  const show = (spec) =>
+    jobKinds(spec).includes(kind)
+      ? html`
+          <${QuestionForm} spec=${spec} dataset=${dataset} question=${question} />
+        `
+      : html`
+          <${Failure} error=${new Error("This server has no such kind of job.")} />
+        `;
+  const source = html`On <${DatasetLink} dataset=${dataset} />`;
+  return html`
+    <${PageHeading} title=${question.title} subtitle=${source} />
+    <${Card} about=${question.about}><${Loaded} from=${loading}>${show}<//><//>
+  `;
+}

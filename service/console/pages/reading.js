@@ -1,0 +1,155 @@
+// How a file was read, and the ways to read it again: the server's fixes as buttons, and a form with every option.
+
+import { SchemaFields } from "../forms/schema-fields.js";
+import { replaceWith, useFormInAddress, useQuery } from "../lib/address.js";
+import { get, remove } from "../lib/api.js";
+import { allOf, counted } from "../lib/format.js";
+import { useLoad } from "../lib/hooks.js";
+import { html, useState } from "../lib/preact.js";
+import { loadSpec, uploadSchema } from "../lib/schema.js";
+import { forgetFile, keptFile, upload, waitUntilRead, withFix } from "../lib/uploads.js";
+import { ActionButton, Card, Examples, Form, Loaded, More } from "../ui/basics.js";
+import { FileButton } from "../ui/inputs.js";
+
+const MAIN_OPTIONS = {
+  layout: "Shape of the file",
+  basket_column: "Column that names the order",
+  item_column: "Column that names the product",
+  label_column: "Column that describes the product",
+  quantity_column: "Column of quantities",
+  item_separator: "Mark between the items in a cell",
+};
+
+const changesShape = (warning) =>
+  ["layout", "item_column", "item_separator"].some((name) => name in (warning.fixes[0]?.options ?? {}));
+
+/** Order lines that were read as a table would answer every question with noise. */
+export const looksMisread = (dataset) => dataset.layout === "table" && dataset.warnings.some(changesShape);
+
+function summaryOf({ layout, n_rows: nRows, n_items: nItems, columns, options }) {
+  if (layout === "table") return `A table of ${counted(nRows, "row")} and ${counted(columns.length, "column")}.`;
+  const size = `${counted(nRows, "basket")} with ${counted(nItems, "different product")}.`;
+  if (!options.basket_column || !options.item_column) return size;
+  const key = allOf([options.basket_column].flat().map((name) => `“${name}”`));
+  return `${size} Lines with the same ${key} make a basket, and “${options.item_column}” names the product.`;
+}
+
+/** Leave out the sentences that tell a programmer which option to give, since the buttons stand in for them. */
+function withoutOptionAdvice({ detail, fixes }) {
+  const optionNames = fixes.flatMap((fix) => Object.keys(fix.options));
+  const namesOption = (sentence) =>
+    optionNames.some(
+      (name) => sentence.includes(name.includes("_") ? name : `${name}=`) || sentence.includes(`\`${name}\``),
+    );
+  const sentences = detail.split(/(?<=[.?]) (?=[A-Z])/);
+  return sentences.filter((sentence) => !namesOption(sentence)).join(" ") || detail;
+}
+
+/** The new reading takes the place of the old one, unless that has been used. */
+async function readAgain(dataset, file, options, isOwnUpload) {
+  const { id } = await upload(file, { ...options, name: dataset.name ?? file.name, tag: dataset.tags });
+  const reread = await waitUntilRead(id);
+  const { jobs } = await get("jobs", { dataset_id: dataset.id, limit: 1 });
+  const isNoWorse = reread.state === "ready" || dataset.state === "failed";
+  if (isOwnUpload && isNoWorse && jobs.length === 0) {
+    await remove(`datasets/${dataset.id}`);
+    await forgetFile(dataset.id);
+  }
+  replaceWith(`datasets/${id}`);
+}
+
+function Remark({ remark, isError, isUrgent, onFix }) {
+  const button = (fix, position) => html`
+    <${ActionButton} class=${isUrgent && position === 0 ? "primary" : null} action=${() => onFix(fix)}>${fix.label}<//>
+  `;
+  return html`
+    <div class="notice stack tight ${isError ? "error" : ""}" role=${isError ? "alert" : null}>
+      <p>
+        ${onFix ? withoutOptionAdvice(remark) : remark.detail}
+        <${Examples} examples=${remark.examples} />
+      </p>
+      ${
+        onFix &&
+        remark.fixes.length > 0 &&
+        html`
+          <div class="row">${remark.fixes.map(button)}</div>
+        `
+      }
+    </div>
+  `;
+}
+
+function OptionsForm({ spec, dataset, onOptions }) {
+  const [options, setOptions] = useFormInAddress("options", dataset.options);
+  const schema = uploadSchema(spec);
+  const columnNames = dataset.columns.map(({ name }) => name);
+  const overrides = {};
+  for (const [name, label] of Object.entries(MAIN_OPTIONS)) {
+    // A menu could show only one of the columns that together name an order.
+    const hasMenu = name.endsWith("_column") && columnNames.length > 0 && !Array.isArray(options[name]);
+    overrides[name] = { label, help: null, choices: hasMenu ? columnNames : undefined };
+  }
+  const others = Object.keys(schema.properties).filter((name) => !(name in MAIN_OPTIONS));
+  const fields = (names) => html`
+    <${SchemaFields}
+      spec=${spec}
+      schema=${schema}
+      names=${names}
+      overrides=${overrides}
+      values=${options}
+      onValues=${setOptions}
+    />
+  `;
+  return html`
+    <${Form} action=${() => onOptions(options)} submit="Read it again">
+      ${fields(Object.keys(MAIN_OPTIONS))}
+      <${More} title="More">${fields(others)}<//>
+    <//>
+  `;
+}
+
+export function Reading({ dataset, children }) {
+  const kept = useLoad(() => keptFile(dataset.id));
+  const spec = useLoad(loadSpec);
+  const [chosenFile, setChosenFile] = useState();
+  const [wasFormUsed] = useState(useQuery().has("options"));
+  const file = kept.value ?? chosenFile;
+  const read = (options) => readAgain(dataset, file, options, Boolean(kept.value));
+  const onFix = file && ((fix) => read(withFix(dataset.options, fix)));
+  const { error, warnings } = dataset;
+  if (kept.isLoading) return null;
+
+  const form = html`
+    <${Loaded} from=${spec}>
+      ${(value) => html`
+        <${OptionsForm} spec=${value} dataset=${dataset} onOptions=${read} />
+      `}
+    <//>
+  `;
+  const askForFile = html`
+    <p class="muted">This browser does not have the file. Choose it once more, and you can read it another way.</p>
+    <div><${FileButton} onFile=${setChosenFile}>Choose the file<//></div>
+  `;
+  return html`
+    <${Card} title=${error ? "The file could not be read yet" : "How it was read"}>
+      ${
+        error
+          ? html`
+              <${Remark} remark=${error} isError isUrgent onFix=${onFix} />
+            `
+          : html`
+              <p class="lead">${summaryOf(dataset)}</p>
+            `
+      }
+      ${warnings.map(
+        (warning) => html`
+          <${Remark} remark=${warning} isUrgent=${looksMisread(dataset) && changesShape(warning)} onFix=${onFix} />
+        `,
+      )}
+      ${children}
+      <${More} title="Read it another way" open=${wasFormUsed || (error && (!file || error.fixes.length === 0))}>
+        ${file ? form : askForFile}
+      <//>
+    <//>
+  `;
+}
