@@ -22,4 +22,4 @@ class Naming(InputModel):
     name: Name | None = None
     """For your own use. Lists can be filtered by it."""
     tags: Tags = []
-    """Likewise."""
+    """Tags to find the job by. The rule set or data set that it makes gets them too."""

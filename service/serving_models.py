@@ -148,11 +148,11 @@ class Prediction(OutputModel):
     scores: dict[str, float]
     """The score of each class. They are probabilities if the classifier's `probabilities` says so."""
     rules: list[Rule]
-    """Those that decided, including any that counted in part because of a gap."""
+    """The rules that decided, including any that counted in part because of a gap."""
     default: bool
     """No rule counted, even in part."""
     default_basis: str | None
-    """What the scores are then."""
+    """If no rule counted, this says what the scores are based on."""
     unknown: list[Unknown]
     """Columns and values that were never seen, or could not be read."""
     missing: list[str]

@@ -19,7 +19,7 @@ from core.rules.measures import Counts, measure
 
 class FarmerOptions(RuleGroupOptions):
     min_support: float = Field(0.1, gt=0, le=1)
-    """A share of the class's rows."""
+    """The least share of its class's rows that a rule must hold for."""
     min_confidence: float = Field(0.7, ge=0, le=1)
     """The least share of the rows that meet a rule's conditions which must have its class."""
     min_chi_square: float = Field(0, ge=0)

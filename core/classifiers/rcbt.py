@@ -22,7 +22,8 @@ class RcbtOptions(RuleGroupOptions):
     k: int = Field(10, ge=1, le=100)
     """How many of the best rule groups are kept for each training row, and so how many tiers the classifier has."""
     min_support: float | None = Field(None, gt=0, le=1)
-    """A share of the class's rows. By default 0.7, lowered for a class that then has few good groups."""
+    """The least share of its class's rows that a rule must hold for. By default it is 0.7, which is lowered for a
+    class that then has few good groups."""
 
 
 def train(training: TrainingSet, options: RcbtOptions) -> FittedModel:

@@ -27,12 +27,12 @@ ENTROPY_DECIMALS = 9  # entropies are rounded, so that a rounding error does not
 
 class RowSearchOptions(InputModel):
     max_nodes: int = Field(1_000_000, ge=1, le=1_000_000_000)
-    """For each class. The search goes from the largest groups to the smallest, and says how far it came."""
+    """The most steps of the search for each class. It goes from the largest groups down, and says how far it came."""
 
 
 class RuleGroupOptions(RowSearchOptions):
     max_lower_bounds: int = Field(20, ge=1, le=1000)
-    """The shortest antecedents that stand for a group."""
+    """How many of a rule group's shortest antecedents are stored as rules."""
 
 
 class ClassGroups:

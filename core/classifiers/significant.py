@@ -33,7 +33,7 @@ class SignificantOptions(SearchOptions):
     search: Literal["complete", "gated"] = "complete"
     """`gated` examines a rule only if all its immediate generalisations are significant. `complete` misses none."""
     combine: Combine = "max"
-    """With `max`, every condition must earn its place. With `min`, one is enough."""
+    """With `max`, every condition of a rule must be significant. With `min`, one is enough."""
     correction: Literal["none", "layered", "bonferroni"] = "none"
     """How the level is lowered to allow for the many rules that are tested."""
 

@@ -59,7 +59,7 @@ class ReadOptions(InputModel):
     encoding: Name = "utf-8"
     """The encoding of a text file, such as `cp1252` or `utf-16`."""
     sheet: Name | None = None
-    """Of a workbook: its name, or its number from 1. By default the first that holds data."""
+    """Which sheet of a workbook to read, by name or by its number from 1. By default the first that holds data."""
     skip_rows: int | None = Field(None, ge=0, le=10_000)
     """Rows above the header or the first basket. By default, titles are found and skipped."""
     header_rows: int | None = Field(None, ge=0, le=100)

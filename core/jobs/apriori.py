@@ -25,7 +25,7 @@ class AprioriParams(SupportParams, RuleParams):
     max_length: int | None = Field(None, ge=2, le=MAX_COUNT)
     """Most items in a rule's two sides together. With a target the default is 4."""
     max_consequent_length: Count | None = 1
-    """null allows any."""
+    """The most items in a rule's consequent. null allows any number."""
     drop_redundant: bool = False
     """Leave out a rule if one with part of its antecedent is as confident. With a target the default is true."""
 
@@ -36,7 +36,7 @@ class AprioriResult(RulesResult):
     n_itemsets: int
     """The frequent itemsets that the rules were made from."""
     levels: list[LevelReport] | None
-    """From the engine `levelwise`."""
+    """With the engine `levelwise`, the numbers of candidates and of frequent itemsets of each length."""
 
 
 def check(params: AprioriParams, metadata: DatasetMetadata) -> AprioriParams:

@@ -81,7 +81,7 @@ class CompareResult(RulesResult):
     n_rows_b: int
     """The size of group B."""
     differences: list[ShareDifference]
-    """The largest first."""
+    """The differences, with the largest first."""
     n_hypotheses: int
     """The tests that were allowed for, in the correction for multiple tests."""
     n_significant: int

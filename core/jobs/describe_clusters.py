@@ -37,7 +37,7 @@ DEFAULT_EM_SEED = 100
 
 class DescribeClustersParams(ItemParams):
     algorithm: Algorithm | None = None
-    """By default `kmeans`."""
+    """How the rows are grouped. By default it is `kmeans`."""
     k: int | None = Field(None, ge=1, le=MAX_CLUSTERS)
     """The number of clusters. Without it, one is chosen, and the result says how."""
     seed: Seed = DEFAULT_SEED

@@ -49,7 +49,7 @@ class EvaluateResult(Result):
     n_training_rows: int | None = None
     """How many of the rows were recognised as those that the rules were found in."""
     comparison: ClassifierComparison | None = None
-    """With the classifier `compare_with`."""
+    """The test of this classifier against the one in `compare_with`."""
     drift: Drift | None = None
     """What behaves otherwise than in the data that the rules were found in."""
 

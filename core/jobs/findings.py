@@ -45,7 +45,7 @@ class FindingsParams(AdjustParams, RuleParams):
 
 class FindingsResult(RulesResult):
     findings: list[Finding]
-    """The most important first."""
+    """The findings, with the most important first."""
     n_hypotheses: int
     """The pairs or groups that were allowed for, in the correction for multiple tests."""
     n_significant: int

@@ -27,7 +27,8 @@ from core.rules.ruleset import CHUNK_RULES
 
 class ItemsetsParams(SupportParams, LevelParams, ItemParams):
     keep: Keep = "all"
-    """`closed`: no superset has the same count. `maximal`: no superset is frequent. Longer than max_length or not."""
+    """Which itemsets to list. `closed` keeps one if no larger set has the same count, and `maximal` if no larger set
+    is frequent. Sets that are longer than max_length count as larger sets too."""
 
     @model_validator(mode="after")
     def _can_keep(self) -> Self:
@@ -44,7 +45,7 @@ class ItemsetsResult(Result):
     min_count: int
     """The least number of rows that an itemset needed, which is what min_support and min_count came to."""
     levels: list[LevelReport] | None
-    """From the engine `levelwise`."""
+    """With the engine `levelwise`, the numbers of candidates and of frequent itemsets of each length."""
 
 
 def check(params: ItemsetsParams, metadata: DatasetMetadata) -> ItemsetsParams:

@@ -13,11 +13,11 @@ MAX_SHARE_OF_MEMORY = 0.75  # of the machine's or the container's, whatever the 
 
 class Limits(InputModel):
     max_results: int | None = Field(None, ge=1)
-    """Most rules or itemsets."""
+    """The most rules or itemsets that the job may find."""
     max_seconds: float | None = Field(None, gt=0)
     """The longest that the work may take, without the time in the queue."""
     max_memory_mb: int | None = Field(None, ge=1)
-    """Memory beyond what an idle runner holds."""
+    """The most memory that the job may use, beyond what its process holds when it is idle."""
 
 
 def limits_in_force(asked: Limits, settings: Settings) -> Limits:
@@ -46,12 +46,16 @@ def _check_ceiling(name: str, value: float | None, ceiling: float) -> None:
         )
 
 
-def exceeded_limit(limits: Limits, *, seconds: float, n_bytes: int) -> LimitExceeded | None:
+def exceeded_limit(
+    limits: Limits, *, seconds: float, n_bytes: int, memory_advice: str | None = None
+) -> LimitExceeded | None:
     """The error for a running job that has used more time or memory than it may; None if it has not."""
     if limits.max_seconds and seconds > limits.max_seconds:
         excess = f"ran for more than {limits.max_seconds:g} seconds (max_seconds)"
     elif limits.max_memory_mb and n_bytes > limits.max_memory_mb << 20:
         excess = f"needed more than {limits.max_memory_mb:,} MB of memory (max_memory_mb)"
+        if memory_advice:
+            return LimitExceeded(f"The job {excess}. {memory_advice}")
     else:
         return None
     remedy = "Raise that limit, or make the job smaller: a higher support, shorter rules, or fewer rows or columns."

@@ -98,11 +98,11 @@ class ConstraintParams(LevelParams):
     """Which items may stand on each side of a rule."""
 
     antecedent_items: ItemNames | None = None
-    """Only these may be in an antecedent. A column's name stands for all its items."""
+    """Only these items may be in an antecedent, the "if" side of a rule. A column's name stands for all its items."""
     consequent_items: ItemNames | None = None
-    """Only these may be in a consequent."""
+    """Only these items may be in a consequent, which is the "then" side of a rule."""
     exclude_items: ItemNames = []
-    """These are in no rule."""
+    """These items are in no rule."""
 
 
 class RuleParams(MoneyParams, ConstraintParams, ItemParams):

@@ -34,7 +34,8 @@ class RefitOptions(InputModel):
     """Each is the original's, unless it is given."""
 
     monotonic: dict[str, Direction] = {}
-    """By column of numbers or dates: the positive class's score may only rise with it, or only fall."""
+    """Columns of numbers or dates with which the positive class's score may only rise or only fall, as in
+    {"calls": "increasing", "months": "decreasing"}."""
     max_conditions: Count | None = None
     """A scorecard with more conditions than this gets a warning."""
 
@@ -47,7 +48,7 @@ class RefitParams(MoneyParams, ValidationParams, Edits, ApplyParams):
     objective: Objective | None = None
     """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     positive_class: Value | None = None
-    """Of two classes, the one of interest."""
+    """Which of two classes the scores, the threshold and the reasons are about."""
     ignore_columns: list[str] = []
     """Tables: columns that no rule may use."""
 

@@ -31,7 +31,7 @@ class JobRequestBase(InputModel):
     name: Name | None = None
     """For your own use. The rule set or data set that the job makes gets it too."""
     tags: Tags = []
-    """Likewise."""
+    """Tags to find the job by. The rule set or data set that it makes gets them too."""
     webhook: Webhook | None = None
     """Called when the job ends."""
 

@@ -41,9 +41,9 @@ class SequencesParams(MoneyParams, ConstraintParams):
     within_days: float | None = Field(None, gt=0)
     """The longest gap between the two baskets. By default there is no limit."""
     min_count: Count | None = None
-    """A number of customers. By default it is 1% of them, and at least 5."""
+    """The fewest customers who must have bought X and later y. By default it is 1% of them, and at least 5."""
     min_confidence: float = Field(0.1, ge=0, le=1)
-    """The share of the customers with X who later bought y."""
+    """The least share of the customers with X who must later have bought y."""
     max_antecedent_length: int = Field(2, ge=1, le=20)
     """The most items in X, which must all be in one basket."""
     repeats: bool = False

@@ -43,15 +43,15 @@ class SignificantParams(ExhaustiveParams, AdjustParams, RuleParams):
     alpha: float = Field(0.05, gt=0, lt=1)
     """The significance level. With the default correction, noise gives any rule with at most this chance."""
     max_antecedent_length: int = Field(1, ge=1, le=20)
-    """With a target the default is 3."""
+    """The most items in a rule's antecedent. With a target the default is 3."""
     search: Literal["complete", "gated"] = "complete"
     """`gated` examines a rule only if all its immediate generalisations are significant: fast, but it misses rules."""
     combine: Combine = "max"
-    """`max`: every condition must earn its place. `min`: one is enough, and nothing is guaranteed."""
+    """With `max`, every condition of a rule must be significant. With `min` one is enough, and nothing is promised."""
     correction: Correction = "layered"
     """How the many tests are allowed for. `bh` bounds the share of false rules, and `none` promises nothing."""
     seed: Seed = 0
-    """Of the split, for `holdout`."""
+    """Decides how the correction `holdout` splits the rows into two halves."""
     shards: int = Field(1, ge=1, le=256)
     """Share the search among this many workers. The result is the same."""
 

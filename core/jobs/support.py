@@ -13,13 +13,15 @@ LOW_MIN_COUNT = 5  # a count under this gets a warning
 
 class SupportParams(InputModel):
     min_support: float | None = Field(None, json_schema_extra={"exclusiveMinimum": 0, "maximum": 1})
-    """A share of the baskets or rows: 0.02 is 2%. Give this, min_count or both; the larger holds."""
+    """The least share of the baskets or rows that must hold all the items of a rule or an itemset: 0.02 is 2%.
+    Give this, min_count or both. If you give both, the stricter holds."""
     min_count: Count | None = None
-    """A number of baskets or rows."""
+    """The fewest baskets or rows that must hold all the items of a rule or an itemset."""
     max_length: Count | None = None
     """Most items in an itemset, or in a rule's two sides together."""
     engine: Engine = "auto"
-    """Both give the same answer. `levelwise` reports its levels; `depth_first`, which `auto` means, is faster."""
+    """How to search, which does not change the answer. `auto` means `depth_first`, which is the faster. `levelwise` is
+    the published Apriori, and reports its work for each length."""
 
     @field_validator("min_support")
     @classmethod

@@ -52,11 +52,12 @@ class TrainParams(MoneyParams, ValidationParams, ItemParams):
     method: MethodName = next(iter(METHODS))
     """The kind of classifier."""
     options: SerializeAsAny[AnyOptions] = Field(default_factory=dict, validate_default=True)
-    """Those of the method."""
+    """The settings of the chosen method, such as {"max_rules": 10} for `scorecard`."""
     objective: Literal["auto", "accuracy", "balanced"] = "auto"
-    """Of methods with probabilities. `auto` is `balanced` if the largest class has 8 times the second's rows."""
+    """Whether each row counts alike (`accuracy`) or each class (`balanced`), in the methods that give probabilities.
+    `auto` is `balanced` if the largest class has 8 times the rows of the second."""
     positive_class: Value | None = None
-    """Of two classes; by default the rarer."""
+    """Which of two classes the scores, the threshold and the reasons are about. By default it is the rarer."""
 
     @property
     def target_column(self) -> str:
@@ -76,7 +77,7 @@ class TrainResult(RulesResult):
     objective: Objective
     """Whether each row counts alike (`accuracy`), or each class (`balanced`)."""
     evaluation: Evaluation | None
-    """On held-out rows, so it is null without validation. The rule set always has an evaluation."""
+    """How well it predicts held-out rows. It is null without validation, but the rule set always has an evaluation."""
 
 
 def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:

@@ -113,7 +113,7 @@ class Evaluation(OutputModel):
     brier_score: float
     """The mean squared error of the positive class's score; with more classes, summed over them."""
     positive_class: str | None
-    """Of two classes, the one of interest."""
+    """Which of two classes the scores, the threshold and the reasons are about."""
     classes: list[str]
     """The classes, in the order of the confusion matrix."""
     per_class: dict[str, ClassEvaluation]

@@ -39,9 +39,10 @@ class ScorecardOptions(InputModel):
     auto_size: bool | None = None
     """Raise `max_rules` to 1,000 if the selection is `joint`. By default this is so unless `max_rules` is given."""
     max_conditions: int | None = Field(None, ge=1, le=3 * JOINT_MAX_RULES)
-    """In all the rules together. By default 55, or 1.8 for each of `max_rules` if that is more."""
+    """The most conditions in all the rules together. By default 55, or 1.8 for each of `max_rules` if that is more."""
     monotonic: dict[str, Direction] = {}
-    """By column of numbers or dates: the positive class's score may only rise with it, or only fall."""
+    """Columns of numbers or dates with which the positive class's score may only rise or only fall, as in
+    {"calls": "increasing", "months": "decreasing"}."""
     selection: Literal["auto", "stepwise", "joint"] = "auto"
     """`stepwise` adds rules one by one, and gives the best short card. `joint` takes all telling rules at once, and
     suits many classes. `auto` is `joint` if there are over 10 classes and `stepwise` would be slow."""
