@@ -1,4 +1,4 @@
-# Needs POSTGRES_PASSWORD, in the environment or in .env. docs/reference/operation.md has the first steps.
+# Needs POSTGRES_PASSWORD, in the environment or in .env. docs/how-to/operator.md has the first steps.
 name: rulemine
 
 x-rulemine: &rulemine

@@ -9,7 +9,6 @@ from core.data.options import ReadOptions
 from core.jobs.examples import customers_csv, orders_csv
 from service.cli.flags import READ_OPTIONS
 from tests.client import endless_baskets, ok
-from tests.deployment.test_docs import run_page
 from tests.servers import RULEMINE, clean_environment, eventually, free_port
 
 
@@ -83,10 +82,6 @@ def test_stopping_the_command_cancels_its_job(embedded, folder):
         finally:
             command.send_signal(signal.SIGTERM)
     assert command.returncode == 130 and ok(embedded.api.get(f"/v1/jobs/{running[0]['id']}"))["state"] == "cancelled"
-
-
-def test_the_manuals_commands(embedded, folder):
-    run_page("docs/reference/commands.md", folder, RULEMINE_URL=embedded.url)
 
 
 def test_the_flags_that_a_refusal_shows_get_the_file_read(rulemine, folder):

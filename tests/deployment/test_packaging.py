@@ -73,7 +73,7 @@ def test_the_commands_of_docker_compose_run_the_main_job(tmp_path, postgres):
     processes = [redis.process]
     try:
         assert native("migrate").popen.wait() == 0
-        manual = (ROOT / "docs/reference/operation.md").read_text()
+        manual = (ROOT / "docs/how-to/operator.md").read_text()
         first_step = re.search(r"docker compose run --rm api (keys .*)", manual)[1]
         key = subprocess.check_output([RULEMINE, *first_step.split()], env=clean_environment() | addresses, text=True)
         processes += [native("worker"), native("api")]
