@@ -38,10 +38,26 @@ def test_only_what_the_user_set_is_sent_and_a_job_is_run_again_with_changes(page
     expect(page.get_by_label("Min confidence")).to_have_value("0.9")
 
 
+def test_a_job_that_is_run_again_unchanged_has_the_same_parameters(page, local, customers):
+    """These values look like defaults, or like nothing, but leaving them out would change the job."""
+    for kind, params in (
+        ("train", {"target": "churned", "method": "cba", "discretize": {"method": "equal_frequency"}}),
+        ("apriori", {"min_support": 0.2, "max_consequent_length": None, "where": {"calls": {"min": 1}}}),
+    ):
+        job = local.job(kind, customers, **params)
+        page.goto(f"/#/jobs/{job['id']}")
+        follow(page, "Run again with changes")
+        click(page, "Run")
+        assert ok(local.get(f"/v1/jobs/{shown_ruleset(page, local)['job_id']}"))["params"] == job["params"]
+
+
 def test_every_form_starts_blank(page, local, sales):
     request_schema = ok(local.get("/openapi.json"))["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]
+    previous_title = ""
     for kind in request_schema["application/json"]["schema"]["discriminator"]["mapping"]:
         page.goto(f"/#/datasets/{sales['id']}/ask/{kind}")
+        expect(page.locator("h1")).not_to_have_text(previous_title)
+        previous_title = page.locator("h1").inner_text()
         expect(page.get_by_role("button", name="Run")).to_be_visible()
         values = page.locator("form :is(input, select, textarea)").evaluate_all("all => all.map((each) => each.value)")
         assert set(values) == {""}, kind
@@ -59,7 +75,7 @@ def test_a_recommender_shows_its_quality(page, local, sales):
 def test_two_periods_are_compared(page, sales):
     ask(page, sales, "What differs between two groups?")
     page.get_by_label("Column that tells the groups apart").select_option("time")
-    first_group = page.get_by_role("group", name="First group")
+    first_group = page.get_by_role("group", name="Group a")
     first_group.get_by_label("From").fill("2025-06-01")
     first_group.get_by_label("Up to").fill("2025-08-31")
     assert submit_job(page, "Run")["params"] == {"a": {"time": {"min": "2025-06-01", "max": "2025-08-31"}}}

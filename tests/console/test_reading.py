@@ -14,7 +14,6 @@ def test_an_order_export_is_offered_its_fix_before_any_question(page, local):
     fix = page.locator(".notice button.primary")
     expect(fix).to_be_visible()
     expect(page.get_by_role("heading", name="What do you want to know?")).to_be_hidden()
-    expect(page.locator(".notice").first).not_to_contain_text("basket_column")
     page.reload()  # the file is still kept
     fix.click()
     see(page, "200 baskets")
@@ -27,15 +26,22 @@ def test_an_order_export_is_offered_its_fix_before_any_question(page, local):
 def test_the_fixes_of_a_refusal_and_of_a_warning_are_buttons(page):
     upload(page, "padded.csv", "a,b,\nb,A,c\nc,,\n")
     see(page, "The file could not be read yet")
+    expect(page.get_by_role("alert")).not_to_contain_text("layout=")
     click(page, "Read each row as a basket")
+    expect(page.locator(".notice", has_text="kept apart")).not_to_contain_text("fold_case")
     click(page, "Treat values that differ only in case as one")
     see(page, "differ only in case were merged")
+
+
+def test_a_warning_names_an_option_as_the_form_does(page):
+    upload(page, "titled.csv", "Sales report\n\nplan,skip_rows\nmonthly,1\nyearly,2\n")
+    see(page, "“Skip rows” set to 0 keeps them")
 
 
 def test_another_browser_asks_for_the_file_and_reads_it_by_the_form(page, local):
     dataset = local.upload(orders_csv(50), layout="table")
     page.goto(f"/#/datasets/{dataset['id']}")
-    page.get_by_text("Read it another way").click()
+    page.get_by_text("Read it another way", exact=True).click()
     choose_file(page, "Choose the file", "orders.csv", orders_csv(50))
     page.get_by_label("Shape of the file").select_option("order_lines")
     page.get_by_label("Column that names the order").select_option("order")

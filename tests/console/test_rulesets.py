@@ -22,7 +22,7 @@ def test_filters_hold_for_the_download_and_survive_a_reload_and_back(page, local
     open_rules(page, rules, "rules")
     page.get_by_label("In “then”").fill("ja")
     page.get_by_role("option", name="jam").click()
-    page.get_by_label("Confidence from").fill("70")
+    page.get_by_label("Min confidence").fill("70")
     click(page, "Count")
     shown_ranks = page.locator("tbody td:first-child")
     expect(shown_ranks).to_have_text(ranks)
@@ -31,7 +31,7 @@ def test_filters_hold_for_the_download_and_survive_a_reload_and_back(page, local
     follow(page, "Jobs")
     page.go_back()
     expect(shown_ranks).to_have_text(ranks)
-    expect(page.get_by_label("Confidence from")).to_have_value("70")
+    expect(page.get_by_label("Min confidence")).to_have_value("70")
 
     see(page, f"Download these {len(expected)} rules")
     saved = [json.loads(line) for line in download(page, "JSON Lines").splitlines()]

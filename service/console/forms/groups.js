@@ -2,7 +2,7 @@
 
 import { setQuery, useQuery } from "../lib/address.js";
 import { html } from "../lib/preact.js";
-import { recordColumns } from "../lib/questions.js";
+import { groupingColumns } from "../lib/questions.js";
 import { isBlank, withValue } from "../lib/schema.js";
 import { Input, Select, SuggestingInput } from "../ui/inputs.js";
 
@@ -40,7 +40,7 @@ function Group({ title, help, column, selection, onSelection }) {
     `;
   }
   return html`
-    <fieldset class="half">
+    <fieldset>
       <legend>${title}</legend>
       ${control}
       <small>${help}</small>
@@ -49,7 +49,7 @@ function Group({ title, help, column, selection, onSelection }) {
 }
 
 export function GroupFields({ dataset, params, onParams }) {
-  const columns = recordColumns(dataset);
+  const columns = groupingColumns(dataset);
   const columnName = useQuery().get("column") ?? Object.keys(params.a ?? {})[0];
   const column = columns.find(({ name }) => name === columnName);
   function chooseColumn(name) {
@@ -82,7 +82,7 @@ export function GroupFields({ dataset, params, onParams }) {
       column &&
       html`
         <div class="halves">
-          ${group("a", "First group")} ${group("b", "Second group", "Leave it blank to compare with all the rest.")}
+          ${group("a", "Group a")} ${group("b", "Group b", "Leave it blank to compare with all the rest.")}
         </div>
       `
     }

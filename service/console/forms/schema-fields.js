@@ -16,7 +16,9 @@ function SchemaField({ spec, name, schema, override = {}, ...control }) {
   const { choices = schema.enum, Control, ...texts } = override;
   const props = { name, label: words(name), help: schema.description?.replaceAll("`", ""), ...control, ...texts };
   const hasDefault = schema.default != null && typeof schema.default !== "object" && schema.default !== "";
-  const hint = hasDefault ? `Default: ${schema.default}` : undefined;
+  // Where the description speaks of the default, that depends on other things, and the schema has only one of them.
+  const isDefaultFixed = hasDefault && !/\bdefault\b/i.test(schema.description ?? "");
+  const hint = isDefaultFixed ? `Default: ${schema.default}` : undefined;
   if (Control)
     return html`
       <${Control} ...${props} />

@@ -20,12 +20,15 @@ async function itemsInRules(ruleset) {
   return [...labels].map(([item, label]) => ({ item, label }));
 }
 
+export async function loadProducts(dataset) {
+  const items = await getEntries(`datasets/${dataset.id}/items`, { max: MAX_ITEMS });
+  return items.map(({ item, label }) => ({ item, label: label ?? item }));
+}
+
 /** Return a list of {item, label}, commonest first. The data set has every product, but it may have been deleted. */
 export async function loadItems(ruleset, dataset) {
   const hasItsProducts = dataset && ruleset.takes_baskets && ruleset.levels.length === 0;
-  if (!hasItsProducts) return itemsInRules(ruleset);
-  const items = await getEntries(`datasets/${dataset.id}/items`, { max: MAX_ITEMS });
-  return items.map(({ item, label }) => ({ item, label: label ?? item }));
+  return hasItsProducts ? loadProducts(dataset) : itemsInRules(ruleset);
 }
 
 export const labelOf = (items, item) => items.find((each) => each.item === item)?.label ?? item;

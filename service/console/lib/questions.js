@@ -15,6 +15,13 @@ const isOrderLines = (dataset) => dataset.layout === "order_lines";
 export const recordColumns = (dataset) =>
   dataset.columns.filter((column) => column.per_record && column.n_distinct > 1);
 
+/** The columns by which records can be grouped. That includes a time, though an order's lines may differ in it. */
+export function groupingColumns(dataset) {
+  const isId = (column) => dataset.layout === "order_lines" && column.name === dataset.options.basket_column;
+  const describesRecords = (column) => column.per_record || column.type === "date";
+  return dataset.columns.filter((column) => describesRecords(column) && column.n_distinct > 1 && !isId(column));
+}
+
 /** The columns that can hold classes. A nominal one may have many, but not one for nearly every row. */
 export function classColumns(dataset) {
   const hasManyClasses = (column) => column.type === "nominal" && column.n_distinct <= dataset.n_rows / 5;
@@ -24,8 +31,9 @@ export function classColumns(dataset) {
 const hasClasses = (dataset) => classColumns(dataset).length > 0;
 
 function hasCustomersAndTimes(dataset) {
-  const columns = recordColumns(dataset);
-  return isOrderLines(dataset) && columns.length >= 2 && columns.some((column) => column.type !== "nominal");
+  const columns = groupingColumns(dataset);
+  const canBeTime = (column) => column.type !== "nominal";
+  return isOrderLines(dataset) && columns.length >= 2 && columns.some(canBeTime);
 }
 
 // `needs` are the parameters that only the user can give. `shows` are others that stand before "More".
@@ -63,7 +71,7 @@ export const QUESTIONS = [
     kind: "compare",
     title: "What differs between two groups?",
     about: "Such as one country against the rest, or July against March.",
-    suits: (dataset) => recordColumns(dataset).length > 0,
+    suits: (dataset) => groupingColumns(dataset).length > 0,
     needs: ["a"],
   },
   {
@@ -127,6 +135,13 @@ export function questionFor(kind, dataset) {
   return ofKind.find((question) => dataset && suits(question, dataset)) ?? ofKind[0] ?? { kind, title: words(kind) };
 }
 
+export const MAX_EDITABLE_RULES = 1000;
+
+export const isEditable = ({ kind, classifier, n_rules: nRules }) =>
+  kind !== "describe_clusters" &&
+  ["scorecard", "significant"].includes(classifier?.method) &&
+  nRules <= MAX_EDITABLE_RULES;
+
 /** The name of a job or a rule set, or else the question that it answers. */
 export function titleOf({ name, kind, params }) {
   if (name) return name;
@@ -142,8 +157,10 @@ export const settingsText = (settings) =>
     .join(" · ");
 
 /** The address of the form that made a job or a rule set, filled in as it was. */
-export function runAgainHref(spec, source) {
-  const params = JSON.stringify(changedParams(spec, source));
+export function runAgainHref(spec, source, changes = {}) {
+  // Each kind has its own default way of binning, which the schema does not show. So the way that was used is named.
+  const { discretize } = source.params;
+  const params = JSON.stringify({ ...changedParams(spec, source), ...(discretize && { discretize }), ...changes });
   if (source.kind === "refit") {
     return href(`rulesets/${source.params.ruleset_id}/edit`, { params, dataset: source.dataset_id });
   }

@@ -37,6 +37,10 @@ export function paramsSchema(spec, kind, params) {
   return { ...schema, properties: { ...schema.properties, options: options.anyOf[Math.max(position, 0)] } };
 }
 
+/** The names of the parameters of all kinds of job. */
+export const parameterNames = (spec) =>
+  jobKinds(spec).flatMap((kind) => Object.keys(paramsSchema(spec, kind, {}).properties));
+
 export function uploadSchema(spec) {
   const isOption = (parameter) => parameter.in === "query" && !["wait", "name", "tag"].includes(parameter.name);
   const options = spec.paths["/v1/datasets"].post.parameters.filter(isOption);
@@ -57,7 +61,9 @@ function withoutDefaults(spec, schema, values) {
   let kept = {};
   for (const [name, value] of Object.entries(values)) {
     const field = resolve(spec, schema.properties[name] ?? {});
-    if (field.properties && value) kept = withValue(kept, name, withoutDefaults(spec, field, value));
+    if (value === null && field.default != null)
+      kept[name] = null; // it lifts a limit that the default sets
+    else if (field.properties && value) kept = withValue(kept, name, withoutDefaults(spec, field, value));
     else if (value?.constructor === Object) kept = withValue(kept, name, withoutNulls(value));
     else if (value !== field.default) kept = withValue(kept, name, value);
   }

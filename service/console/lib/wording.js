@@ -44,7 +44,7 @@ export function measureMeanings(rule, ruleset) {
   const meanings = [
     [
       `Support ${percent(support)}`,
-      `How common it is: it holds for a count of ${count} of all ${number(ruleset.n_rows)} ${units}.`,
+      `How common it is: it holds for ${count} of all ${number(ruleset.n_rows)} ${units} (its count).`,
     ],
     [
       `Confidence ${percent(confidence)}`,

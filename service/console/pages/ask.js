@@ -35,9 +35,12 @@ function overridesFor(kind, dataset) {
   const classes = names(classColumns(dataset));
   const fitsData = (ruleset) => ruleset.takes_baskets === (dataset.layout !== "table");
   return {
-    target: { label: kind === "train" ? "Column to predict" : "Column of the outcome", choices: classes },
-    folds: { label: "Number of tests on held-out rows (folds)" },
-    customer_column: { label: "Column that names the customer", choices: perRecord },
+    target: { label: kind === "train" ? "Column to predict" : "Column of the outcome", choices: classes, help: null },
+    folds: {
+      label: "Tests on held-out rows",
+      help: "The number of folds, such as 5. Without any, its figures flatter it.",
+    },
+    customer_column: { label: "Column that names the customer", choices: perRecord, help: null },
     time_column: { label: "Column of times", choices: times },
     price_column: { label: "Column of prices", choices: numeric },
     amount_column: { choices: numeric },

@@ -2,6 +2,7 @@
 
 import { counted, number } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
+import { labelOf, loadProducts } from "../lib/items.js";
 import { html } from "../lib/preact.js";
 import { OTHER_JOBS, QUESTIONS, startJob, suits } from "../lib/questions.js";
 import { waitUntilRead } from "../lib/uploads.js";
@@ -14,11 +15,12 @@ import { looksMisread, Reading } from "./reading.js";
 
 const MAX_COLUMNS = 100;
 const MAX_PREVIEW_ROWS = 5;
-const MAX_PREVIEW_ITEMS = 12;
+const MAX_PREVIEW_ITEMS = 6;
 const TYPE_NAMES = { nominal: "Categories", numeric: "Numbers", date: "Dates" };
 
 function Preview({ dataset }) {
   const rows = dataset.preview.slice(0, MAX_PREVIEW_ROWS);
+  const { value: products = [] } = useLoad(async () => (dataset.options.label_column ? loadProducts(dataset) : []));
   if (dataset.layout === "table") {
     const columns = dataset.columns.slice(0, MAX_COLUMNS).map(({ name, type }, position) => ({
       title: name,
@@ -32,7 +34,7 @@ function Preview({ dataset }) {
   const cell = (items) => [
     items.slice(0, MAX_PREVIEW_ITEMS).map(
       (item) => html`
-        <span class="item">${item}</span>
+        <span class="item" title=${item}>${labelOf(products, item)}</span>
       `,
     ),
     items.length > MAX_PREVIEW_ITEMS && ` and ${number(items.length - MAX_PREVIEW_ITEMS)} more`,

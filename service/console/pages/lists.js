@@ -8,6 +8,7 @@ import { matches } from "../lib/items.js";
 import { html } from "../lib/preact.js";
 import { settingsText, titleOf } from "../lib/questions.js";
 import { changedParams, loadSpec } from "../lib/schema.js";
+import { driftSummary } from "../results/drift.js";
 import { Badge, Card, Failure, Loaded, PageHeading } from "../ui/basics.js";
 import { FileButton, Input } from "../ui/inputs.js";
 
@@ -40,6 +41,7 @@ async function loadSources() {
 
 function outcomeOf({ result, error }) {
   if (!result) return error && words(error.code);
+  if (result.drift) return driftSummary(result.drift);
   const noun = ["itemset", "rule", "row"].find((each) => `n_${each}s` in result);
   return counted(result[`n_${noun}s`], noun);
 }

@@ -2,11 +2,12 @@
 
 import { SchemaFields } from "../forms/schema-fields.js";
 import { replaceWith, useFormInAddress, useQuery } from "../lib/address.js";
+import { withLabels, withoutAdvice } from "../lib/advice.js";
 import { get, remove } from "../lib/api.js";
 import { allOf, counted } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
-import { loadSpec, uploadSchema } from "../lib/schema.js";
+import { loadSpec, parameterNames, uploadSchema } from "../lib/schema.js";
 import { forgetFile, keptFile, upload, waitUntilRead, withFix } from "../lib/uploads.js";
 import { ActionButton, Card, Examples, Form, Loaded, More } from "../ui/basics.js";
 import { FileButton } from "../ui/inputs.js";
@@ -34,17 +35,6 @@ function summaryOf({ layout, n_rows: nRows, n_items: nItems, columns, options })
   return `${size} Lines with the same ${key} make a basket, and “${options.item_column}” names the product.`;
 }
 
-/** Leave out the sentences that tell a programmer which option to give, since the buttons stand in for them. */
-function withoutOptionAdvice({ detail, fixes }) {
-  const optionNames = fixes.flatMap((fix) => Object.keys(fix.options));
-  const namesOption = (sentence) =>
-    optionNames.some(
-      (name) => sentence.includes(name.includes("_") ? name : `${name}=`) || sentence.includes(`\`${name}\``),
-    );
-  const sentences = detail.split(/(?<=[.?]) (?=[A-Z])/);
-  return sentences.filter((sentence) => !namesOption(sentence)).join(" ") || detail;
-}
-
 /** The new reading takes the place of the old one, unless that has been used. */
 async function readAgain(dataset, file, options, isOwnUpload) {
   const { id } = await upload(file, { ...options, name: dataset.name ?? file.name, tag: dataset.tags });
@@ -58,24 +48,37 @@ async function readAgain(dataset, file, options, isOwnUpload) {
   replaceWith(`datasets/${id}`);
 }
 
-function Remark({ remark, isError, isUrgent, onFix }) {
+/** A warning or a refusal, with its fixes as buttons if the file is at hand. */
+function Remark({ spec, remark, isError, isUrgent, onFix }) {
+  const names = [...Object.keys(uploadSchema(spec).properties), ...parameterNames(spec)];
+  const hasButtons = Boolean(onFix) && remark.fixes.length > 0;
+  const text = withLabels(hasButtons ? withoutAdvice(remark.detail, names) : remark.detail, names, MAIN_OPTIONS);
   const button = (fix, position) => html`
-    <${ActionButton} class=${isUrgent && position === 0 ? "primary" : null} action=${() => onFix(fix)}>${fix.label}<//>
+    <${ActionButton} class=${isUrgent && position === 0 ? "primary" : null} action=${() => onFix(fix)}>
+      ${fix.label}
+    <//>
   `;
   return html`
     <div class="notice stack tight ${isError ? "error" : ""}" role=${isError ? "alert" : null}>
-      <p>
-        ${onFix ? withoutOptionAdvice(remark) : remark.detail}
-        <${Examples} examples=${remark.examples} />
-      </p>
-      ${
-        onFix &&
-        remark.fixes.length > 0 &&
-        html`
-          <div class="row">${remark.fixes.map(button)}</div>
-        `
-      }
+      <p>${text}<${Examples} examples=${remark.examples} /></p>
+      ${hasButtons && html`<div class="row">${remark.fixes.map(button)}</div>`}
     </div>
+  `;
+}
+
+/** While the file's shape is in doubt, the other warnings are folded away, since the fix may do away with them. */
+function Remarks({ spec, dataset, onFix }) {
+  const remark = (each, flags) => html`<${Remark} spec=${spec} remark=${each} onFix=${onFix} ...${flags} />`;
+  if (dataset.error) return remark(dataset.error, { isError: true, isUrgent: true });
+  const isUrgent = looksMisread(dataset);
+  const shown = isUrgent ? dataset.warnings.filter(changesShape) : dataset.warnings;
+  const folded = dataset.warnings.filter((warning) => !shown.includes(warning));
+  return html`
+    ${shown.map((warning) => remark(warning, { isUrgent }))}
+    ${
+      folded.length > 0 &&
+      html`<${More} title=${counted(folded.length, "other warning")}>${folded.map((warning) => remark(warning))}<//>`
+    }
   `;
 }
 
@@ -108,48 +111,37 @@ function OptionsForm({ spec, dataset, onOptions }) {
   `;
 }
 
-export function Reading({ dataset, children }) {
-  const kept = useLoad(() => keptFile(dataset.id));
-  const spec = useLoad(loadSpec);
+const AskForFile = ({ onFile }) => html`
+  <p class="muted">This browser does not have the file. Choose it once more, and you can read it another way.</p>
+  <div><${FileButton} onFile=${onFile}>Choose the file<//></div>
+`;
+
+function ReadingCard({ spec, dataset, ownFile, children }) {
   const [chosenFile, setChosenFile] = useState();
   const [wasFormUsed] = useState(useQuery().has("options"));
-  const file = kept.value ?? chosenFile;
-  const read = (options) => readAgain(dataset, file, options, Boolean(kept.value));
+  const file = ownFile ?? chosenFile;
+  const read = (options) => readAgain(dataset, file, options, Boolean(ownFile));
   const onFix = file && ((fix) => read(withFix(dataset.options, fix)));
-  const { error, warnings } = dataset;
-  if (kept.isLoading) return null;
-
-  const form = html`
-    <${Loaded} from=${spec}>
-      ${(value) => html`
-        <${OptionsForm} spec=${value} dataset=${dataset} onOptions=${read} />
-      `}
-    <//>
-  `;
-  const askForFile = html`
-    <p class="muted">This browser does not have the file. Choose it once more, and you can read it another way.</p>
-    <div><${FileButton} onFile=${setChosenFile}>Choose the file<//></div>
-  `;
+  const { error } = dataset;
+  const isOnlyWayOn = Boolean(error) && (!file || error.fixes.length === 0);
   return html`
     <${Card} title=${error ? "The file could not be read yet" : "How it was read"}>
-      ${
-        error
-          ? html`
-              <${Remark} remark=${error} isError isUrgent onFix=${onFix} />
-            `
-          : html`
-              <p class="lead">${summaryOf(dataset)}</p>
-            `
-      }
-      ${warnings.map(
-        (warning) => html`
-          <${Remark} remark=${warning} isUrgent=${looksMisread(dataset) && changesShape(warning)} onFix=${onFix} />
-        `,
-      )}
+      ${!error && html`<p class="lead">${summaryOf(dataset)}</p>`}
+      <${Remarks} spec=${spec} dataset=${dataset} onFix=${onFix} />
       ${children}
-      <${More} title="Read it another way" open=${wasFormUsed || (error && (!file || error.fixes.length === 0))}>
-        ${file ? form : askForFile}
+      <${More} title="Read it another way" open=${wasFormUsed || isOnlyWayOn}>
+        ${
+          file
+            ? html`<${OptionsForm} spec=${spec} dataset=${dataset} onOptions=${read} />`
+            : html`<${AskForFile} onFile=${setChosenFile} />`
+        }
       <//>
     <//>
   `;
+}
+
+export function Reading(props) {
+  const loading = useLoad(() => Promise.all([loadSpec(), keptFile(props.dataset.id)]));
+  const show = ([spec, ownFile]) => html`<${ReadingCard} spec=${spec} ownFile=${ownFile} ...${props} />`;
+  return html`<${Loaded} from=${loading}>${show}<//>`;
 }

@@ -1,7 +1,7 @@
 // A rule set's first tab: the answer in sentences and pictures, with the table beneath.
 
 import { get } from "../lib/api.js";
-import { counted } from "../lib/format.js";
+
 import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
 import { Card, Loaded, Warnings } from "../ui/basics.js";
@@ -61,7 +61,7 @@ export function Answer(props) {
           <${RuleTable} rules=${rules.slice(0, MAX_TABLE_RULES)} />
           <p>
             <a href="#/rulesets/${ruleset.id}/rules">
-              Filter, sort and download the ${counted(ruleset.n_rules, "rule")}
+              Filter, sort and download the rules
             </a>
           </p>
         <//>

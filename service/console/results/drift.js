@@ -21,12 +21,15 @@ const ruleEntry = ({ description, hit_rate: hitRate, fire_rate: fireRate }) => (
   bars: beforeAndNow(hitRate ?? fireRate),
 });
 
-export function Drift({ drift }) {
+export function driftSummary(drift) {
   const totals = { column: drift.n_columns_moved, product: drift.n_items_changed, rule: drift.n_rules_changed };
   const changed = Object.entries(totals).filter(([, count]) => count > 0);
-  const verdict = changed.length
+  return changed.length
     ? `The data has drifted: ${allOf(changed.map(([noun, count]) => counted(count, noun)))} changed.`
     : "Nothing has drifted.";
+}
+
+export function Drift({ drift }) {
   const section = (title, entries, about) =>
     entries.length > 0 &&
     html`
@@ -43,7 +46,7 @@ export function Drift({ drift }) {
     "The population stability index (PSI) is 0 for no shift. From 0.25, a shift is usually called large.";
   return html`
     <${Card} title="Drift" about="A change is listed only if it is more than chance, and large enough to matter.">
-      <p class="lead">${verdict}</p>
+      <p class="lead">${driftSummary(drift)}</p>
       ${section("Columns", drift.columns.map(columnEntry), aboutPsi)} ${section("Products", drift.items.map(itemEntry))}
       ${section("Rules", drift.rules.map(ruleEntry))}
     <//>

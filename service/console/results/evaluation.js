@@ -15,20 +15,24 @@ export function Accuracy({ evaluation, children }) {
   return html`
     <${Card} title="How well it predicts">
       <p class="lead">${sentence}</p>
-      <${Bars} bars=${[shareBar("These rules", accuracy), shareBar("Commonest class", baseline, "faint")]} max=${1} />
+      <${Bars} bars=${[shareBar("These rules", accuracy), shareBar("No rules", baseline, "faint")]} max=${1} />
       ${
         evaluation.beats_chance === false &&
         html`
           <p class="notice">These predictions are no better than chance.</p>
         `
       }
-      <p class=${basis === "training_rows" ? "notice" : "muted"}>${evaluation.basis_detail}</p>
+      ${
+        basis === "training_rows"
+          ? html`<p class="notice">These are rows that it has learnt from, so new rows will give worse figures.</p>`
+          : html`<p class="muted">${evaluation.basis_detail}</p>`
+      }
       ${children}
     <//>
   `;
 }
 
-export function Threshold({ classifier, evaluation }) {
+export function Threshold({ classifier, evaluation, children }) {
   const chosen = evaluation?.threshold;
   const value = chosen?.value ?? classifier?.threshold;
   const positiveClass = evaluation?.positive_class ?? classifier?.positive_class;
@@ -49,9 +53,9 @@ export function Threshold({ classifier, evaluation }) {
       ${
         chosen &&
         html`
-          <p class="muted">It flags ${percent(chosen.flagged_share)} of the rows. ${chosen.detail}</p>
-        `
+          <p class="muted">It flags ${percent(chosen.flagged_share)} of the rows. ${chosen.detail}</p>`
       }
+      ${children}
     <//>
   `;
 }
@@ -147,7 +151,7 @@ function Calibration({ bins }) {
     numberColumn("Mean score", (bin) => percent(bin.mean_score)),
     numberColumn("Observed", (bin) => percent(bin.observed_rate)),
   ];
-  const top = bins.at(-1);
+  const top = bins.reduce((highest, bin) => (bin.mean_score > highest.mean_score ? bin : highest));
   const about =
     "Scores are good probabilities if they come true as often as they say. " +
     `The highest said ${percent(top.mean_score)}, and came true for ${percent(top.observed_rate)}.`;

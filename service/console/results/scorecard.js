@@ -1,8 +1,11 @@
 // A classifier's answer: how good it is, its threshold, its rules with their points, and what an edit changed.
 
 import { allOf, counted, number, percent, signed, words } from "../lib/format.js";
+import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
-import { classOf, pointsOf, ruleSentence, sideText } from "../lib/wording.js";
+import { isEditable, runAgainHref } from "../lib/questions.js";
+import { loadSpec } from "../lib/schema.js";
+import { classOf, pointsOf, sideText, unitOf } from "../lib/wording.js";
 import { Card } from "../ui/basics.js";
 import { Statements } from "../ui/charts.js";
 import { numberColumn, Table } from "../ui/table.js";
@@ -13,12 +16,13 @@ function Points({ ruleset, rules }) {
   const positiveClass = ruleset.classifier.positive_class;
   function entry(rule) {
     const points = pointsOf(rule);
-    const tone = positiveClass == null || classOf(rule) === positiveClass ? "main" : "opposite";
+    const matching = counted(rule.antecedent_count, unitOf(ruleset));
+    const tone = classOf(rule) === positiveClass ? "opposite" : "main";
     return {
       sentence: html`
         <b>If ${sideText(rule, "antecedent")}</b>
       `,
-      note: ruleSentence(rule, ruleset),
+      note: `Of these ${matching}, ${percent(rule.measures.confidence)} have ${sideText(rule, "consequent")}.`,
       bars: [{ label: `For ${classOf(rule)}`, value: Math.max(points, 0), text: signed(points), tone }],
     };
   }
@@ -66,8 +70,15 @@ function Changes({ changes, result: { before, after, comparison } }) {
   `;
 }
 
-export function ClassifierAnswer({ ruleset, rules, result, evaluation }) {
+export function ClassifierAnswer({ ruleset, dataset, rules, result, evaluation }) {
   const { classifier, details } = ruleset;
+  const { value: spec } = useLoad(loadSpec);
+  const canValidate = spec && dataset && evaluation?.basis === "training_rows";
+  const validateLink =
+    canValidate &&
+    html`<p><a href=${runAgainHref(spec, ruleset, { folds: 5 })}>Test it five times on held-out rows</a></p>`;
+  const editLink =
+    isEditable(ruleset) && html`<p><a href="#/rulesets/${ruleset.id}/edit">Set another threshold</a></p>`;
   const hasPoints = classifier.procedure === "sum" && classifier.probabilities;
   return html`
     ${
@@ -77,13 +88,8 @@ export function ClassifierAnswer({ ruleset, rules, result, evaluation }) {
       `
     }
     <div class="halves">
-      ${
-        evaluation &&
-        html`
-          <${Accuracy} evaluation=${evaluation} />
-        `
-      }
-      <${Threshold} classifier=${classifier} evaluation=${evaluation} />
+      ${evaluation && html`<${Accuracy} evaluation=${evaluation}>${validateLink}<//>`}
+      <${Threshold} classifier=${classifier} evaluation=${evaluation}>${editLink}<//>
     </div>
     <${hasPoints ? Points : FirstRules} ruleset=${ruleset} rules=${rules} />
   `;

@@ -9,6 +9,9 @@ import { shareBar, Statements } from "../ui/charts.js";
 
 const MAX_SENTENCES = 8;
 
+/** As the sentence rounds it. */
+const roughly = (count) => (count >= 10 ? Math.round(count) : Number(count.toPrecision(2)));
+
 function findingEntry(finding) {
   const { sentence, count, expected_count: expected, group_count: groupCount } = finding;
   if (groupCount != null) {
@@ -24,7 +27,7 @@ function findingEntry(finding) {
     {
       label: "By chance",
       value: counts.expected_count,
-      text: number(Number(counts.expected_count.toFixed(1))),
+      text: number(roughly(counts.expected_count)),
       tone: "faint",
     },
   ];
@@ -50,12 +53,12 @@ export function Findings({ ruleset }) {
 export function Differences({ ruleset, result }) {
   const { a, b } = ruleset.params;
   const unit = unitOf(ruleset);
-  const first = `The first group is ${valueText(a)} (${counted(result.n_rows_a, unit)}).`;
-  const second = `The second is ${b ? valueText(b) : "all the rest"} (${counted(result.n_rows_b, unit)}).`;
+  const first = `Group a is ${valueText(a)} (${counted(result.n_rows_a, unit)}).`;
+  const second = `Group b is ${b ? valueText(b) : "all the rest"} (${counted(result.n_rows_b, unit)}).`;
   const entries = result.differences.map((difference) => ({
     sentence: difference.sentence,
     note: difference.similar.length > 0 && `Much the same: ${difference.similar.map(allOf).join("; ")}`,
-    bars: [shareBar("First group", difference.share_a), shareBar("Second group", difference.share_b, "opposite")],
+    bars: [shareBar("Group a", difference.share_a), shareBar("Group b", difference.share_b, "opposite")],
   }));
   return html`
     <${Card} title=${counted(entries.length, "difference")} about="${first} ${second} The bars show the share of each.">

@@ -7,18 +7,11 @@ import { getEntries } from "../lib/api.js";
 import { signed } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
-import { startJob } from "../lib/questions.js";
+import { MAX_EDITABLE_RULES, startJob } from "../lib/questions.js";
 import { withValue } from "../lib/schema.js";
 import { pointsOf, sideText } from "../lib/wording.js";
 import { Card, Form, Loaded } from "../ui/basics.js";
 import { Input, Select } from "../ui/inputs.js";
-
-const MAX_EDITABLE_RULES = 1000;
-
-export const isEditable = ({ kind, classifier, n_rules: nRules }) =>
-  kind !== "describe_clusters" &&
-  ["scorecard", "significant"].includes(classifier?.method) &&
-  nRules <= MAX_EDITABLE_RULES;
 
 function ExistingRule({ rule, params, onParams }) {
   const { rank } = rule;

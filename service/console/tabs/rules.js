@@ -16,11 +16,11 @@ import { ItemPicker } from "../ui/item-picker.js";
 
 const PAGE_SIZE = 50;
 const MAX_PLOTTED_RULES = 500;
-const ITEM_FILTERS = { item: "Anywhere in the rule", antecedent: "In “if”", consequent: "In “then”" };
+const ITEM_FILTERS = { item: "On either side", antecedent: "In “if”", consequent: "In “then”" };
 const BOUNDS = {
-  min_count: { label: "Count from", as: "number" },
-  min_confidence: { label: "Confidence from, %", as: "percent" },
-  min_lift: { label: "Lift from", as: "number" },
+  min_count: { label: "Min count", as: "number" },
+  min_confidence: { label: "Min confidence %", as: "percent" },
+  min_lift: { label: "Min lift", as: "number" },
 };
 const FILTER_NAMES = [...Object.keys(ITEM_FILTERS), ...Object.keys(BOUNDS)];
 const FORMATS = { xlsx: "Excel", csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };

@@ -82,7 +82,7 @@ function RowTrial({ ruleset, dataset, items }) {
   const fullRow = Object.fromEntries(ruleset.columns.map((name) => [name, row[name] ?? null]));
   return html`
     <${Card} title="The row" about="Change a value, and the prediction follows.">
-      <div class="fields narrow">${ruleset.columns.map(input)}</div>
+      <div class="fields medium">${ruleset.columns.map(input)}</div>
     <//>
     <${Reply} ruleset=${ruleset} body=${{ rows: [fullRow] }} />
   `;

@@ -1,8 +1,10 @@
 // The small parts that every page is made of.
 
+import { withLabels } from "../lib/advice.js";
 import { allOf, words } from "../lib/format.js";
-import { useAction } from "../lib/hooks.js";
+import { useAction, useLoad } from "../lib/hooks.js";
 import { html, useLayoutEffect, useRef } from "../lib/preact.js";
+import { loadSpec, parameterNames } from "../lib/schema.js";
 
 /** A page's title. It takes the focus, so that the keyboard and a screen reader start at the top of a new page. */
 export function PageHeading({ title, subtitle, children }) {
@@ -108,15 +110,15 @@ export const Examples = ({ examples }) =>
     <small>For example: ${allOf(examples)}</small>
   `;
 
-export const Warnings = ({ warnings = [] }) =>
-  warnings.map(
-    ({ detail, examples }) => html`
-      <p class="notice">
-        ${detail}
-        <${Examples} examples=${examples} />
-      </p>
-    `,
-  );
+/** A job's warnings, with each parameter named as its form names it. */
+export function Warnings({ warnings = [] }) {
+  const { value: spec } = useLoad(loadSpec);
+  const names = spec ? parameterNames(spec) : [];
+  const notice = ({ detail, examples }) => html`
+    <p class="notice">${withLabels(detail, names)}<${Examples} examples=${examples} /></p>
+  `;
+  return warnings.map(notice);
+}
 
 export const Definitions = ({ entries }) => html`
   <dl class="definitions">
