@@ -48,8 +48,10 @@ def _pass_of(job: Job) -> tuple[str | None, str]:
 class Executor:
     """Does a job's work, writes what it made as drafts, and publishes them together with the job's success."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, advise: Callable[[str], None] = lambda _advice: None) -> None:
+        """`advise` is told what the user should hear if the running job is killed for its memory."""
         self.settings = settings
+        self._advise = advise
         self.db = Database(settings.url)  # as the workspace of the latest job sees it
         self._last_dataset = LastDataset()
         self._last_pass: dict[tuple[str | None, str], WriteResult] = {}  # it holds one at most
@@ -92,11 +94,11 @@ class Executor:
         budget.report("reading", 0.0)
         self._last_dataset.clear()
         options = ReadOptions(**job.params["options"])
-        writer = SegmentWriter(partial(self._new_draft, job, "data"))
+        writer = SegmentWriter(partial(self._new_draft, job, "data"), options)
         with self._uploaded_file(job) as path:
             notices = read_segments(path, options, self.settings, writer.add, budget.report)
         budget.report("storing", 0.0)
-        dataset_draft = writer.finish(options, notices)
+        dataset_draft = writer.finish(notices)
         with leases.publishing(self.db, _attempt_of(job), result=None) as connection:
             dataset_draft.publish(connection, job.dataset_id)
         if writer.only_segment:
@@ -150,7 +152,10 @@ class Executor:
         def make_plan() -> MemoryPlan:
             metadata = datasets.metadata(self.db, dataset_id)
             n_lines = metadata.profile.n_lines or datasets.count_lines(self.db, dataset_id)
-            return plan_memory(kind, params, metadata, n_lines, passes.max_bytes)
+            plan = plan_memory(kind, params, metadata, n_lines, passes.max_bytes)
+            if plan.advice:
+                self._advise(plan.advice)
+            return plan
 
         return StoredData(self.db, dataset_id, make_plan, last_dataset, passes)
 

@@ -59,7 +59,7 @@ class StoredData:
         return self.last_dataset.load(self.db, self.dataset_id, self._plan.column_names)
 
     def partitions(self) -> Partitions[Dataset]:
-        column_names, max_lines = self._plan
+        column_names, max_lines, _ = self._plan
         if max_lines is None:
             return Partitions.of(self.load())
         loader: SliceLoader | PartitionLoader

@@ -26,6 +26,7 @@ def manifest_chunks(dataset: SegmentedDataset) -> Iterator[Chunk]:
         "format_version": FORMAT_VERSION,
         "layout": schema.layout,
         "fold_case": schema.fold_case,
+        "label_column": schema.label_column,
         "columns": [
             column._asdict() | {"n_values": len(sample.counts), "hash_limit": sample.hash_limit}
             for column, sample in zip(schema.columns, samples, strict=True)
@@ -60,7 +61,7 @@ def _schema_of(header: dict[str, Any]) -> Schema:
     for column in header["columns"]:
         has_values = column.get("has_values", column["n_values"] > 0)  # a segment's header has only the number
         columns.append(ColumnSchema(column["name"], column["type"], column["notation"], has_values))
-    return Schema(header["layout"], header["fold_case"], columns)
+    return Schema(header["layout"], header["fold_case"], columns, header.get("label_column"))
 
 
 def open_manifest(read_chunks: ReadChunks, read_segment: ReadSegment) -> SegmentedDataset:

@@ -27,14 +27,15 @@ class Schema(NamedTuple):
     layout: Layout
     fold_case: bool
     columns: Sequence[ColumnSchema]
+    label_column: str | None = None  # whose commonest value for each product is its label
 
     @staticmethod
-    def of(dataset: Dataset) -> "Schema":
+    def of(dataset: Dataset, label_column: str | None = None) -> "Schema":
         columns = [
             ColumnSchema(column.name, column.type, column.notation, has_values=len(column.values) > 0)
             for column in dataset.table.columns
         ]
-        return Schema(dataset.layout, dataset.fold_case, columns)
+        return Schema(dataset.layout, dataset.fold_case, columns, label_column)
 
     @property
     def names(self) -> NameIndex:

@@ -116,9 +116,9 @@ class SegmentedDataset:
     read: ReadSegment
 
     @staticmethod
-    def of(dataset: Dataset, segment_id: str) -> "SegmentedDataset":
+    def of(dataset: Dataset, segment_id: str, label_column: str | None) -> "SegmentedDataset":
         """A data set in memory, as its own single segment."""
-        builder = SegmentedBuilder(Schema.of(dataset))
+        builder = SegmentedBuilder(Schema.of(dataset, label_column))
         builder.add(segment_id, dataset)
         return builder.build(lambda _id, _names: dataset)
 
@@ -194,11 +194,14 @@ class SegmentedBuilder:
         for sample, column in zip(self._samples, records.table.columns, strict=True):
             sample.add(column, row_weights, sign)
         if isinstance(records, BasketDataset):
-            counts = product_counts(records).select("value", "label", pl.col("count", "n_rows") * sign)
+            counts = product_counts(records, self.schema.label_column).select(
+                "value", "label", pl.col("count", "n_rows") * sign
+            )
             self._products = pl.concat([self._products, counts]).group_by("value", "label").sum()
 
     def build(self, read: ReadSegment) -> SegmentedDataset:
-        products = self._products if self.schema.layout == "one_hot" else self._products.filter(pl.col("count") > 0)
+        is_sold = (pl.col("count") > 0) | (pl.col("n_rows") > 0)
+        products = self._products if self.schema.layout == "one_hot" else self._products.filter(is_sold)
         segments = [segment for segment in self.segments if segment.n_records]
         return SegmentedDataset(self.schema, segments, products, partial(_copies, self._samples), read)
 

@@ -61,17 +61,26 @@ def _commonest_of_each_key(keys: pl.Series, counts: pl.Series) -> tuple[Array, A
     return np.unique(rows.select(commonest).to_series().to_numpy(), return_inverse=True)
 
 
-def product_counts(segment: BasketDataset) -> pl.DataFrame:
-    """Return each product as a `value` with its `label`, the `count` of its lines, and `n_rows`, that of its baskets."""
+def product_counts(segment: BasketDataset, label_column: str | None = None) -> pl.DataFrame:
+    """Return each product as a `value`, with the `count` of its lines for each `label`, and its baskets in `n_rows`.
+
+    Without a column of labels, all of a product's lines count for the label that the segment gives it.
+    """
     lines = segment.lines
-    counts = pl.DataFrame(
-        {
-            "value": lines.names,
-            "count": count_codes(lines.items, len(lines.names)),
-            "n_rows": segment.baskets.item_counts().astype(np.int64),
-        }
-    )
-    return counts.with_columns(label=pl.lit(None, pl.String) if lines.labels is None else lines.labels)
+    no_label = pl.lit(None, pl.String)
+    zero = pl.lit(0, pl.Int64)
+    products = pl.DataFrame({"value": lines.names})
+    n_rows = pl.Series(segment.baskets.item_counts(), dtype=pl.Int64)
+    baskets = products.with_columns(label=no_label, count=zero, n_rows=n_rows)
+    if label_column is None:
+        labels = no_label if lines.labels is None else lines.labels
+        votes = products.with_columns(label=labels, count=count_codes(lines.items, len(lines.names)))
+    else:
+        column = segment.table.column(label_column, "label_column")
+        items, codes, counts = pl.DataFrame({"item": lines.items, "code": column.codes}).group_by("item", "code").len()
+        texts = replace(column, codes=codes.to_numpy()).texts()
+        votes = pl.DataFrame({"value": lines.names.gather(items), "label": texts, "count": counts.cast(pl.Int64)})
+    return pl.concat([baskets, votes.with_columns(n_rows=zero)])
 
 
 class Catalogue:

@@ -42,7 +42,7 @@ class InMemoryDataset:
         return self.in_partitions or Partitions.of(self.dataset)
 
     def segmented(self) -> SegmentedDataset:
-        return SegmentedDataset.of(self.dataset, segment_id=str(id(self.dataset)))
+        return SegmentedDataset.of(self.dataset, str(id(self.dataset)), self.options.label_column)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ _MOST = _Costs(per_line=80, per_line_cell=32, per_table_cell=64, per_value=120)
 class MemoryPlan(NamedTuple):
     column_names: list[str] | None  # to load; None is all
     partition_lines: int | None  # the most lines or rows at a time; None if the data is loaded in one piece
+    advice: str | None = None  # for the error, if the data may prove too large after all
 
 
 def plan_memory(kind: Kind[Any], params: Any, metadata: DatasetMetadata, n_lines: int, max_bytes: int) -> MemoryPlan:
@@ -55,14 +56,15 @@ def plan_memory(kind: Kind[Any], params: Any, metadata: DatasetMetadata, n_lines
         return MemoryPlan(column_names, max(MIN_PARTITION_LINES, partition_lines))
 
     least_bytes = _LEAST.of(metadata.profile, n_lines, column_names)
+    advice = (
+        f"This {kind.name} job needs all its data in memory at once. That takes at least {_in_mb(least_bytes)} MB, "
+        f"and may take {_in_mb(most_bytes)} MB, but the job may use {_in_mb(max_bytes)} MB (max_memory_mb). Raise "
+        "that limit, or make the data smaller: upload a sample or fewer columns, or keep the latest days with the "
+        f"kind append and keep_days. {obstacle}"
+    )
     if least_bytes > max_bytes:
-        raise LimitExceeded(
-            f"This {kind.name} job needs all its data in memory at once. That takes at least {_in_mb(least_bytes)} MB, "
-            f"and may take {_in_mb(most_bytes)} MB, but the job may use {_in_mb(max_bytes)} MB (max_memory_mb). Raise "
-            "that limit, or make the data smaller: upload a sample or fewer columns, or keep the latest days with the "
-            f"kind append and keep_days. {obstacle}"
-        )
-    return MemoryPlan(column_names, partition_lines=None)
+        raise LimitExceeded(advice)
+    return MemoryPlan(column_names, partition_lines=None, advice=advice)
 
 
 def _in_mb(n_bytes: int) -> str:

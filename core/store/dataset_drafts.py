@@ -79,8 +79,9 @@ class DatasetDraft:
 class SegmentWriter:
     """Writes a data set's segments as they come. If there is only one, it needs no manifest."""
 
-    def __init__(self, new_draft: Callable[[], Draft]) -> None:
+    def __init__(self, new_draft: Callable[[], Draft], options: ReadOptions) -> None:
         self._new_draft = new_draft
+        self._options = options
         self.only_segment: Dataset | None = None  # it waits until it is known whether a second one follows
         self._builder: SegmentedBuilder | None = None
         self._drafts: list[Draft] = []
@@ -88,7 +89,7 @@ class SegmentWriter:
 
     def add(self, segment: Dataset) -> None:
         if self._builder is None:
-            self._builder = SegmentedBuilder(Schema.of(segment))
+            self._builder = SegmentedBuilder(Schema.of(segment, self._options.label_column))
             self.only_segment = segment
             return
         if self.only_segment:
@@ -107,11 +108,11 @@ class SegmentWriter:
         if len(self._preview) < PREVIEW_ROWS:
             self._preview = (self._preview + preview_of(segment))[:PREVIEW_ROWS]
 
-    def finish(self, options: ReadOptions, warnings: list[Notice]) -> DatasetDraft:
+    def finish(self, warnings: list[Notice]) -> DatasetDraft:
         draft = self._new_draft()
         if self.only_segment:
             return DatasetDraft.write(draft, self.only_segment, profile_of(self.only_segment, warnings))
         assert self._builder
         dataset = self._builder.build(partial(segments.read, draft.db))
-        profile = segmented_profile(dataset, options, warnings, self._preview)
+        profile = segmented_profile(dataset, self._options, warnings, self._preview)
         return replace(DatasetDraft.write_manifest(draft, dataset, profile), new_segments=self._drafts)

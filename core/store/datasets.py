@@ -112,7 +112,7 @@ def segmented(db: Database, dataset_id: str) -> SegmentedDataset:
     dataset = _get_ready(db, dataset_id)
     if dataset.has_manifest:
         return _open_manifest(db, dataset)
-    return SegmentedDataset.of(segments.read(db, dataset.blob_id), dataset.blob_id)
+    return SegmentedDataset.of(segments.read(db, dataset.blob_id), dataset.blob_id, dataset.options.get("label_column"))
 
 
 def is_one_segment(db: Database, dataset_id: str) -> bool:

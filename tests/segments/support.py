@@ -75,7 +75,7 @@ def as_one_file(files):
 
 def segmented(files, first_id=0, **options):
     segments = {str(number): read("\n".join(lines), **options)[0] for number, lines in enumerate(files, first_id)}
-    builder = SegmentedBuilder(Schema.of(segments[str(first_id)]))
+    builder = SegmentedBuilder(Schema.of(segments[str(first_id)], options.get("label_column")))
     for segment_id, segment in segments.items():
         builder.add(segment_id, segment)
     return builder.build(lambda segment_id, _names: segments[segment_id])

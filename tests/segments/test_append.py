@@ -155,6 +155,13 @@ def test_what_does_not_fit_is_refused_by_name(dataset, newer, options, params, c
     assert all(name in raised.value.detail for name in named)
 
 
+def test_a_product_takes_the_label_of_most_lines_in_the_whole(dataset):
+    options = {"basket_column": "order", "item_column": "item", "label_column": "name"}
+    history = dataset("order,item,name\n1,a,old\n2,a,old\n3,a,new\n4,a,old\n5,a,new", **options)
+    whole = append(history, dataset("order,item,name\n6,a,new\n7,a,new\n7,b,", **options)).dataset
+    assert whole.items().rows() == [("a", "new", 7), ("b", None, 1)]
+
+
 def test_ids_that_start_again_are_warned_of(dataset):
     first, second = (as_one_file(order_files(seed, sizes=(30,))) for seed in (0, 1))
     done = append(dataset(first, **ORDER_OPTIONS), dataset(second, **ORDER_OPTIONS))
