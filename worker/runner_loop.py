@@ -126,7 +126,7 @@ def main(scratch: str, events_descriptor: int) -> None:
     threading.Thread(target=events.keep_saying_alive, daemon=True).start()
     inbox = queue.SimpleQueue[bytes]()
     threading.Thread(target=_read_input, args=(inbox, scratch), daemon=True).start()
-    executor = Executor(Settings.model_validate_json(inbox.get()))
+    executor = Executor(Settings.model_validate_json(inbox.get()), advise=lambda text: events.send("advice", text=text))
     pending_warm_ups = warm_ups()
     while True:
         job = _wait_for_job(inbox, pending_warm_ups)

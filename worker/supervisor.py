@@ -64,6 +64,7 @@ class Supervisor:
         # Time and memory are counted from when the runner starts the job's own work.
         self._started_at: float | None = None
         self._bytes_at_start = 0
+        self._memory_advice: str | None = None
 
     def run(self, stopping: threading.Event) -> bool:
         """Give the job to the runner, wait for the attempt to end, and return whether the runner can be used again."""
@@ -85,6 +86,8 @@ class Supervisor:
                     self._bytes_at_start = self._runner.resident_bytes
                 case "progress":
                     self._heartbeat.progress = Progress(stage=event["stage"], fraction=event["fraction"])
+                case "advice":
+                    self._memory_advice = event["text"]
                 case "ended":
                     return True
                 case "interrupted":
@@ -138,7 +141,7 @@ class Supervisor:
             return None
         used_seconds = time.monotonic() - self._started_at + self._job.spent_seconds
         used_bytes = self._runner.resident_bytes - self._bytes_at_start
-        return exceeded_limit(self._limits, seconds=used_seconds, n_bytes=used_bytes)
+        return exceeded_limit(self._limits, seconds=used_seconds, n_bytes=used_bytes, memory_advice=self._memory_advice)
 
 
 def _describe_exit(status: int) -> str:

@@ -174,7 +174,8 @@ def test_other_kinds_go_by_segment_on_sqlite(local, kind):
     assert_same_by_segment(local, upload_seasons(local), kind)
 
 
-def test_a_job_that_needs_one_piece_says_how_much_it_needs(distributed, seasons):
-    job = distributed.api.job("significant", seasons, {"max_memory_mb": 16}, max_antecedent_length=2)
+@pytest.mark.parametrize("megabytes", [16, 20], ids=["refused", "stopped"])
+def test_a_job_that_needs_one_piece_says_how_much_it_needs(distributed, seasons, megabytes):
+    job = distributed.api.job("significant", seasons, {"max_memory_mb": megabytes}, max_antecedent_length=2)
     assert job["error"]["code"] == "limit_exceeded"
     assert "at least 19 MB" in job["error"]["detail"] and "max_antecedent_length 1" in job["error"]["detail"]
