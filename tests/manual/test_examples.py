@@ -9,6 +9,7 @@ import pytest
 from core.jobs import KINDS
 from core.jobs.examples import FILES
 from core.jobs.requests import parse_request
+from service.cli.operating import write_examples
 from tests.manual.pages import NOT_RUN, PAGES, blocks_of, run_page, shows
 
 ALIASES = ("shop", "churn")  # that the pages use
@@ -56,6 +57,14 @@ def test_a_json_block_is_a_valid_request_for_a_job(page):
     for block in blocks_of(page):
         if block.language == "json":
             parse_request(json.loads(block.code))
+
+
+def test_writing_the_example_files_keeps_the_readers_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "orders.csv").write_text("mine")
+    write_examples()
+    assert (tmp_path / "orders.csv").read_text() == "mine"
+    assert {path.stem for path in tmp_path.iterdir()} == set(FILES)
 
 
 def test_every_exception_is_still_needed():
