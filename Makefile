@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install run test test-quick test-all lint bench
+.PHONY: install run test test-quick test-all lint docs bench
 
 install: .venv/installed
 	$(BIN)/python -m compileall -q rulemine core service worker migrations
@@ -26,6 +26,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m docs.generate
 
 bench: install .venv/installed-dev .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
