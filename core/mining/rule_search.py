@@ -120,7 +120,8 @@ def search_rules(
     """Return the rules that the strategy and the filters accept, with at most `max_length` items in the antecedent.
 
     The search stops before a level that could have more than `max_candidates` candidates, or that is estimated to take
-    more than `max_work`. The first level is always searched. Where `max_work` stops it depends on neither threads nor shards.
+    more than `max_work`. The first level is always searched. Where `max_work` stops it depends on neither threads
+    nor shards.
     """
     search = _Search(
         baskets.expanded(), allowed_items, strategy, list(filter(None, filters)), budget, max_candidates, max_work
