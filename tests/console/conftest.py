@@ -10,16 +10,16 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
-def browser():
+def browser(embedded):
     chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium).new_context(base_url=embedded.url)
 
 
 @pytest.fixture
-def page(browser, embedded):
+def page(browser):
     """It must raise no error, open no alert, break no security policy, and fetch from no other host."""
-    page = browser.new_page(base_url=embedded.url)
+    page = browser.new_page()
     page.set_default_timeout(60_000)
     faults = []
 

@@ -74,7 +74,7 @@ def test_a_recommender_shows_its_quality(page, local, sales):
 
 def test_two_periods_are_compared(page, sales):
     ask(page, sales, "What differs between two groups?")
-    page.get_by_label("Column that tells the groups apart").select_option("time")
+    page.get_by_label("Column to group by").select_option("time")
     first_group = page.get_by_role("group", name="Group a")
     first_group.get_by_label("From").fill("2025-06-01")
     first_group.get_by_label("Up to").fill("2025-08-31")
@@ -84,11 +84,15 @@ def test_two_periods_are_compared(page, sales):
 
 def test_what_is_bought_next(page, sales):
     ask(page, sales, "What is bought next?")
-    page.get_by_label("Column that names the customer").select_option("customer")
+    page.get_by_label("Column of customers").select_option("customer")
     page.get_by_label("Column of times").select_option("time")
     click(page, "Run")
     sentence = re.compile(r"customers who bought coffee machine, .* later bought filters")
     expect(page.locator(".statements li").first).to_contain_text(sentence)
+    # The first rules are all above chance, though most have a lift under 1.
+    page.get_by_role("link", name="Rules", exact=True).click()
+    expect(page.locator(".graph path")).to_have_count(10)
+    expect(page.locator(".graph path.rarer")).to_have_count(0)
 
 
 def test_a_scorecard_is_trained_with_a_budget(page, local, customers):
@@ -98,7 +102,13 @@ def test_a_scorecard_is_trained_with_a_budget(page, local, customers):
     page.get_by_text("More", exact=True).click()
     page.get_by_label("Set it by").select_option("budget")
     page.get_by_label("Flag at most").fill("14")
-    assert submit_job(page, "Run")["params"] == {"target": "churned", "folds": 2, "threshold": {"budget": 0.14}}
+    page.get_by_label("Max rules").fill("3")
+    assert submit_job(page, "Run")["params"] == {
+        "target": "churned",
+        "folds": 2,
+        "threshold": {"budget": 0.14},
+        "options": {"max_rules": 3},
+    }
     threshold = shown_ruleset(page, local)["evaluation"]["threshold"]["value"]
     see(page, f"when its probability reaches {round(100 * threshold, 1):g}%")
     see(page, "points multiply the odds")
@@ -116,7 +126,7 @@ def test_clusters_have_their_table_against_the_classes(page, local, customers):
 
 
 def test_a_refusal_keeps_the_form_and_a_running_job_is_cancelled(page, local):
-    ask(page, local.upload(endless_baskets()), "Itemsets")
+    ask(page, local.upload(endless_baskets()[:1000]), "Itemsets")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("min_support")
     page.get_by_label("Min support").fill("0.3")

@@ -70,6 +70,14 @@ def test_the_graph_the_table_and_the_sentences_keep_a_not(page, local):
         expect(page.locator("tbody tr").nth(position)).to_contain_text(antecedent + consequent)
 
 
+def test_bins_read_as_ranges(page, local):
+    dataset = local.upload(table("age,y", "10,a", 5, "35,b", 5, "50,c", 5))
+    result = local.run("apriori", dataset, target="y", min_count=5, discretize={"cuts": {"age": [30, 45]}})
+    open_rules(page, result)
+    for text in ("age ≤ 30, 5 (100%) have y=a", "30 < age ≤ 45, 5 (100%) have y=b", "age > 45, 5 (100%) have y=c"):
+        see(page, f"Of the 5 rows with {text}.")
+
+
 def test_the_cart_finds_products_by_name_also_without_the_data_set(page, local):
     lines = [f"{order},{product}" for order in range(20) for product in ("A1,Crème teapot", "B2,Ann's tray")]
     text = "\n".join(["order,code,name", *lines, "20,C3,Lamp"])

@@ -69,7 +69,7 @@ export function GroupFields({ dataset, params, onParams }) {
   return html`
     <div class="fields">
       <${Select}
-        label="Column that tells the groups apart"
+        label="Column to group by"
         help=${range}
         blank="Choose…"
         required

@@ -5,7 +5,7 @@ import { createContext, useContext, useLayoutEffect, useState } from "./preact.j
 export const QueryContext = createContext();
 
 function readAddress() {
-  const url = new URL(`console:/${location.hash.slice(2)}`);
+  const url = new URL(`console:/${location.hash.replace(/^#\/*/, "")}`);
   // The parts stay percent-encoded, so each is safe to put in the path of a request.
   return { path: url.pathname.split("/").filter(Boolean), query: url.searchParams };
 }

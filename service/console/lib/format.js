@@ -37,6 +37,8 @@ export const words = (name) => capitalised(name.replaceAll("_", " "));
 export function valueText(value) {
   if (Array.isArray(value)) return value.map(valueText).join(", ");
   if (value?.constructor !== Object) return String(value);
-  const parts = Object.entries(value).map(([name, inner]) => `${name} ${valueText(inner)}`);
+  const parts = Object.entries(value)
+    .filter(([, inner]) => inner != null)
+    .map(([name, inner]) => `${name} ${valueText(inner)}`);
   return parts.join(", ");
 }

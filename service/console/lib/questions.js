@@ -167,6 +167,9 @@ export function runAgainHref(spec, source, changes = {}) {
   return href(`datasets/${source.dataset_id}/ask/${source.kind}`, { params });
 }
 
+/** The id of the rule set that a job's result has to show. Clusters are worth showing even with no rule. */
+export const answerIdOf = (result) => (result?.n_rules > 0 || result?.clusters ? result.ruleset_id : undefined);
+
 export async function startJob(request) {
   const job = await post("jobs", request);
   goTo(`jobs/${job.id}/watch`);

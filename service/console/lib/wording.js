@@ -2,7 +2,30 @@
 
 import { allOf, counted, number, percent } from "./format.js";
 
-export const labelsOf = (rule, side) => rule[side].map((item, position) => rule[`${side}_labels`]?.[position] ?? item);
+const BOUND = /^([^=<>{]+)(<=|>=|<|>)(-?\d[\d.e+-]*)$/;
+const INTERVAL = /^([^=<>{]+)=\((-inf|-?\d[\d.e+-]*), (?:(-?\d[\d.e+-]*)\]|inf\))$/;
+const SIGNS = { "<=": "≤", ">=": "≥" };
+
+/** `age=(30, 45]` becomes "30 < age ≤ 45". Anything but a bound or a bin of numbers or days stays as it is. */
+export function readable(item) {
+  const bound = item.match(BOUND);
+  if (bound) {
+    const [, column, sign, value] = bound;
+    return `${column} ${SIGNS[sign] ?? sign} ${value}`;
+  }
+  const interval = item.match(INTERVAL);
+  if (!interval) return item;
+  const [, column, low, high] = interval;
+  if (high === undefined) return `${column} > ${low}`;
+  return low === "-inf" ? `${column} ≤ ${high}` : `${low} < ${column} ≤ ${high}`;
+}
+
+export const labelsOf = (rule, side) =>
+  rule[side].map((item, position) => rule[`${side}_labels`]?.[position] ?? readable(item));
+
+/** A sequence's lift is set against everyone who ever bought the product, so it is often under 1 for a true link. */
+export const isRarerThanUsual = (rule) =>
+  "median_gap_days" in rule ? rule.count < rule.expected_count : rule.measures.lift < 1;
 
 export function negationOf(rule, side) {
   if (!rule[`${side}_negated`]) return "";
@@ -41,6 +64,10 @@ export function measureMeanings(rule, ruleset) {
   const units = `${unitOf(ruleset)}s`;
   const count = number(rule.count);
   const usual = percent(rule.consequent_count / ruleset.n_rows);
+  const aboutLift =
+    ruleset.kind === "sequences"
+      ? "Those include earlier purchases, so even a true link can have a lift under 1."
+      : "A lift of 1 means no link.";
   const meanings = [
     [
       `Support ${percent(support)}`,
@@ -52,8 +79,7 @@ export function measureMeanings(rule, ruleset) {
     ],
     [
       `Lift ${number(lift)}`,
-      `That ${percent(confidence)} divided by the ${usual} of all ${units} that meet its “then”. ` +
-        `A lift of 1 means no link.`,
+      `That ${percent(confidence)} divided by the ${usual} of all ${units} that meet its “then”. ${aboutLift}`,
     ],
   ];
   if ("log10_p" in rule || "log10_adjusted_p" in rule) {

@@ -64,7 +64,7 @@ function Alias({ alias, moves, rulesets, reload }) {
     <//>
     <${Card} title="Now"><p class="lead">It serves ${rulesetLink(alias)}.</p><//>
     <${Card} title="History" about=${moves.length === MAX_MOVES && `The last ${MAX_MOVES} moves.`}>
-      <${Table} label="History" columns=${columns} rows=${moves} />
+      <${Table} label="History" className="stacked" columns=${columns} rows=${moves} />
     <//>
   `;
 }

@@ -40,7 +40,7 @@ function overridesFor(kind, dataset) {
       label: "Tests on held-out rows",
       help: "The number of folds, such as 5. Without any, its figures flatter it.",
     },
-    customer_column: { label: "Column that names the customer", choices: perRecord, help: null },
+    customer_column: { label: "Column of customers", choices: perRecord, help: null },
     time_column: { label: "Column of times", choices: times },
     price_column: { label: "Column of prices", choices: numeric },
     amount_column: { choices: numeric },
@@ -65,7 +65,7 @@ function overridesFor(kind, dataset) {
     ...(kind === "evaluate" && { compare_with: { Control: RulesetPicker, accepts: fitsData } }),
     ...(kind === "describe_clusters" && {
       k: { label: "Number of groups" },
-      compare_with: { label: "Known classes to compare with", choices: classes },
+      compare_with: { label: "Known classes, if any", choices: classes },
     }),
   };
 }

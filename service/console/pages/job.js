@@ -5,7 +5,7 @@ import { get, getIfAny, post } from "../lib/api.js";
 import { number, when, words } from "../lib/format.js";
 import { useLoad, usePolling } from "../lib/hooks.js";
 import { html, useLayoutEffect } from "../lib/preact.js";
-import { runAgainHref, titleOf } from "../lib/questions.js";
+import { answerIdOf, runAgainHref, titleOf } from "../lib/questions.js";
 import { loadSpec } from "../lib/schema.js";
 import { JobResult } from "../results/job-result.js";
 import { ActionButton, Card, Code, DatasetLink, Loaded, More, PageHeading, Warnings } from "../ui/basics.js";
@@ -84,16 +84,11 @@ function Job({ job, reload }) {
   `;
 }
 
-/** Return the id of the rule set that a job made, unless that is empty or has been deleted. */
-async function storedRulesetId({ result }) {
-  const ruleset = result?.n_rules ? await getIfAny("rulesets", result.ruleset_id) : null;
-  return ruleset?.id;
-}
-
 export function JobPage({ id, rest: [mode] }) {
   const loading = useLoad(async () => {
     const job = await get(`jobs/${id}`, { wait: WAIT_SECONDS });
-    return { job, rulesetId: await storedRulesetId(job) };
+    const ruleset = await getIfAny("rulesets", answerIdOf(job.result)); // it may have been deleted
+    return { job, rulesetId: ruleset?.id };
   });
   // A job outlives an outage of the server, so the page goes on asking.
   const isOutage = Boolean(loading.error) && !(loading.error.status < 500);

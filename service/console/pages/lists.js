@@ -6,7 +6,7 @@ import { counted, when, words } from "../lib/format.js";
 import { useAction, useLoad, usePolling } from "../lib/hooks.js";
 import { matches } from "../lib/items.js";
 import { html } from "../lib/preact.js";
-import { settingsText, titleOf } from "../lib/questions.js";
+import { answerIdOf, settingsText, titleOf } from "../lib/questions.js";
 import { changedParams, loadSpec } from "../lib/schema.js";
 import { driftSummary } from "../results/drift.js";
 import { Badge, Card, Failure, Loaded, PageHeading } from "../ui/basics.js";
@@ -49,7 +49,7 @@ function outcomeOf({ result, error }) {
 export async function jobEntries(max, query, accepts = () => true) {
   const [jobs, spec, sourceOf] = await Promise.all([getEntries("jobs", { max, query }), loadSpec(), loadSources()]);
   return jobs.filter(accepts).map((job) => ({
-    path: job.result?.n_rules && job.result.ruleset_id ? `jobs/${job.id}/watch` : `jobs/${job.id}`,
+    path: answerIdOf(job.result) ? `jobs/${job.id}/watch` : `jobs/${job.id}`,
     title: titleOf(job),
     tags: job.tags,
     facts: [sourceOf(job), outcomeOf(job)],

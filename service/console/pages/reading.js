@@ -14,11 +14,11 @@ import { FileButton } from "../ui/inputs.js";
 
 const MAIN_OPTIONS = {
   layout: "Shape of the file",
-  basket_column: "Column that names the order",
-  item_column: "Column that names the product",
-  label_column: "Column that describes the product",
+  basket_column: "Column of orders",
+  item_column: "Column of products",
+  label_column: "Column of descriptions",
   quantity_column: "Column of quantities",
-  item_separator: "Mark between the items in a cell",
+  item_separator: "Mark between a cell's items",
 };
 
 const changesShape = (warning) =>

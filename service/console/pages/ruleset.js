@@ -29,7 +29,8 @@ async function loadRuleset(idOrAlias) {
   ]);
   const result = job?.result ?? {};
   const evaluation = ruleset.evaluation ?? result.evaluation; // in format 1, only the job has it
-  return { ruleset, dataset, result, evaluation };
+  // A rule set's parameters include what its job chose while it ran, so the job's own are the ones to run again.
+  return { ruleset, dataset, result, evaluation, source: job ?? ruleset };
 }
 
 function tabsFor({ ruleset, evaluation }) {
@@ -46,7 +47,7 @@ function tabsFor({ ruleset, evaluation }) {
 }
 
 function Ruleset({ loaded, tabName, reload }) {
-  const { ruleset, dataset } = loaded;
+  const { ruleset, dataset, source } = loaded;
   const { value: spec } = useLoad(loadSpec);
   const tabs = tabsFor(loaded);
   const current = tabs.find(({ name }) => name === tabName) ?? tabs[0];
@@ -64,7 +65,7 @@ function Ruleset({ loaded, tabName, reload }) {
         dataset &&
         spec &&
         html`
-          <a class="button" href=${runAgainHref(spec, ruleset)}>Run again with changes</a>
+          <a class="button" href=${runAgainHref(spec, source)}>Run again with changes</a>
         `
       }
       <${Manage} resource="rulesets" entry=${ruleset} onRenamed=${reload} />

@@ -4,6 +4,7 @@ import { download, firstLines } from "../lib/api.js";
 import { allOf, counted, number, words } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
+import { answerIdOf } from "../lib/questions.js";
 import { ActionButton, Card, Loaded } from "../ui/basics.js";
 import { Table } from "../ui/table.js";
 import { Drift } from "./drift.js";
@@ -79,7 +80,7 @@ function summaryOf({ kind, result }) {
 
 export function JobResult({ job }) {
   const { result } = job;
-  const rulesetId = result.n_rules > 0 && result.ruleset_id;
+  const rulesetId = answerIdOf(result);
   return html`
     <${Card}>
       <p class="lead">${summaryOf(job)}</p>

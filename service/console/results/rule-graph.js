@@ -2,7 +2,7 @@
 // a line from each item would claim that the item leads to the consequent by itself.
 
 import { html } from "../lib/preact.js";
-import { ruleText, sideText } from "../lib/wording.js";
+import { isRarerThanUsual, ruleText, sideText } from "../lib/wording.js";
 
 export const MAX_GRAPH_RULES = 10;
 
@@ -37,7 +37,7 @@ export function RuleGraph({ rules }) {
     return html`
       <path
         d="M0 ${start} C50 ${start} 50 ${end} 100 ${end}"
-        class=${rule.measures.lift < 1 ? "rarer" : null}
+        class=${isRarerThanUsual(rule) ? "rarer" : null}
         stroke-width=${1 + 5 * rule.measures.confidence}
       />
     `;

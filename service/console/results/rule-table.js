@@ -60,7 +60,7 @@ export function RuleTable({ rules, onExplain, ...sorting }) {
       : has("log10_p") && numberColumn("p", pValueText, "p_value"),
   ];
   return html`
-    <${Table} label="Rules" className="rules" columns=${columns} rows=${rules} ...${sorting} />
+    <${Table} label="Rules" className="stacked" columns=${columns} rows=${rules} ...${sorting} />
   `;
 }
 

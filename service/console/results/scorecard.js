@@ -5,7 +5,7 @@ import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
 import { isEditable, runAgainHref } from "../lib/questions.js";
 import { loadSpec } from "../lib/schema.js";
-import { classOf, pointsOf, sideText, unitOf } from "../lib/wording.js";
+import { classOf, pointsOf, readable, sideText, unitOf } from "../lib/wording.js";
 import { Card } from "../ui/basics.js";
 import { Statements } from "../ui/charts.js";
 import { numberColumn, Table } from "../ui/table.js";
@@ -45,7 +45,7 @@ function Points({ ruleset, rules }) {
 }
 
 function Changes({ changes, result: { before, after, comparison } }) {
-  const conditions = (version) => `${allOf(version.antecedent)} → ${version.consequent}`;
+  const conditions = (version) => `${allOf(version.antecedent.map(readable))} → ${version.consequent}`;
   const columns = [
     { title: "Edit", cell: (change) => words(change.edit) },
     { title: "Rule", cell: (change) => conditions(change.after ?? change.before) },
@@ -70,13 +70,13 @@ function Changes({ changes, result: { before, after, comparison } }) {
   `;
 }
 
-export function ClassifierAnswer({ ruleset, dataset, rules, result, evaluation }) {
+export function ClassifierAnswer({ ruleset, source, dataset, rules, result, evaluation }) {
   const { classifier, details } = ruleset;
   const { value: spec } = useLoad(loadSpec);
   const canValidate = spec && dataset && evaluation?.basis === "training_rows";
   const validateLink =
     canValidate &&
-    html`<p><a href=${runAgainHref(spec, ruleset, { folds: 5 })}>Test it five times on held-out rows</a></p>`;
+    html`<p><a href=${runAgainHref(spec, source, { folds: 5 })}>Test it five times on held-out rows</a></p>`;
   const editLink =
     isEditable(ruleset) && html`<p><a href="#/rulesets/${ruleset.id}/edit">Set another threshold</a></p>`;
   const hasPoints = classifier.procedure === "sum" && classifier.probabilities;

@@ -76,9 +76,11 @@ export function FirstRules({ ruleset, rules }) {
       : shareBar(`All ${units}`, rule.consequent_count / ruleset.n_rows, "faint");
   const entries = rules.slice(0, MAX_SENTENCES).map((rule) => ({
     sentence: ruleSentence(rule, ruleset),
-    bars: [shareBar(`These ${units}`, rule.measures.confidence), baseline(rule)],
+    bars: [shareBar("By this rule", rule.measures.confidence), baseline(rule)],
   }));
-  const about = "The green bar is how often the rule is right. The grey one is how often that would be so anyway.";
+  const about =
+    "The green bar is how often the rule is right. The grey one is how often that would be so anyway." +
+    (isSequence ? " These rules are not tested for significance, so a small gap may be chance." : "");
   return html`
     <${Card} title="The first rules" about=${about}><${Statements} entries=${entries} /><//>
   `;
