@@ -49,8 +49,8 @@ function Outcome({ job }) {
       <p class="notice error" role="alert">${job.error.detail}</p>
     `;
   return html`
-    <${JobResult} job=${job} />
     <${Warnings} warnings=${job.result.warnings} />
+    <${JobResult} job=${job} />
   `;
 }
 

@@ -40,7 +40,9 @@ function Output({ job }) {
   function show(lines) {
     if (lines.length === 0) return null;
     const rows = lines.map((line) => new Map(flattened(line)));
-    const columns = [...rows[0]].map(([name, value]) => ({
+    // A later row may have a field that the first lacks.
+    const fields = new Map(rows.flatMap((row) => [...row]));
+    const columns = [...fields].map(([name, value]) => ({
       title: words(name),
       cell: (row) => cellOf(row.get(name)),
       isNumber: typeof value === "number",
