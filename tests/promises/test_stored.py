@@ -14,8 +14,16 @@ from tests.client import Api, ok
 from tests.promises.stored import ROWS, answer
 from tests.servers import Deployment
 
+FORMATS = ["format1", "format2", "format3", "format4"]
+# On Postgres, the oldest meets every migration and the newest holds every sort of row. `make test-all` has the others.
+DATABASES = [
+    pytest.param(name, database, marks=[pytest.mark.long] * (database == "postgres" and name in FORMATS[1:-1]))
+    for name in FORMATS
+    for database in ("sqlite", "postgres")
+]
 
-@pytest.fixture(params=["format1", "format2", "format3", "format4"])
+
+@pytest.fixture(params=FORMATS)
 def folder(request):
     return Path(__file__).parent / request.param
 
@@ -52,6 +60,7 @@ def copy_into_postgres(source, url):
     old.close(), new.close()
 
 
+@pytest.mark.parametrize(("folder", "database_url"), DATABASES, indirect=True)
 def test_a_database_gives_the_answers_that_it_gave_and_its_data_sets_can_be_mined(
     folder, recording, tmp_path, database_url
 ):
