@@ -91,11 +91,22 @@ def output_row(row: Json) -> Json:
     >>> output_row({"label": "yes", "reasons": [{"text": "calls is over 3.", "points": 1.5}, {"text": "..."}]})
     {'label': 'yes', 'main_reason': '+1.50 calls is over 3.'}
     """
+    if "fire_rate_changed" in row:
+        return _evaluated_rule_row(row)
     if "reasons" not in row:
         return row
     shown = {name: value for name, value in row.items() if name != "reasons"}
     shown["main_reason"] = _reason_text(row["reasons"][0]) if row["reasons"] else None
     return shown
+
+
+def _evaluated_rule_row(row: Json) -> Json:
+    """A row of `evaluate` has twenty measures, which are nested in the API and have dotted names in a flat table."""
+    shown = {"if": _side_text(row, "antecedent"), "then": _side_text(row, "consequent")}
+    for measure in ("count", "confidence"):
+        for data in ("old", "new"):
+            shown[f"{data} {measure}"] = row[data][measure] if data in row else row[f"{data}.{measure}"]
+    return shown | {"changed": bool(row["fire_rate_changed"] or row["hit_rate_changed"])}
 
 
 def _reason_text(reason: Json) -> str:

@@ -157,8 +157,9 @@ def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) 
         rows = [rule_row(rule) for rule in rules]
         caption = f"{len(rules):,} of {result['n_rules']:,} rules, stored as {ruleset_id}"
     else:
-        rows = client.output(job, limit=top)
-        json_fields = {"output": rows}
+        output = client.output(job, limit=top)
+        json_fields = {"output": output}
+        rows = [output_row(row) for row in output]
         caption = f"The first {len(rows):,} rows of /v1/jobs/{job['id']}/output"
 
     if as_json:
