@@ -30,7 +30,7 @@ APRIORI: dict[str, Any] = {"min_support": 0.001, "min_confidence": 0.5}
 MEMORY_MB = 1024
 SMALL_LINES = 10_000_000  # for the other kinds,
 SMALL_MEMORY_MB = 512  # with this limit
-SPARK_SECONDS = 1800
+SPARK_SECONDS = 720
 COLUMNS = {"basket_column": "order", "item_column": "product"}
 
 
@@ -67,7 +67,7 @@ def _spark(path: Path) -> tuple[float, float, int]:
     settings: dict[str, Any] = {
         "spark.driver.memory": f"{psutil.virtual_memory().total // 2 >> 20}m",
         "spark.driver.host": "127.0.0.1",
-        "spark.sql.shuffle.partitions": 32,
+        "spark.sql.shuffle.partitions": 2,  # FPGrowth repeats work for each partition, so it gets one for each core.
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
     }
