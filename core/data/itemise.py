@@ -40,10 +40,6 @@ class EncodedDataset:
         """With each item's `n_rows` set to its count in these baskets."""
         return EncodedDataset(vocabulary.with_counts(baskets.item_counts()), baskets, target)
 
-    def applied_to(self, dataset: Dataset) -> "EncodedDataset":
-        """The same items, in other records."""
-        return EncodedDataset.counted(self.vocabulary, self.vocabulary.encode(dataset), self.target)
-
     @cached_property
     def is_class(self) -> Array:
         """A mask of the items that are values of the target."""

@@ -77,11 +77,6 @@ def itemise_partitions(
     return EncodedPartitions(vocabulary.with_counts(counts), baskets, target, related_pairs)
 
 
-def applied_to(data: Encoded, records: Partitions[Dataset]) -> Encoded:
-    """Return the same items, in other records."""
-    return encoded_with(data.vocabulary, records, data.target)
-
-
 def encoded_with(vocabulary: Vocabulary, records: Partitions[Dataset], target: str | None) -> Encoded:
     """Return the records encoded with these items, whose `n_rows` become their counts there."""
     partitions = records.map(vocabulary.encode)

@@ -10,7 +10,7 @@ import orjson
 from pydantic import Field, model_validator
 
 from core.data.dataset import Dataset
-from core.data.itemise_partitions import Encoded, EncodedPartitions, applied_to
+from core.data.itemise_partitions import Encoded, EncodedPartitions, encoded_with
 from core.data.partitions import Partitions
 from core.jobs.adjusting import (
     AdjustParams,
@@ -154,7 +154,8 @@ def _split_in_halves(records: Partitions[Dataset], params: SignificantParams) ->
 
     first_half, second_half = (with_offsets.map(partial(take_half, number)) for number in (0, 1))
     data = encode_partitions(first_half, params)
-    return _Sample(first_half, data), _Sample(second_half, applied_to(data, second_half))
+    second_data = encoded_with(data.vocabulary, second_half, data.target)
+    return _Sample(first_half, data), _Sample(second_half, second_data)
 
 
 def count_shards(params: SignificantParams) -> int:
