@@ -46,12 +46,17 @@ class Partitions(Generic[Part]):
     @property
     def whole(self) -> Part | None:
         """All the data, if it is in one piece."""
-        return None if self.passes else self.load(0)
+        return None if self.passes else self.only()
+
+    def only(self) -> Part:
+        """Return the only partition, of data that is known to be in one piece."""
+        assert self.passes is None
+        return self.load(0)
 
     def map(self, transform: Callable[[Part], Mapped]) -> "Partitions[Mapped]":
         """Transform each partition whenever it is loaded. Data in one piece is transformed once, and now."""
         if self.passes is None:
-            return Partitions.of(transform(self.load(0)))
+            return Partitions.of(transform(self.only()))
         return Partitions(lambda number: transform(self.load(number)), self.passes)
 
     def total(self, stage: str, work: Callable[[Part], Total]) -> Total:
@@ -61,13 +66,13 @@ class Partitions(Generic[Part]):
         6
         """
         if self.passes is None:
-            return work(self.load(0))
+            return work(self.only())
         return self.passes.total(stage, lambda number: work(self.load(number)))
 
     def frames(self, stage: str, work: Callable[[Part], Iterable[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
         """Make a pass whose output is too large to hold, and return its frames in order."""
         if self.passes is None:
-            return iter(work(self.load(0)))
+            return iter(work(self.only()))
         return self.passes.frames(stage, lambda number: work(self.load(number)))
 
     def checkpoint(self, compute: Callable[[], Total]) -> Total:
@@ -107,14 +112,15 @@ class LocalPasses:
     max_bytes: int = 1 << 30
 
     def total(self, stage: str, work: Callable[[int], Any]) -> Any:
-        return reduce(totals.add, (_handed_over(work(number)) for number in range(self.n_partitions)))
+        return reduce(totals.add, (_round_trip(work(number)) for number in range(self.n_partitions)))
 
     def frames(self, stage: str, work: Callable[[int], Iterable[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
         return (frame for number in range(self.n_partitions) for frame in work(number))
 
     def checkpoint(self, compute: Callable[[], Any]) -> Any:
-        return _handed_over(compute())
+        return _round_trip(compute())
 
 
-def _handed_over(result: Any) -> Any:
+def _round_trip(result: Any) -> Any:
+    """Return the result as it is after a worker has stored it and another has loaded it."""
     return totals.from_files(totals.to_files(result))
