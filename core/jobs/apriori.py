@@ -5,7 +5,7 @@ from pydantic import Field
 from core.data.partitioned_baskets import AnyBaskets, longest_basket
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.money import find_partitioned_amounts
+from core.jobs.money import find_amounts
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import describe_ruleset
 from core.jobs.selection import columns_to_mine, encode_partitions, find_allowed_items, select_partitions
@@ -49,7 +49,7 @@ def run(params: AprioriParams, context: Context) -> Outcome:
     budget = context.budget
     records = select_partitions(context.data.partitions(), params, notices)
     data = encode_partitions(records, params)
-    amounts = find_partitioned_amounts(records, data, params, notices)
+    amounts = find_amounts(records, data, params, notices)
     min_count = params.count_for(data.baskets, notices)
     allowed = find_allowed_items(data, params, notices)
     max_consequent_length = 1 if params.target else params.max_consequent_length or MAX_COUNT

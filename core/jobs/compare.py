@@ -10,6 +10,7 @@ from pydantic import Field
 from core.data.dataset import Dataset
 from core.data.filters import Where
 from core.data.itemise import EncodedDataset
+from core.data.partitions import Partitions
 from core.data.strata import BASKET_SIZE, basket_sizes
 from core.data.table import Column, Table
 from core.data.where import check_where, passing_rows, select
@@ -144,7 +145,8 @@ def run(params: CompareParams, context: Context) -> Outcome:
     distinct = distinct_rules(rules, data.baskets, params.k, budget)
     differences = [_as_difference(each, rules, data, in_a, params) for each in distinct]
     rules = rules.take(np.array([each.position for each in distinct], np.int64))
-    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, budget)
+    amounts = find_amounts(Partitions.of(dataset), data, params, notices)
+    rules = with_money(rules, amounts, data, budget)
     result = CompareResult(
         n_rows=dataset.n_rows,
         n_rows_a=in_a.sum(),

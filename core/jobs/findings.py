@@ -17,7 +17,7 @@ from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
-from core.jobs.money import find_partitioned_amounts, with_money
+from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
@@ -79,7 +79,7 @@ class _Search:
         self.records = select_partitions(context.data.partitions(), params, self.notices)
         self.data = _encode(self.records, params)
         self.allowed = _allowed_items(self.data, params, self.notices)
-        self.amounts = find_partitioned_amounts(self.records, self.data, params, self.notices)
+        self.amounts = find_amounts(self.records, self.data, params, self.notices)
         self.n_hypotheses = 0
         self.n_candidates = 0
         self.n_significant = 0
@@ -97,7 +97,7 @@ class _Search:
 
     def groups(self, target: str) -> tuple[list[Finding], Rules]:
         assert isinstance(self.data, EncodedDataset)  # See `_obstacle_to_segments`.
-        warn_of_suspect_columns(self.records.load(0), target, self.params.columns_without_items, self.notices)
+        warn_of_suspect_columns(self.records, target, self.params.columns_without_items, self.notices)
         # Unlike bins, two thresholds of one column can be in a rule, so any items count as a possible antecedent.
         n_items = int(self.allowed.antecedent.sum())
         n_classes = int(self.allowed.consequent.sum())

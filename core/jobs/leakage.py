@@ -1,7 +1,7 @@
 """Warnings of columns that make rules look better than they will prove: ids, and copies of the target."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,30 +20,36 @@ MAX_ERRORS_LEFT = 0.01  # by a copy of the target, as a share of the errors of g
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no)$|[a-z]I[dD]$")  # such as order_no or customerId
 
 
-def warn_of_suspect_columns(dataset: Dataset, target: str, ignored: Sequence[str], notices: Notices) -> None:
-    classes = dataset.record_column(target, "target")
-    columns = [column for column in dataset.feature_columns(ignored) if column.name != classes.name]
-    warn_of_ids(columns, notices)
-    _warn_of_leaks([column.name for column in columns if _gives_away(column, classes)], notices)
-
-
-def warn_of_suspect_partitions(
+def warn_of_suspect_columns(
     records: Partitions[Dataset], target: str, ignored: Sequence[str], notices: Notices
 ) -> None:
-    """Like `warn_of_suspect_columns`, for records in one partition or in several."""
-    if records.whole:
-        warn_of_suspect_columns(records.whole, target, ignored, notices)
-        return
+    """Warn of the columns that look like ids, and of those that give the target away."""
     ids = []
-    copies = []
-    for column, classes, n_records, _ in summarise_columns(records, target, ignored):
-        assert classes
-        if column.name != target and _looks_like_an_id(column, n_records):
+    leaks = []
+    for column, classes, repeats in _columns_with_classes(records, target, ignored):
+        if column.name == classes.name:
+            continue
+        if _looks_like_an_id(column, repeats):
             ids.append(column.name)
-        if column.name != target and _gives_away(column, classes, n_records):
-            copies.append(column.name)
+        if _gives_away(column, classes, repeats):
+            leaks.append(column.name)
     _warn_of_id_names(ids, notices)
-    _warn_of_leaks(copies, notices)
+    detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
+    notices.add("target_leak", detail, len(leaks), leaks)
+
+
+def _columns_with_classes(
+    records: Partitions[Dataset], target: str, ignored: Sequence[str]
+) -> Iterator[tuple[Column, Column, Array | None]]:
+    """Yield each column, the classes of its rows, and how many records each row stands for, or None for one each."""
+    if dataset := records.whole:
+        classes = dataset.record_column(target, "target")
+        for column in dataset.feature_columns(ignored):
+            yield column, classes, None
+        return
+    for summary in summarise_columns(records, target, ignored):
+        assert summary.classes
+        yield summary.column, summary.classes, summary.n_records
 
 
 def warn_of_ids(columns: list[Column], notices: Notices) -> None:
@@ -54,13 +60,8 @@ def _warn_of_id_names(names: list[str], notices: Notices) -> None:
     notices.add("id_columns", "These columns look like ids. Name them in ignore_columns.", len(names), names)
 
 
-def _warn_of_leaks(names: list[str], notices: Notices) -> None:
-    detail = "These columns give the target away, and may not be known when you predict. Name them in ignore_columns."
-    notices.add("target_leak", detail, len(names), names)
-
-
 def _looks_like_an_id(column: Column, repeats: Array | None = None) -> bool:
-    """`repeats` says how many rows each of the column's stands for."""
+    """`repeats` says how many records each of the column's rows stands for."""
     n_rows = len(column.codes) if repeats is None else repeats.sum()
     occurs = column.counts() > 0
     if n_rows < MIN_ROWS_FOR_AN_ID or occurs.sum() < MIN_DISTINCT_SHARE * n_rows or column.type == "date":
@@ -73,7 +74,7 @@ def _looks_like_an_id(column: Column, repeats: Array | None = None) -> bool:
     return bool(are_whole and (are_nearly_consecutive or _ID_NAME.search(column.name)))
 
 
-def _gives_away(column: Column, classes: Column, repeats: Array | None = None) -> bool:
+def _gives_away(column: Column, classes: Column, repeats: Array | None) -> bool:
     """Whether the column's few values, or their absence, tell the class of nearly every row."""
     n_values = len(column.values) + 1  # missing counts as a value
     n_classes = len(classes.values)

@@ -75,15 +75,8 @@ def _check_has_no_quantities(metadata: DatasetMetadata, price_column: str) -> No
         )
 
 
-def find_amounts(dataset: Dataset, data: EncodedDataset, params: MoneyParams, notices: Notices) -> Amounts | None:
-    """Return what the baskets of `data`, which were encoded from `dataset`, paid. It is None without money."""
-    return find_partitioned_amounts(Partitions.of(dataset), data, params, notices)
-
-
-def find_partitioned_amounts(
-    records: Partitions[Dataset], data: Encoded, params: MoneyParams, notices: Notices
-) -> Amounts | None:
-    """Like `find_amounts`, for records in one partition or in several."""
+def find_amounts(records: Partitions[Dataset], data: Encoded, params: MoneyParams, notices: Notices) -> Amounts | None:
+    """Return what the baskets of `data`, which were encoded from `records`, paid. It is None without money."""
     if not params.has_money:
         return None
     survey = _Survey(*records.total("checking amounts", lambda dataset: _survey(dataset, params)))
@@ -170,5 +163,6 @@ def classifier_with_money(
         return ruleset
     data = EncodedDataset(ruleset.vocabulary, ruleset.vocabulary.encode(dataset), ruleset.info.target)
     rules = ruleset.take(np.arange(ruleset.info.n_rules))
-    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, budget)
+    amounts = find_amounts(Partitions.of(dataset), data, params, notices)
+    rules = with_money(rules, amounts, data, budget)
     return RuleSet.of(ruleset.info, ruleset.vocabulary, rules)

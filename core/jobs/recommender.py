@@ -16,7 +16,7 @@ from core.data.totals import Same
 from core.errors import InvalidInput, quote
 from core.jobs.checks import check_constraints, check_is_baskets, check_levels, check_selection
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.money import check_money, find_partitioned_amounts
+from core.jobs.money import check_money, find_amounts
 from core.jobs.params import ConstraintParams, MoneyParams
 from core.jobs.recommending import warn_unless_better
 from core.jobs.rulesets import describe_ruleset
@@ -101,7 +101,7 @@ def run(params: RecommenderParams, context: Context) -> Outcome:
     rules = _in_rank_order(fit(history, settings, budget))
     n_rules = len(rules.weights)
     budget.check(n_rules, "rules", "Allow fewer antecedent_items")
-    load_chunk = _counted(rules, data, find_partitioned_amounts(records, data, params, notices), budget)
+    load_chunk = _counted(rules, data, find_amounts(records, data, params, notices), budget)
 
     n_items_with_rules = len(np.unique(rules.antecedents[rules.antecedents != NO_ANTECEDENT]))
     if n_rules and not n_items_with_rules:

@@ -13,6 +13,7 @@ from core.data.conditions import Equals, InSet, NotEquals
 from core.data.dataset import Dataset
 from core.data.itemise import products_of
 from core.data.items import Feature, Item
+from core.data.partitions import Partitions
 from core.data.table import Column
 from core.data.values import ValueIndex, as_text
 from core.data.vocabulary import Vocabulary
@@ -166,7 +167,7 @@ def _edited_rules(
     notices.add("absent_columns", "The data set lacks these columns, so `before` does without.", len(absent), absent)
     newly_used = {item.column for rule in rules if rule.edit != "kept" for item in rule.antecedent}
     other_columns = [name for name in names.names if name not in newly_used]
-    warn_of_suspect_columns(training.dataset, training.target, other_columns, notices)
+    warn_of_suspect_columns(Partitions.of(training.dataset), training.target, other_columns, notices)
     return rules
 
 

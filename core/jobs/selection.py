@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.data.dataset import Dataset
-from core.data.itemise import EncodedDataset, itemise
+from core.data.itemise import EncodedDataset
 from core.data.itemise_partitions import Encoded, itemise_partitions
 from core.data.levels import level_prefix
 from core.data.partitions import Partitions
@@ -57,6 +57,7 @@ def columns_to_mine(params: SelectionParams, metadata: DatasetMetadata) -> list[
 
 
 def encode_partitions(records: Partitions[Dataset], params: ItemParams) -> Encoded:
+    """Choose the items, and turn each record into a basket of their ids."""
     return itemise_partitions(
         records,
         params.discretize,
@@ -67,13 +68,10 @@ def encode_partitions(records: Partitions[Dataset], params: ItemParams) -> Encod
 
 
 def encode_records(dataset: Dataset, params: ItemParams) -> EncodedDataset:
-    return itemise(
-        dataset,
-        params.discretize,
-        target=params.target_column,
-        ignore_columns=params.columns_without_items,
-        missing_as_value=params.missing_as_value,
-    )
+    """Like `encode_partitions`, for a kind that needs its data in one piece."""
+    data = encode_partitions(Partitions.of(dataset), params)
+    assert isinstance(data, EncodedDataset)
+    return data
 
 
 def find_allowed_items(data: Encoded, params: ConstraintParams, notices: Notices) -> AllowedItems:

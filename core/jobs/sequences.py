@@ -9,6 +9,7 @@ from pydantic import Field
 from core.data.baskets import Baskets
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, itemise
+from core.data.partitions import Partitions
 from core.data.profile import ColumnProfile
 from core.data.ragged import Ragged
 from core.data.times import SECONDS_A_DAY, is_time, record_times
@@ -100,7 +101,7 @@ def run(params: SequencesParams, context: Context) -> Outcome:
     min_count = params.min_count or max(LOWEST_DEFAULT_COUNT, math.ceil(DEFAULT_MIN_SHARE * n_customers))
     customer_counts = by_customer.baskets.item_counts()
 
-    amounts = find_amounts(purchases.dataset, by_basket, params, notices)
+    amounts = find_amounts(Partitions.of(purchases.dataset), by_basket, params, notices)
     histories = _histories(purchases, by_basket.baskets.items, customer_counts >= min_count, amounts)
     max_gap = math.inf if params.within_days is None else params.within_days * purchases.time_per_day
     thresholds = SequenceThresholds(min_count, params.min_confidence, max_gap, params.repeats)

@@ -23,8 +23,8 @@ from core.jobs.adjusting import (
 from core.jobs.checks import check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
-from core.jobs.leakage import warn_of_suspect_partitions
-from core.jobs.money import find_partitioned_amounts, with_money
+from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
@@ -89,7 +89,7 @@ class _SignificanceSearch:
         self.notices = Notices()
         records = select_partitions(context.data.partitions(), params, self.notices)
         if params.target:
-            warn_of_suspect_partitions(records, params.target, params.columns_without_items, self.notices)
+            warn_of_suspect_columns(records, params.target, params.columns_without_items, self.notices)
         warn_of_unequal_sizes(records, params, self.notices)
         if params.correction == "holdout":
             self.exploratory, self.reported = _split_in_halves(records, params)
@@ -190,7 +190,8 @@ def run(params: SignificantParams, context: Context) -> Outcome:
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
     records, data = search.reported
-    rules = with_money(rules, find_partitioned_amounts(records, data, params, search.notices), data, context.budget)
+    amounts = find_amounts(records, data, params, search.notices)
+    rules = with_money(rules, amounts, data, context.budget)
     left_out = narrowing_details(found)
     searched = "the rules that were searched" if left_out else f"{n_hypotheses:,} possible rules"
     why_no_rules = (

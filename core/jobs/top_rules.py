@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from core.data.partitions import Partitions
 from core.jobs.checks import check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
@@ -51,7 +52,7 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     notices = Notices()
     dataset = select_records(context.dataset, params, notices)
     if params.target:
-        warn_of_suspect_columns(dataset, params.target, params.ignore_columns, notices)
+        warn_of_suspect_columns(Partitions.of(dataset), params.target, params.ignore_columns, notices)
     data = encode_records(dataset, params)
     allowed = find_allowed_items(data, params, notices)
     top = TopK(k=params.k, by=params.by, min_count=params.min_count, drop_redundant=params.drop_redundant)
@@ -65,7 +66,8 @@ def run(params: TopRulesParams, context: Context) -> Outcome:
     if params.by == "fisher":
         log_p = -found.rules.columns["value"]
         rules = rules.with_columns(log10_p=log_p / math.log(10))
-    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, context.budget)
+    amounts = find_amounts(Partitions.of(dataset), data, params, notices)
+    rules = with_money(rules, amounts, data, context.budget)
     result = RulesResult(
         n_rows=len(data.baskets),
         n_rules=len(rules),

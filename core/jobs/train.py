@@ -13,6 +13,7 @@ from core.classifiers import METHODS
 from core.classifiers.assembly import assemble
 from core.classifiers.predictions import Predictions
 from core.classifiers.training import TrainingSet
+from core.data.partitions import Partitions
 from core.data.values import Value, ValueIndex, as_text
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.checks import check_item_params, with_default_bins
@@ -200,7 +201,7 @@ def run(params: TrainParams, context: Context) -> Outcome:
     notices = Notices()
     training = _training_set(params, context, notices)
     params = _adapted(params, training, notices)
-    warn_of_suspect_columns(training.dataset, params.target, training.ignore_columns, notices)
+    warn_of_suspect_columns(Partitions.of(training.dataset), params.target, training.ignore_columns, notices)
     trained = _read_first_shard(context.shard_results[0]) if params.folds else _train(training, params)
     info = trained.ruleset.info
     assert info.classifier

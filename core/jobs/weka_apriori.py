@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from core.data.conditions import Condition, Equals, InInterval
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
+from core.data.partitions import Partitions
 from core.data.table import NameIndex
 from core.errors import InvalidInput
 from core.jobs.checks import check_is_table, check_item_params, with_default_bins
@@ -72,7 +73,8 @@ def run(params: WekaAprioriParams, context: Context) -> Outcome:
     allowed = _allowed_items(data, dataset, params, options)
     rules, weka_run, n_candidates, itemsets = search(data, allowed, options, context.budget)
     context.budget.check(len(rules), "rules", "Lower -N")
-    rules = with_money(rules, find_amounts(dataset, data, params, notices), data, context.budget)
+    amounts = find_amounts(Partitions.of(dataset), data, params, notices)
+    rules = with_money(rules, amounts, data, context.budget)
     details = weka_run.model_dump()
     result = WekaAprioriResult(
         n_rows=dataset.n_rows,
