@@ -146,7 +146,7 @@ class Output(_JobOutcome):
 
 def load(file: str | os.PathLike[str] | bytes) -> RuleSet:
     """Open a .rulemine file, by its path or its bytes. Its `result` holds only `n_rows` and `n_rules`."""
-    ruleset = load_ruleset(file)._ruleset
+    ruleset = load_ruleset(file if isinstance(file, bytes) else Path(file).expanduser())._ruleset
     return RuleSet(ruleset, {"n_rows": ruleset.info.n_rows, "n_rules": ruleset.info.n_rules})
 
 

@@ -39,7 +39,7 @@ def ruleset_file(rules: Any) -> IO[bytes]:
 
 def _open_seekable(path: Path) -> IO[bytes]:
     """A retry must send the file from its start again, so a pipe is read into memory."""
-    file = path.open("rb")
+    file = path.expanduser().open("rb")
     if file.seekable():
         return file
     with file:

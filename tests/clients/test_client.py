@@ -53,6 +53,11 @@ def raised(call, *args, **kwargs):
     return type(caught.value), caught.value.code, caught.value.detail
 
 
+def test_a_path_may_start_with_a_tilde_as_in_the_library(client, folder, orders, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    assert client.upload("~/orders.csv", basket_column="order", item_column="product")["n_rows"] == orders["n_rows"]
+
+
 def test_importing_the_client_loads_neither_the_engine_nor_the_server():
     script = "import sys, rulemine._client, service.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

@@ -96,6 +96,12 @@ def test_a_file_is_saved_in_the_format_of_its_name_and_never_in_part(rules, tmp_
     assert sorted(path.name for path in tmp_path.iterdir()) == ["rules.CSV", "rules.sql"]
 
 
+def test_rules_that_were_saved_under_a_tilde_load_from_the_same_path(rules, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    rules.save("~/shop.rulemine")
+    assert rulemine.load("~/shop.rulemine").to_polars().equals(rules.to_polars())
+
+
 def test_rule_sets_and_errors_can_be_pickled(rules):
     copy = pickle.loads(pickle.dumps(rules))
     assert copy.to_polars().equals(rules.to_polars()) and copy.result == rules.result
