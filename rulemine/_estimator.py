@@ -98,7 +98,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_names = np.array(_class_names(self.classes_), object)
         with _as_value_error():
             job = LocalJob("train", self._job_params(target), limits={})
-            options = {"categorical": [*(self.categorical or ()), target]}
+            options = {"categorical": [*_column_names(self.categorical), target]}
             dataset = read_without_warning(
                 ColumnsByName(columns | {target: class_names[labels]}), options, progress=False
             )
@@ -121,7 +121,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "time_column": self.time_column,
             "discretize": self.discretize,
             "missing_as_value": self.missing_as_value,
-            "ignore_columns": self.ignore_columns or [],
+            "ignore_columns": [] if self.ignore_columns is None else self.ignore_columns,
             "seed": self.random_state or 0,
         }
 
@@ -147,7 +147,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         columns[_unused_name("filler", columns)] = np.zeros(n_rows)
         with _as_value_error():
             dataset = read_without_warning(
-                ColumnsByName(columns), {"categorical": list(self.categorical or ())}, progress=False
+                ColumnsByName(columns), {"categorical": _column_names(self.categorical)}, progress=False
             )
         predictor = Predictor.of(ruleset)
         decisions = predictor.decide_dataset(dataset._data.dataset)
@@ -167,6 +167,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InvalidValue("empty_file", "X has no columns.")
         default_names = [f"x{i}" for i in range(len(columns))]
         return dict(zip(getattr(self, "feature_names_in_", default_names), columns, strict=True))
+
+
+def _column_names(given: Sequence[str] | None) -> list[str]:
+    """The names may come as an array or a pandas index, which is neither true nor false."""
+    return [] if given is None else list(given)
 
 
 def _encode_labels(y: Any) -> tuple[Array, Array]:

@@ -69,6 +69,15 @@ def test_a_row_with_no_value_at_all_gets_an_answer(customers):
     assert first == last and sum(empty) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("parameter", ["categorical", "ignore_columns"])
+def test_columns_may_be_named_by_a_pandas_index(customers, parameter):
+    X, y = customers
+    names = X.select_dtypes("number").columns
+    by_index = rulemine.RuleClassifier("cba", **{parameter: names}).fit(X, y)
+    by_list = rulemine.RuleClassifier("cba", **{parameter: list(names)}).fit(X, y)
+    assert by_index.predict_proba(X).tolist() == by_list.predict_proba(X).tolist()
+
+
 def test_a_wrong_parameter_is_a_value_error_with_the_apis_code(customers):
     with pytest.raises(ValueError, match="max_rulez is not a known parameter") as raised:
         rulemine.RuleClassifier(options={"max_rulez": 3}).fit(*customers)
