@@ -10,7 +10,6 @@ from core.errors import InvalidInput, quote
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_REASONS = 5
-_REQUEST_SECTIONS = ("body", "query", "path")
 
 
 def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
@@ -42,7 +41,7 @@ def _explain(complaint: Mapping[str, Any]) -> str:
 
 
 def _parameter_name(location: Sequence[str | int]) -> str:
-    steps = [str(step) for step in location if step not in _REQUEST_SECTIONS]
+    steps = [str(step) for step in location]
     # A step with a bracket is pydantic's name for a member of a union, such as list[str].
     names = [step[:80] for step in steps if "[" not in step]
     return ".".join(names) or "the request"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -17,6 +18,7 @@ from core.validation import invalid_parameters
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = 2
+_REQUEST_SECTIONS = ("body", "query", "path")
 
 _STATUS_BY_FAMILY = {
     "NotFound": 404,
@@ -63,6 +65,12 @@ class Problem(OutputModel):
         return Response(self.model_dump_json(), status_code=self.status, headers=all_headers, media_type=MEDIA_TYPE)
 
 
+def _without_section(complaint: Mapping[str, Any]) -> Mapping[str, Any]:
+    """FastAPI starts the location of a wrong value with its section of the request, which is not part of its name."""
+    section, *location = complaint["loc"]
+    return {**complaint, "loc": location} if section in _REQUEST_SECTIONS else complaint
+
+
 def install(app: FastAPI) -> None:
     """Make the app answer every exception with a problem."""
 
@@ -72,7 +80,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
-        return await on_rulemine_error(request, invalid_parameters(error.errors()))
+        complaints = [_without_section(complaint) for complaint in error.errors()]
+        return await on_rulemine_error(request, invalid_parameters(complaints))
 
     @app.exception_handler(HTTPException)
     async def on_routing_error(request: Request, error: HTTPException) -> Response:

@@ -54,6 +54,12 @@ def test_what_can_be_known_at_submission_is_refused_then(local, params, names):
     assert names in problem(local.submit("apriori", local.upload(customers_csv(100)), **{"min_count": 5} | params), 422)
 
 
+@pytest.mark.parametrize("name", ["body", "query", "path"])
+def test_an_error_names_a_parameter_that_is_called_like_a_section_of_a_request(local, name):
+    detail = problem(local.patch("/v1/jobs/job_1", json={name: 1}), 422, "invalid_parameter")
+    assert detail.startswith(f"{name} is not a known parameter")
+
+
 def test_every_error_is_a_problem(api):
     result = api.run("apriori", api.upload([["a", "b"]]), min_count=1)
     rules = f"/v1/rulesets/{result['ruleset_id']}/rules"
