@@ -3,26 +3,19 @@
 import math
 from typing import Annotated, TypeVar
 
-import numpy as np
 import polars as pl
 from pydantic import Field
-from scipy.sparse import csr_array
 
-from core.data.baskets import Baskets
 from core.data.dataset import Dataset
-from core.data.itemise import EncodedDataset
-from core.data.itemise_partitions import Encoded, with_baskets
 from core.data.partitions import Partitions
 from core.data.profile import ColumnProfile
-from core.data.strata import BASKET_SIZE, find_strata, partitioned_strata, size_inflation
+from core.data.strata import BASKET_SIZE, size_inflation
 from core.data.table import name_key
 from core.data.totals import Tally
 from core.jobs.checks import check_is_baskets
 from core.jobs.kind import DatasetMetadata
 from core.jobs.params import ItemParams, Names
 from core.jobs.selection import columns_to_mine
-from core.kernels import Array
-from core.mining.stratified import Strata, StratumCounts, count_by_stratum
 from core.model import Notices
 
 MAX_ADJUSTMENTS = 8
@@ -59,34 +52,6 @@ def check_adjustments(params: Params, metadata: DatasetMetadata) -> Params:
         else:
             names.append(profile.suitable_column(name, "adjust_for", needed, can_stratify).name)
     return params.with_values(adjust_for=list(dict.fromkeys(names)))
-
-
-def strata_of(dataset: Dataset, params: AdjustParams) -> Array | None:
-    """Return each row's stratum, or None if nothing is adjusted for."""
-    if not params.adjust_for:
-        return None
-    return find_strata(dataset, params.adjust_for, has_target=params.target_column is not None)
-
-
-def count_strata(records: Partitions[Dataset], data: Encoded, params: AdjustParams) -> StratumCounts | None:
-    """Return the strata of the records that `data` was made from, or None if nothing is adjusted for."""
-    if not params.adjust_for:
-        return None
-    has_target = params.target_column is not None
-    if isinstance(data, EncodedDataset):
-        return Strata(data.baskets.expanded(), find_strata(records.load(0), params.adjust_for, has_target=has_target))
-    stratum_by_record, n_strata = partitioned_strata(records, params.adjust_for, has_target=has_target)
-    n_strata = max(1, n_strata)
-
-    def count(partition: tuple[Dataset, Baskets]) -> tuple[Array, csr_array]:
-        dataset, baskets = partition
-        strata = stratum_by_record(dataset)
-        sizes = np.bincount(strata[strata >= 0], baskets.weights[strata >= 0], minlength=n_strata)
-        return sizes.astype(np.int64), count_by_stratum(baskets, strata, n_strata)
-
-    sizes, item_counts = with_baskets(records, data).total("counting strata", count)
-    n_used = max(1, len(np.trim_zeros(sizes, "b")))  # as in one piece, so that sums over them are rounded alike
-    return StratumCounts(sizes[:n_used], item_counts[:, :n_used].sorted_indices())
 
 
 def columns_to_test(params: AdjustParams, metadata: DatasetMetadata) -> list[str] | None:

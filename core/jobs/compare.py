@@ -17,7 +17,7 @@ from core.data.where import check_where, passing_rows, select
 from core.errors import InvalidInput
 from core.findings import wording
 from core.findings.differences import Distinct, distinct_rules, without_explained_combinations
-from core.jobs.adjusting import AdjustParams, check_adjustments, strata_of
+from core.jobs.adjusting import AdjustParams, check_adjustments
 from core.jobs.checks import check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_ids
@@ -25,18 +25,16 @@ from core.jobs.money import check_money, find_amounts, with_money
 from core.jobs.params import ItemNames, LevelParams, MoneyParams, RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
+from core.jobs.significance_tests import Sample, search_layered
 from core.jobs.target import check_expandable
 from core.kernels import Array
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
-from core.mining.related_items import RelatedItems
-from core.mining.significant_search import SignificanceTest, search_significant
 from core.model import Notices, OutputModel
 from core.rules.ruleset import Rules
 from core.rules.sentences import format_expected, format_percent, join_words
 
 MAX_COMBINED_ITEMS = 2000
-MAX_CANDIDATES = 30_000_000  # of one length
 MAX_SIZE_RATIO = 1.2  # of the two groups' mean sizes of basket, without a warning
 
 
@@ -132,20 +130,17 @@ def run(params: CompareParams, context: Context) -> Outcome:
     allowed = find_allowed_items(data, group_params, notices)
     common = _CommonItems(allowed.antecedent, data.baskets.item_counts())
     n_hypotheses = _count_hypotheses(data, allowed, common, params.max_length, notices)
-    log_factors = significance.log_factors("layered", n_hypotheses)
-    test = SignificanceTest(params.alpha, log_factors, stratum_by_basket=strata_of(dataset, group_params))
-    filters = [common, RelatedItems.of(data)]
-    found = search_significant(data.baskets, allowed, test, budget, max_candidates=MAX_CANDIDATES, filters=filters)
+    sample = Sample(Partitions.of(dataset), data, group_params)
+    found = search_layered(sample, allowed, params.alpha, n_hypotheses, budget, filters=[common])
     if found.stopped_at:
         notices.add("stopped_early", f"There were too many combinations of more than {found.stopped_at} items to test.")
 
-    rules = significance.with_corrected_p_values(found.rules, log_factors)
-    rules = without_explained_combinations(rules, data.baskets, params.alpha, budget)
+    rules = without_explained_combinations(found.rules, data.baskets, params.alpha, budget)
     rules = _by_difference(rules, data, in_a)
     distinct = distinct_rules(rules, data.baskets, params.k, budget)
     differences = [_as_difference(each, rules, data, in_a, params) for each in distinct]
     rules = rules.take(np.array([each.position for each in distinct], np.int64))
-    amounts = find_amounts(Partitions.of(dataset), data, params, notices)
+    amounts = find_amounts(sample.records, data, params, notices)
     rules = with_money(rules, amounts, data, budget)
     result = CompareResult(
         n_rows=dataset.n_rows,
@@ -154,14 +149,13 @@ def run(params: CompareParams, context: Context) -> Outcome:
         n_rules=len(rules),
         n_candidates=found.n_candidates,
         differences=differences,
-        n_hypotheses=sum(n_hypotheses),
+        n_hypotheses=found.n_hypotheses,
         n_significant=len(found.rules),
         warnings=notices,
         empty_reason=None if differences else "No share differs between a and b by more than chance explains.",
     )
-    return Outcome(
-        result, make_ruleset("compare", params, data, rules, correction="layered", n_hypotheses=sum(n_hypotheses))
-    )
+    ruleset = make_ruleset("compare", params, data, rules, correction="layered", n_hypotheses=found.n_hypotheses)
+    return Outcome(result, ruleset)
 
 
 def _with_groups(dataset: Dataset, params: CompareParams, notices: Notices) -> Dataset:

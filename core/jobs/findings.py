@@ -1,19 +1,20 @@
 """The job kind `findings`: a few distinct things that the data shows, with no settings."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset
-from core.data.itemise_partitions import Encoded, EncodedPartitions
+from core.data.itemise_partitions import Encoded
 from core.data.partitions import Partitions
 from core.data.strata import BASKET_SIZE
 from core.errors import InvalidInput
 from core.findings.groups import distinct_groups, encode_with_thresholds, group_findings
 from core.findings.products import OneDirection, product_findings
-from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test, count_strata, strata_of
+from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test
 from core.jobs.checks import check_rule_params
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
@@ -21,19 +22,16 @@ from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
+from core.jobs.significance_tests import Sample, SignificantRules, search_layered
 from core.jobs.target import check_expandable, may_be_a_target
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
-from core.mining.related_items import RelatedItems
-from core.mining.significant_search import SignificanceTest, search_significant, search_significant_pairs
-from core.mining.stratified import StratumCounts
 from core.model import Notices
 from core.rules.findings import Finding
 from core.rules.ruleset import Rules
 
 MIN_ITEM_COUNT = 3  # rarer items are not tested, which leaves more of alpha for the others
 MAX_CONDITIONS = 3
-MAX_CANDIDATES = 30_000_000  # of one length
 
 
 class FindingsParams(AdjustParams, RuleParams):
@@ -69,69 +67,65 @@ def check(params: FindingsParams, metadata: DatasetMetadata) -> FindingsParams:
     return check_adjustments(checked, metadata)
 
 
+class _Chosen(NamedTuple):
+    findings: list[Finding]
+    rules: Rules  # that the findings are made of
+    significant: SignificantRules  # that they were chosen from
+
+
 class _Search:
-    """The significant rules of one job, and the findings that are chosen from them."""
+    """The data of one job, and the two ways to choose findings from it."""
 
     def __init__(self, params: FindingsParams, context: Context) -> None:
         self.params = params
         self.budget = context.budget
         self.notices = Notices()
-        self.records = select_partitions(context.data.partitions(), params, self.notices)
-        self.data = _encode(self.records, params)
+        records = select_partitions(context.data.partitions(), params, self.notices)
+        self.data = _encode(records, params)
+        self.sample = Sample(records, self.data, params)
         self.allowed = _allowed_items(self.data, params, self.notices)
-        self.amounts = find_amounts(self.records, self.data, params, self.notices)
-        self.n_hypotheses = 0
-        self.n_candidates = 0
-        self.n_significant = 0
+        self.amounts = find_amounts(records, self.data, params, self.notices)
 
-    def products(self) -> tuple[list[Finding], Rules]:
+    def products(self) -> _Chosen:
+        """Find the pairs and families of products that sell together."""
         data = self.data
         one_direction = OneDirection(self.allowed)
         (n_rules,) = significance.count_hypotheses(data.vocabulary.items, self.allowed, max_length=1)
-        strata = count_strata(self.records, data, self.params)
-        assert strata  # Baskets are always adjusted for their size.
-        pairs, _ = self._significant_rules([n_rules - one_direction.n_mirrored], [one_direction], strata)
+        pairs = self._significant_rules([n_rules - one_direction.n_mirrored], filters=[one_direction])
         self.budget.report("choosing findings", 0.0)
-        findings, rules = product_findings(pairs, data.baskets, strata, data.vocabulary, self.amounts, self.params.k)
-        return findings, with_money(rules, self.amounts, data, self.budget)
+        strata = self.sample.strata
+        assert strata  # Baskets are always adjusted for their size.
+        findings, rules = product_findings(
+            pairs.rules, data.baskets, strata, data.vocabulary, self.amounts, self.params.k
+        )
+        return _Chosen(findings, with_money(rules, self.amounts, data, self.budget), pairs)
 
-    def groups(self, target: str) -> tuple[list[Finding], Rules]:
+    def groups(self, target: str) -> _Chosen:
+        """Find the groups of records in which a class stands out."""
         assert isinstance(self.data, EncodedDataset)  # See `_obstacle_to_segments`.
-        warn_of_suspect_columns(self.records, target, self.params.columns_without_items, self.notices)
+        warn_of_suspect_columns(self.sample.records, target, self.params.columns_without_items, self.notices)
         # Unlike bins, two thresholds of one column can be in a rule, so any items count as a possible antecedent.
         n_items = int(self.allowed.antecedent.sum())
         n_classes = int(self.allowed.consequent.sum())
         n_hypotheses = [n_classes * math.comb(n_items, length) for length in range(1, MAX_CONDITIONS + 1)]
-        rules, test = self._significant_rules(n_hypotheses, [])
-        if "expected_count" not in rules.columns:
+        significant = self._significant_rules(n_hypotheses, filters=[])
+
+        rules = significant.rules
+        if "expected_count" not in rules.columns:  # Only a search within strata gives it.
             counts = rules.counts(len(self.data.baskets))
             rules = rules.with_columns(expected_count=counts.antecedent * counts.consequent / max(1, counts.total))
-        rules = distinct_groups(rules, self.data, test, self.params.k, self.budget)
+        rules = distinct_groups(rules, self.data, significant.test, self.params.k, self.budget)
         rules = with_money(rules, self.amounts, self.data, self.budget)
         findings = group_findings(rules, self.data, is_adjusted=bool(self.params.adjust_for))
-        return findings, rules.with_columns(finding=np.arange(1, len(rules) + 1, dtype=np.int32))
+        rules = rules.with_columns(finding=np.arange(1, len(rules) + 1, dtype=np.int32))
+        return _Chosen(findings, rules, significant)
 
-    def _significant_rules(
-        self, n_hypotheses: list[int], filters: list[OneDirection], strata: StratumCounts | None = None
-    ) -> tuple[Rules, SignificanceTest]:
-        """`n_hypotheses` has an entry for each length of antecedent."""
-        log_factors = significance.log_factors("layered", n_hypotheses)
-        test = SignificanceTest(self.params.alpha, log_factors)
-        all_filters = [*filters, RelatedItems.of(self.data)]
-        if isinstance(self.data, EncodedPartitions):
-            found = search_significant_pairs(self.data.baskets, self.allowed, test, strata, self.budget, all_filters)
-        else:
-            test = test._replace(stratum_by_basket=strata_of(self.records.load(0), self.params))
-            found = search_significant(
-                self.data.baskets, self.allowed, test, self.budget, max_candidates=MAX_CANDIDATES, filters=all_filters
-            )
+    def _significant_rules(self, n_hypotheses: list[int], filters: list[OneDirection]) -> SignificantRules:
+        found = search_layered(self.sample, self.allowed, self.params.alpha, n_hypotheses, self.budget, filters)
         if found.stopped_at:
             detail = f"There are so many items that no group of more than {found.stopped_at} conditions was looked for."
             self.notices.add("stopped_early", detail)
-        self.n_hypotheses = sum(n_hypotheses)
-        self.n_candidates = found.n_candidates
-        self.n_significant = len(found.rules)
-        return significance.with_corrected_p_values(found.rules, log_factors), test
+        return found
 
 
 def _encode(records: Partitions[Dataset], params: FindingsParams) -> Encoded:
@@ -154,20 +148,20 @@ def _allowed_items(data: Encoded, params: FindingsParams, notices: Notices) -> A
 
 def run(params: FindingsParams, context: Context) -> Outcome:
     search = _Search(params, context)
-    findings, rules = search.groups(params.target) if params.target else search.products()
+    findings, rules, significant = search.groups(params.target) if params.target else search.products()
     context.budget.check(len(rules), "rules", "Lower k")
     n_rows = len(search.data.baskets)
     result = FindingsResult(
         n_rows=n_rows,
         n_rules=len(rules),
-        n_candidates=search.n_candidates,
+        n_candidates=significant.n_candidates,
         findings=findings,
-        n_hypotheses=search.n_hypotheses,
-        n_significant=search.n_significant,
+        n_hypotheses=significant.n_hypotheses,
+        n_significant=len(significant.rules),
         warnings=search.notices,
-        empty_reason=None if findings else _why_no_findings(params, n_rows, search.n_hypotheses),
+        empty_reason=None if findings else _why_no_findings(params, n_rows, significant.n_hypotheses),
     )
-    fields = {"correction": "layered", "n_hypotheses": search.n_hypotheses, "findings": findings}
+    fields = {"correction": "layered", "n_hypotheses": significant.n_hypotheses, "findings": findings}
     return Outcome(result, make_ruleset("findings", params, search.data, rules, **fields))
 
 

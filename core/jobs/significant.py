@@ -3,23 +3,16 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 import orjson
 from pydantic import Field, model_validator
 
 from core.data.dataset import Dataset
-from core.data.itemise_partitions import Encoded, EncodedPartitions, encoded_with
+from core.data.itemise_partitions import encoded_with
 from core.data.partitions import Partitions
-from core.jobs.adjusting import (
-    AdjustParams,
-    check_adjustments,
-    columns_to_test,
-    count_strata,
-    strata_of,
-    warn_of_unequal_sizes,
-)
+from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test, warn_of_unequal_sizes
 from core.jobs.checks import check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
@@ -28,12 +21,12 @@ from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
+from core.jobs.significance_tests import Sample
 from core.jobs.target import check_expandable
 from core.mining import significance
-from core.mining.related_items import RelatedItems
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
-from core.mining.significant_search import SignificanceTest, retest, search_significant, search_significant_pairs
+from core.mining.significant_search import SignificanceTest, retest
 from core.model import Notices
 from core.rules.ruleset import Rules
 from core.rules.storage import read_rules, rules_chunk
@@ -75,11 +68,6 @@ def check(params: SignificantParams, metadata: DatasetMetadata) -> SignificantPa
     return params.with_defaults(max_antecedent_length=3) if params.target else params
 
 
-class _Sample(NamedTuple):
-    records: Partitions[Dataset]
-    data: Encoded
-
-
 class _SignificanceSearch:
     """Rules are found in `exploratory`, and reported on `reported`. These are the same data, except with `holdout`."""
 
@@ -94,7 +82,7 @@ class _SignificanceSearch:
         if params.correction == "holdout":
             self.exploratory, self.reported = _split_in_halves(records, params)
         else:
-            self.exploratory = self.reported = _Sample(records, encode_partitions(records, params))
+            self.exploratory = self.reported = Sample(records, encode_partitions(records, params), params)
             if params.discretize and params.discretize.method == "mdl":
                 detail = "Cuts that were chosen on the labels make p-values too small. Use correction holdout with mdl."
                 self.notices.add("supervised_bins", detail)
@@ -107,30 +95,15 @@ class _SignificanceSearch:
 
     def search(self, shard: Shard) -> SearchResult:
         params = self.params
-        records, data = self.exploratory
         test = SignificanceTest(params.alpha, self.log_factors, params.combine, gated=params.search == "gated")
-        filters = [RelatedItems.of(data)]
-        if isinstance(data, EncodedPartitions):
-            strata = count_strata(records, data, params)
-            return search_significant_pairs(data.baskets, self.allowed, test, strata, self.budget, filters)
-        test = test._replace(stratum_by_basket=strata_of(records.load(0), params))
-        return search_significant(
-            data.baskets,
-            self.allowed,
-            test,
-            self.budget,
-            shard=shard,
-            exhaustive=not params.is_bounded,
-            filters=filters,
-        )
+        return self.exploratory.search(self.allowed, test, self.budget, shard=shard, exhaustive=not params.is_bounded)
 
     def correct(self, rules: Rules) -> tuple[Rules, int]:
         """The rules that stay significant after the correction for multiple tests, and the number of tests."""
         n_tests = sum(self.n_hypotheses)
         if self.params.correction == "holdout":
-            records, data = self.reported
-            strata = count_strata(records, data, self.params)
-            rules = retest(rules, data.baskets, self.params.combine, strata, self.budget)
+            second_half = self.reported
+            rules = retest(rules, second_half.data.baskets, self.params.combine, second_half.strata, self.budget)
             n_tests = len(rules)
             log_adjusted_p = significance.holm(rules.columns["value"])
         elif self.params.correction == "bh":
@@ -143,7 +116,7 @@ class _SignificanceSearch:
         return rules.take(np.flatnonzero(is_significant)), n_tests
 
 
-def _split_in_halves(records: Partitions[Dataset], params: SignificantParams) -> tuple[_Sample, _Sample]:
+def _split_in_halves(records: Partitions[Dataset], params: SignificantParams) -> tuple[Sample, Sample]:
     """Two random halves, both encoded with the items and bins of the first."""
     with_offsets, n_records = records.map(Dataset.expanded).with_offsets(lambda dataset: dataset.n_records)
     halves = (np.random.default_rng(params.seed).permutation(n_records) % 2).astype(np.int8)
@@ -155,7 +128,7 @@ def _split_in_halves(records: Partitions[Dataset], params: SignificantParams) ->
     first_half, second_half = (with_offsets.map(partial(take_half, number)) for number in (0, 1))
     data = encode_partitions(first_half, params)
     second_data = encoded_with(data.vocabulary, second_half, data.target)
-    return _Sample(first_half, data), _Sample(second_half, second_data)
+    return Sample(first_half, data, params), Sample(second_half, second_data, params)
 
 
 def count_shards(params: SignificantParams) -> int:
@@ -189,8 +162,8 @@ def run(params: SignificantParams, context: Context) -> Outcome:
     rules, n_hypotheses = search.correct(found.rules)
     context.budget.check(len(rules), "rules", SHORTER_RULES)
     rules = rules.take(rules.order_by(rules.columns["log10_p"]))
-    records, data = search.reported
-    amounts = find_amounts(records, data, params, search.notices)
+    data = search.reported.data
+    amounts = find_amounts(search.reported.records, data, params, search.notices)
     rules = with_money(rules, amounts, data, context.budget)
     left_out = narrowing_details(found)
     searched = "the rules that were searched" if left_out else f"{n_hypotheses:,} possible rules"
