@@ -70,7 +70,7 @@ def _interval_of(value: Value, name: str, column_type: ColumnType) -> tuple[floa
         expected = "date such as 2024-12-31" if is_date else "number"
         raise InvalidInput("invalid_parameter", f"column {quote(name)} needs a {expected}, not {quote(text)}.")
     if is_date and not _TIME_OF_DAY.search(text):
-        end_of_day = math.nextafter(number + SECONDS_A_DAY, 0)
+        end_of_day = math.nextafter(number + SECONDS_A_DAY, -math.inf)
         return number, end_of_day
     return number, number
 

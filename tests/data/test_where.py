@@ -71,3 +71,11 @@ def test_a_malformed_filter_is_refused_with_its_cause(where, message):
 def test_a_part_of_what_is_no_date_is_refused_with_the_columns_of_dates(column_filter):
     with pytest.raises(InvalidInput, match=r"needs a column of dates, which 'n' is not. Choose from: 'time'\."):
         run("itemsets", DATASET, min_count=5, where={"n": column_filter})
+
+
+@pytest.mark.parametrize(("day", "next_day"), [("1960-01-01", "1960-01-02"), ("1969-12-31", "1970-01-01")])
+def test_a_day_before_1970_does_not_include_the_next(day, next_day):
+    dataset, _ = read(f"born,name\n{day},Ann\n{next_day},Bob\n")
+    for column_filter in (day, {"max": day}):
+        where = SelectionParams(where={"born": column_filter}).where
+        assert passing_rows(dataset, where).tolist() == [True, False]
