@@ -141,6 +141,12 @@ def test_a_short_row_far_down_is_reported():
     assert notices["short_rows"].examples == ["row 2002"]
 
 
+@pytest.mark.parametrize("n_rows_above", [1, 2000])
+def test_a_space_may_stand_before_a_quoted_cell_in_any_row(n_rows_above):
+    dataset, _ = read("order,item\n" + "1,jam\n" * n_rows_above + '2, "jam"\n', **ORDERS)
+    assert baskets_of(dataset) == [["jam"], ["jam"]]
+
+
 def test_quotation_marks_inside_a_bare_cell_are_text():
     dataset, _ = read('order,item\n1,5" nail\n1,7" nail\n2,"say ""hi"""\n', **ORDERS)
     assert baskets_of(dataset) == [['5" nail', '7" nail'], ['say "hi"']]

@@ -2,11 +2,12 @@
 
 import codecs
 import csv
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -211,7 +212,20 @@ def _read_with_polars(
         return None
     expected = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in first_rows]
     found = [[(cell or "").strip() for cell in row] for row in frame.head(len(first_rows)).iter_rows()]
-    return frame if found == expected else None
+    if found != expected or (dialect.has_quoting and _has_quotes(path) and _has_quotes_after_spaces(frame)):
+        return None
+    return frame
+
+
+def _has_quotes(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b'"') >= 0
+
+
+def _has_quotes_after_spaces(frame: pl.DataFrame) -> bool:
+    """Whether a row is such as `1, "tea"`. Polars keeps those quotation marks, which the csv module takes off."""
+    starts_with_space = frame.select(pl.all().str.starts_with(" ").any()).row(0)  # a much quicker test
+    return any(texts.str.contains('^ +"').any() for texts in compress(frame, starts_with_space))
 
 
 class _DelimiterScore(NamedTuple):
