@@ -76,6 +76,13 @@ def test_values_are_kept(name):
         assert values_of(result) == expected
 
 
+@pytest.mark.parametrize("numbers", [[1.234, 2.345], [Decimal("1.234"), Decimal("2.345")]])
+def test_the_option_decimal_is_for_text_and_changes_no_stored_number(numbers):
+    table = pa.table({"number": numbers, "text": ["1,234", "2,345"]})
+    dataset, _ = read(parquet(table), decimal=",")
+    assert dataset.preview(2, 2) == [["1.234", "1.234"], ["2.345", "2.345"]]
+
+
 def test_times_of_day_keep_their_fractions():
     for result in readings(table_with(pa.array([datetime.time(1, 2, 3, 400), datetime.time(1, 2, 3)]))):
         assert values_of(result) == ["01:02:03.000400", "01:02:03"]

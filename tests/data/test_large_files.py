@@ -502,6 +502,11 @@ def test_a_late_record_decides_which_field_has_the_items(same, save):
     assert "TEA" in dataset.lines.names and {"other_lists", "item_field_guessed", "blank_cells"} <= warnings
 
 
+def test_a_decimal_comma_changes_no_float_of_parquet(same):
+    dataset, _ = same(as_parquet([{"float": 1.234, "text": "1,234"}] * 400), decimal=",")
+    assert dataset.preview(1, 2) == [["1.234", "1.234"]]
+
+
 def test_parquet_spells_a_column_one_way(same):
     rows = {
         "x": [float(row % 9) for row in range(399)] + [0.5],

@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from dataclasses import field as dataclass_field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import polars as pl
 from core.data.formats.batches import rows_per_segment
 from core.data.formats.field_batches import FieldSurvey, records_per_segment
 from core.data.formats.line_items import Field, ListField, records_of
-from core.data.formats.sheets import MAX_EXACT_INTEGER, Records
+from core.data.formats.sheets import MAX_EXACT_INTEGER, Declared, Records
 from core.data.formats.typed_columns import spell_bytes, to_basic_type
 from core.data.options import ReadLimits, ReadOptions
 from core.errors import InvalidInput, quote, quote_list
@@ -45,6 +45,7 @@ class _Findings:
 
     left_out: dict[str, None] = dataclass_field(default_factory=dict)  # those that have no spelling, in their order
     with_fractions: set[str] = dataclass_field(default_factory=set)  # the floats that are not all whole numbers
+    numeric: set[str] = dataclass_field(default_factory=set)  # those that are stored as numbers
 
 
 def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
@@ -52,7 +53,8 @@ def read(path: Path, options: ReadOptions, limits: ReadLimits) -> Records:
     with _reading():
         scan, _ = _scan(path, limits)
         fields = _all_fields(_load_columns(scan, findings), findings)
-    return records_of(fields, options, limits, _report_left_out(findings, fields))
+    records = records_of(fields, options, limits, _report_left_out(findings, fields))
+    return _with_decimal_points(records, findings)
 
 
 def read_large(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimits) -> Records | None:
@@ -89,7 +91,14 @@ def read_large(path: Path, scratch: Path, options: ReadOptions, limits: ReadLimi
     sample = _all_fields(first_columns, findings)
     for fields, n_batch_records in batches() if has_lists else [(sample, n_records)]:
         survey.add(fields, n_batch_records)
-    return survey.records(batches, _report_left_out(findings, sample))
+    records = survey.records(batches, _report_left_out(findings, sample))
+    return _with_decimal_points(records, findings)
+
+
+def _with_decimal_points(records: Records, findings: _Findings) -> Records:
+    """Declare that stored numbers were spelled with a point, so that the option `decimal` applies only to text."""
+    declared = [Declared(decimal="." if name in findings.numeric else None) for name in records.names]
+    return replace(records, declared=declared)
 
 
 def _depends_on_values(column: pl.Series) -> bool:
@@ -213,6 +222,8 @@ def _as_text(column: pl.Series, findings: _Findings) -> pl.Series | None:
         return None
     if dtype == pl.Binary:
         return _bytes_as_text(column)
+    if dtype.is_numeric():
+        findings.numeric.add(column.name)
     if dtype.is_float():
         column = column.fill_nan(None)
         # pandas stores whole numbers as floats if some are missing.
