@@ -17,7 +17,7 @@ from core.rules.columns import COLUMNS, RuleColumn, ValueType
 from core.rules.measures import MEASURES
 from core.rules.query import Cursor, Filter
 from core.rules.ruleset import COUNTS, LENGTHS
-from core.store.database import bad_cursor
+from core.store.paging import bad_cursor
 from service.requests import Paging
 
 Number = float | Literal["Infinity", "-Infinity"] | None

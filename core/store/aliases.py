@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from core.errors import Conflict, InvalidInput, NotFound, quote
 from core.model import OutputModel
 from core.store import rulesets
-from core.store.database import Connection, Database, Listing, as_model, bad_cursor, fetch, now, upsert
+from core.store.database import Connection, Database, as_model, fetch, now, upsert
 from core.store.keys import Key
+from core.store.paging import Listing, first_page, number_in_cursor
 from core.store.tables import alias_moves, aliases
 
 _VALID_NAME = re.compile(r"(?!rs_)[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # rs_ starts the id of a rule set
-_VALID_CURSOR = re.compile(r"[0-9]{1,9}")
+_MAX_CURSOR_DIGITS = 9  # a longer number might not fit the column
 Action = Literal["put", "rollback"]
 
 
@@ -119,14 +120,11 @@ def history(db: Database, name: str, limit: int, cursor: str | None) -> Listing[
     """Return a page of the alias's moves, the latest first. The cursor is the last number of the page before."""
     query = _moves(name)
     if cursor:
-        if not _VALID_CURSOR.fullmatch(cursor):
-            raise bad_cursor(cursor)
-        query = query.where(alias_moves.c.number < int(cursor))
+        query = query.where(alias_moves.c.number < number_in_cursor(cursor, _MAX_CURSOR_DIGITS))
     get(db, name)  # raises if there is no such alias
     with db.read() as connection:
-        moves = [as_model(AliasMove, row) for row in connection.execute(query.limit(limit))]
-    has_more = moves and moves[-1].number > 1
-    return Listing(moves, str(moves[-1].number) if has_more else None)
+        rows, next_cursor = first_page(connection, query, alias_moves.c.number, limit)
+    return Listing([as_model(AliasMove, row) for row in rows], next_cursor)
 
 
 def get(db: Database, name: str) -> Alias:
@@ -138,12 +136,10 @@ def get(db: Database, name: str) -> Alias:
 def page(db: Database, limit: int, cursor: str | None) -> Listing[Alias]:
     """Return a page of aliases by name. The cursor is the last name of the page before."""
     after_cursor = aliases.c.name > (cursor or "")
-    query = aliases.select().where(after_cursor).order_by(aliases.c.name).limit(limit + 1)
+    query = aliases.select().where(after_cursor).order_by(aliases.c.name)
     with db.read() as connection:
-        rows = connection.execute(query).all()
-    entries = [as_model(Alias, row) for row in rows[:limit]]
-    next_cursor = entries[-1].name if len(rows) > limit else None
-    return Listing(entries, next_cursor)
+        rows, next_cursor = first_page(connection, query, aliases.c.name, limit)
+    return Listing([as_model(Alias, row) for row in rows], next_cursor)
 
 
 def delete(db: Database, name: str) -> None:

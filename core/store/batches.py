@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from core.errors import Conflict
 from core.model import OutputModel
 from core.store import blobs
-from core.store.database import Connection, Database, Listing, fetch, newest_first, now
+from core.store.database import Connection, Database, fetch, now
 from core.store.jobs import Job, as_job, cancel_where
+from core.store.paging import Listing, newest_first
 from core.store.states import ACTIVE_STATES, State, batch_state
 from core.store.tables import batches, jobs
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import orjson
 import psycopg
@@ -17,12 +17,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from core.errors import InvalidInput, NotFound, quote
+from core.errors import InvalidInput, NotFound
 from core.model import OutputModel
 from core.store import isolation
 from core.store.faults import DiskFull, Unavailable, explain
 
-Entry = TypeVar("Entry")
 Model = TypeVar("Model", bound=OutputModel)
 Connection = sa.Connection
 Condition = sa.ColumnElement[bool]
@@ -236,32 +235,3 @@ def delete_if_any(db: Database, table: sa.Table, condition: Condition) -> None:
     if found:
         with db.write() as connection:
             connection.execute(table.delete().where(condition))
-
-
-class Listing(NamedTuple, Generic[Entry]):
-    """One page of a list."""
-
-    entries: list[Entry]
-    next_cursor: str | None  # None on the last page
-
-
-def newest_first(
-    connection: Connection, query: sa.Select[Any], id_column: sa.Column[str], limit: int, cursor: str | None
-) -> Listing[sa.Row[Any]]:
-    """Return a page of the query's rows. The cursor is the last id of the page before."""
-    if cursor:
-        looks_like_id = cursor.isascii() and cursor.isprintable() and "_" in cursor
-        if not looks_like_id:
-            raise bad_cursor(cursor)
-        query = query.where(id_column < cursor)
-    # One row more than the page shows whether another page follows.
-    rows = connection.execute(query.order_by(id_column.desc()).limit(limit + 1)).all()
-    entries = list(rows[:limit])
-    next_cursor = entries[-1]._mapping[id_column] if len(rows) > limit else None
-    return Listing(entries, next_cursor)
-
-
-def bad_cursor(cursor: str) -> InvalidInput:
-    return InvalidInput(
-        "invalid_cursor", f"The cursor {quote(cursor)} is not from this query. Pass next_cursor as it came."
-    )

@@ -21,9 +21,10 @@ from core.naming import Naming
 from core.rules.ruleset import Cache, RuleSetInfo
 from core.store import blobs, naming, rulesets, segments
 from core.store.blobs import Draft
-from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
+from core.store.database import Connection, Database, as_model, fetch, now
 from core.store.jobs import READ, Failure
 from core.store.naming import ANY_NAME, NameFilter
+from core.store.paging import Listing, newest_first
 from core.store.tables import datasets, jobs
 
 ITEMS_PER_CHUNK = 1 << 16

@@ -13,9 +13,10 @@ from core.jobs.limits import Limits
 from core.model import OutputModel
 from core.naming import Naming
 from core.store import blobs
-from core.store.database import Condition, Connection, Database, Listing, fetch, newest_first, now
+from core.store.database import Condition, Connection, Database, fetch, now
 from core.store.job_states import Event, change_state, update_keeping_state
 from core.store.naming import ANY_NAME, NameFilter, changes_of
+from core.store.paging import Listing, newest_first
 from core.store.states import State
 from core.store.tables import jobs
 

@@ -17,8 +17,9 @@ from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
 from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
 from core.store import blobs, naming, plain_rules
 from core.store.blobs import Draft
-from core.store.database import Connection, Database, Listing, as_model, fetch, newest_first, now
+from core.store.database import Connection, Database, as_model, fetch, now
 from core.store.naming import ANY_NAME, NameFilter
+from core.store.paging import Listing, newest_first
 from core.store.tables import aliases, rules, rulesets
 
 

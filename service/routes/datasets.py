@@ -12,8 +12,8 @@ from core.data.profile import ColumnProfile
 from core.model import Notice, OutputModel
 from core.naming import Naming, Tags
 from core.store import datasets
-from core.store.database import bad_cursor
 from core.store.datasets import StoredDataset
+from core.store.paging import number_in_cursor
 from service.context import ServiceDependency, WorkspaceDependency
 from service.problems import Problem
 from service.requests import IdempotencyKey, NamedPaging, Paging, Wait, idempotency_record, make_router, set_location
@@ -153,10 +153,7 @@ def rename_dataset(dataset_id: str, naming: Naming, workspace: WorkspaceDependen
 @router.get("/{dataset_id}/items")
 def list_items(dataset_id: str, paging: Annotated[Paging, Query()], workspace: WorkspaceDependency) -> ItemPage:
     """The items, commonest first."""
-    cursor = paging.cursor or "0"
-    if not (cursor.isascii() and cursor.isdigit() and len(cursor) <= MAX_CURSOR_DIGITS):
-        raise bad_cursor(cursor)
-    start = int(cursor)
+    start = number_in_cursor(paging.cursor or "0", MAX_CURSOR_DIGITS)
     # One row more than the page shows whether another page follows.
     rows = datasets.items(workspace.db, dataset_id, start, limit=paging.limit + 1).to_dicts()
     next_cursor = str(start + paging.limit) if len(rows) > paging.limit else None
