@@ -3,13 +3,13 @@
 import polars as pl
 
 from core.data.options import ReadOptions
+from core.data.profile import MAX_NAMES_IN_ERROR
 from core.data.schema import ColumnSchema, Schema, unreadable
 from core.data.table import name_key
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import DatasetMetadata
 
 _HOLDS = {"nominal": "text", "numeric": "numbers", "date": "dates"}
-_MAX_NAMES_IN_ERROR = 30
 # These decide what a basket or an item is, and how much each counts.
 _SHARED_OPTIONS = ("basket_column", "item_column", "quantity_column", "weight_column", "fold_case")
 
@@ -37,7 +37,7 @@ def check_fits(history: Schema, options: ReadOptions, newer: DatasetMetadata, ne
 def columns_do_not_fit(newer_id: str, faults: list[str]) -> InvalidInput:
     return InvalidInput(
         "columns_do_not_fit",
-        f"dataset_ids: the columns of {newer_id} do not fit the history's. {' '.join(faults[:_MAX_NAMES_IN_ERROR])}",
+        f"dataset_ids: the columns of {newer_id} do not fit the history's. {' '.join(faults[:MAX_NAMES_IN_ERROR])}",
     )
 
 
@@ -48,10 +48,10 @@ def _missing_and_extra(history: Schema, newer: Schema) -> list[str]:
     extra = [name for name in newer_names.names if history_names.get(name) is None]
     faults = []
     if missing:
-        faults.append(f"It lacks {quote_list(missing, _MAX_NAMES_IN_ERROR)}, which the file needs even if empty.")
+        faults.append(f"It lacks {quote_list(missing, MAX_NAMES_IN_ERROR)}, which the file needs even if empty.")
     if extra:
         faults.append(
-            f"The history has no {quote_list(extra, _MAX_NAMES_IN_ERROR)}; rename that in the file, or upload it with "
+            f"The history has no {quote_list(extra, MAX_NAMES_IN_ERROR)}; rename that in the file, or upload it with "
             "ignore_columns."
         )
     return faults

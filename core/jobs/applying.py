@@ -32,11 +32,7 @@ def check_applies(params: Params, metadata: DatasetMetadata, needs_target: bool)
 
 def check_suits(info: RuleSetInfo, profile: Profile, needs_target: bool, subject: str = "The rules") -> None:
     """Refuse a data set of the wrong layout, or one that lacks a column. `subject` starts the error's sentence."""
-    if info.takes_baskets == profile.is_table:
-        mined_in = "baskets" if info.takes_baskets else "a table"
-        raise InvalidInput(
-            "wrong_layout", f"{subject} were found in {mined_in}, but the data set has the layout {profile.layout}."
-        )
+    check_same_layout(info, profile, subject)
     needed = [*info.columns, *info.levels]
     if needs_target and info.target:
         needed.append(info.target)
@@ -44,6 +40,15 @@ def check_suits(info: RuleSetInfo, profile: Profile, needs_target: bool, subject
     if absent := [name for name in needed if names.get(name) is None]:
         raise InvalidInput(
             "missing_columns", f"{subject} need the columns {quote_list(absent)}, which the data set lacks."
+        )
+
+
+def check_same_layout(info: RuleSetInfo, profile: Profile, subject: str = "The rules") -> None:
+    """Refuse a table for rules that were found in baskets, and the reverse."""
+    if info.takes_baskets == profile.is_table:
+        mined_in = "baskets" if info.takes_baskets else "a table"
+        raise InvalidInput(
+            "wrong_layout", f"{subject} were found in {mined_in}, but the data set has the layout {profile.layout}."
         )
 
 

@@ -8,14 +8,17 @@ from core.data.table import name_key
 from core.data.where import check_where
 from core.errors import InvalidInput, quote
 from core.jobs.kind import DatasetMetadata
-from core.jobs.layout_checks import checks_for
+from core.jobs.layout_checks import READ_AS_ORDER_LINES, checks_for
 from core.jobs.money import check_money
-from core.jobs.params import ConstraintParams, ItemParams, RuleParams, SelectionParams
+from core.jobs.params import BasketRuleParams, ConstraintParams, ItemParams, RuleParams, SelectionParams
 from core.jobs.target import check_target
+
+MAX_EXPANDED_ROWS = 50_000_000
 
 AnySelectionParams = TypeVar("AnySelectionParams", bound=SelectionParams)
 AnyItemParams = TypeVar("AnyItemParams", bound=ItemParams)
 AnyRuleParams = TypeVar("AnyRuleParams", bound=RuleParams)
+AnyBasketRuleParams = TypeVar("AnyBasketRuleParams", bound=BasketRuleParams)
 
 
 def check_selection(params: SelectionParams, metadata: DatasetMetadata) -> None:
@@ -40,8 +43,7 @@ def check_levels(params: AnySelectionParams, metadata: DatasetMetadata) -> AnySe
     check_is_baskets(metadata.profile, "levels")
 
     def can_be_a_level(column: ColumnProfile) -> bool:
-        has_categories = column.type == "nominal" or (column.type == "numeric" and column.whole_numbers)
-        return has_categories and name_key(column.name) != name_key(params.target_column or "")
+        return may_hold_categories(column) and name_key(column.name) != name_key(params.target_column or "")
 
     needed = "a column of categories, such as one that the kind join adds from a table of products"
     columns = [
@@ -50,11 +52,24 @@ def check_levels(params: AnySelectionParams, metadata: DatasetMetadata) -> AnySe
     return params.with_values(levels=list(dict.fromkeys(column.name for column in columns)))
 
 
+def may_hold_categories(column: ColumnProfile) -> bool:
+    """Whole numbers may be codes, such as those of departments or customers."""
+    return column.type == "nominal" or (column.type == "numeric" and column.whole_numbers)
+
+
 def check_rule_params(params: AnyRuleParams, metadata: DatasetMetadata) -> AnyRuleParams:
     """Returns the parameters as `check_item_params` does, and with the default bins and quantity."""
     params = check_money(check_item_params(params, metadata), metadata)
     check_constraints(params, metadata)
     return with_default_bins(params, metadata)
+
+
+def check_basket_rule_params(params: AnyBasketRuleParams, metadata: DatasetMetadata) -> AnyBasketRuleParams:
+    """Like `check_rule_params`, for a kind that takes no table."""
+    check_selection(params, metadata)
+    params = check_money(check_levels(params, metadata), metadata)
+    check_constraints(params, metadata)
+    return params
 
 
 def check_constraints(params: ConstraintParams, metadata: DatasetMetadata) -> None:
@@ -87,9 +102,17 @@ def check_is_table(profile: Profile, what: str) -> None:
 def check_is_baskets(profile: Profile, what: str) -> None:
     if profile.is_table:
         raise InvalidInput(
-            "wrong_layout",
-            f"{what} needs baskets or order lines, and the data set is a table. If each row is a line of an order, "
-            "upload the file with basket_column and item_column.",
+            "wrong_layout", f"{what} needs baskets or order lines, and the data set is a table. {READ_AS_ORDER_LINES}"
+        )
+
+
+def check_expandable(profile: Profile) -> None:
+    """For the kinds that treat a record of weight 3 as three records, and so need memory for each."""
+    if profile.n_rows > MAX_EXPANDED_ROWS:
+        raise InvalidInput(
+            "too_many_rows",
+            f"This kind of job takes {MAX_EXPANDED_ROWS:,} rows, weights included, and the data set has "
+            f"{profile.n_rows:,}. Upload a sample, or use the kind apriori.",
         )
 
 

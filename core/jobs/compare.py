@@ -18,7 +18,7 @@ from core.errors import InvalidInput
 from core.findings import wording
 from core.findings.differences import Distinct, distinct_rules, without_explained_combinations
 from core.jobs.adjusting import AdjustParams, check_adjustments
-from core.jobs.checks import check_item_params, with_default_bins
+from core.jobs.checks import check_expandable, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_ids
 from core.jobs.money import check_money, find_amounts, with_money
@@ -26,7 +26,6 @@ from core.jobs.params import ItemNames, LevelParams, MoneyParams, RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
 from core.jobs.significance_tests import Sample, search_layered
-from core.jobs.target import check_expandable
 from core.kernels import Array
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems

@@ -22,12 +22,12 @@ from core.data.itemise import binned, cut_columns
 from core.data.profile import Profile
 from core.data.table import Column, Table, name_key
 from core.errors import InvalidInput, quote
-from core.jobs.checks import check_is_table, check_item_params, with_default_bins
+from core.jobs.checks import check_expandable, check_is_table, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, DerivedResult, Kind, Outcome, RulesResult, Seed
 from core.jobs.leakage import warn_of_ids
 from core.jobs.params import ItemParams
 from core.jobs.selection import select_records
-from core.jobs.target import MAX_CLASSES, check_expandable
+from core.jobs.target import MAX_CLASSES
 from core.model import Notices
 
 CLUSTER_COLUMN = "cluster"  # the column that the job adds to the table

@@ -16,13 +16,14 @@ from core.data.totals import Same
 from core.data.unknown_values import warn_of_unknown
 from core.errors import InvalidInput, quote
 from core.jobs.applying import ApplyParams, RuleSetName, check_applies, columns_to_apply
+from core.jobs.checks import check_expandable
 from core.jobs.comparing import ClassifierComparison, check_comparable, compare_with
 from core.jobs.drift import Drift, NewData, RecountedChunk, measure_drift, warn_of_drift
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, Result
 from core.jobs.labels import check_some_class_is_known, find_labels, predict_labelled
 from core.jobs.recommending import evaluate_recommendations, recommends_products, warn_unless_better
 from core.jobs.selection import select_partitions, select_records
-from core.jobs.target import check_expandable, labelled_only
+from core.jobs.target import labelled_only
 from core.jobs.training_rows import columns_of_training, count_training_rows
 from core.model import Notices
 from core.rules.evaluation import Evaluation

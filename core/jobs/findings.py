@@ -15,15 +15,16 @@ from core.errors import InvalidInput
 from core.findings.groups import distinct_groups, encode_with_thresholds, group_findings
 from core.findings.products import OneDirection, product_findings
 from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test
-from core.jobs.checks import check_rule_params
+from core.jobs.checks import check_expandable, check_rule_params
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
+from core.jobs.layout_checks import READ_AS_ORDER_LINES
 from core.jobs.leakage import warn_of_suspect_columns
 from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
-from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
+from core.jobs.selection import NO_ROWS_LEFT, encode_partitions, find_allowed_items, select_partitions
 from core.jobs.significance_tests import Sample, SignificantRules, search_layered
-from core.jobs.target import check_expandable, may_be_a_target
+from core.jobs.target import may_be_a_target
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
 from core.model import Notices
@@ -57,8 +58,7 @@ def check(params: FindingsParams, metadata: DatasetMetadata) -> FindingsParams:
         try:
             profile.suitable_column(None, "target", "a column of classes", lambda each: may_be_a_target(each, metadata))
         except InvalidInput as error:
-            advice = "If each row is a line of an order, upload the file with basket_column and item_column."
-            raise InvalidInput(error.code, f"On a table, {error.detail} {advice}") from None
+            raise InvalidInput(error.code, f"On a table, {error.detail} {READ_AS_ORDER_LINES}") from None
     checked = check_rule_params(params, metadata)
     if params.discretize is None:
         checked = checked.with_values(discretize=None)  # which stands for thresholds
@@ -167,7 +167,7 @@ def run(params: FindingsParams, context: Context) -> Outcome:
 
 def _why_no_findings(params: FindingsParams, n_rows: int, n_hypotheses: int) -> str:
     if not n_rows:
-        return "No row is left to mine. Check `where` and max_basket_size."
+        return NO_ROWS_LEFT
     if params.target:
         return (
             f"Nothing was found: in {n_rows:,} rows, no group differs in {params.target} by more than chance explains."

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 import polars as pl
 from pydantic import Field
 
 from core.budget import Budget
+from core.data.condition_text import format_condition
+from core.data.conditions import Equals
 from core.data.dataset import Dataset
+from core.data.items import product_item
 from core.data.options import ReadOptions
 from core.data.partitions import Partitions
 from core.data.profile import Profile
 from core.data.schema import Schema
 from core.data.segments import SegmentedDataset
+from core.data.vocabulary import Vocabulary
 from core.model import MAX_COUNT, InputModel, Notice, OutputModel
 from core.rules.ruleset import RuleSet, RuleSetInfo
 
@@ -58,6 +63,22 @@ class DatasetMetadata:
     other_dataset: Callable[[str], "DatasetMetadata"]  # by its id
     schema: Callable[[], Schema]
     segmented: Callable[[], SegmentedDataset]  # it may load a segment, so it is for a check that needs the values
+
+    @cached_property
+    def products(self) -> Vocabulary:
+        """The products of baskets, without their counts. A table has none."""
+        rows = [] if self.profile.is_table else self._loaded_items.select("item", "label").rows()
+        return Vocabulary([product_item(name, label) for name, label in rows], fold_case=self.options.fold_case)
+
+    def categories(self, column: str) -> list[str]:
+        """Return the values of a table's nominal column, which are read from the names of its items."""
+        prefix = format_condition(Equals(column, ""))
+        names = self._loaded_items["item"]
+        return names.filter(names.str.starts_with(prefix)).str.strip_prefix(prefix).to_list()
+
+    @cached_property
+    def _loaded_items(self) -> pl.DataFrame:
+        return self.items()
 
 
 class DataSource(Protocol):
@@ -125,9 +146,8 @@ class Kind(Generic[Params]):
     name: str
     params: type[Params]
     result: type[Result]
-    check: Callable[
-        [Params, DatasetMetadata], Params
-    ]  # refuses what cannot work, and fills in the defaults that depend on data
+    # It refuses what cannot work, and fills in the defaults that depend on the data.
+    check: Callable[[Params, DatasetMetadata], Params]
     run: Callable[[Params, Context], Outcome]
     # Parameters for the example data sets. They are shown in OpenAPI, and run to compile the kernels.
     examples: list[tuple[str, dict[str, Any]]]

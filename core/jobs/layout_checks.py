@@ -1,22 +1,20 @@
 """The checks at submission that differ between tables and baskets."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
-
-import polars as pl
 
 from core.data.bins import BinningMethod, Discretize
-from core.data.condition_text import format_condition, parse_condition
+from core.data.condition_text import parse_condition
 from core.data.conditions import ColumnCondition, Equals, IsMissing, NotEquals
 from core.data.itemise import read_cuts
-from core.data.items import product_item
 from core.data.profile import ColumnProfile
 from core.data.table import normalise_text
 from core.data.values import ValueIndex
-from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput
 from core.jobs.kind import DatasetMetadata
 from core.jobs.params import ItemParams, SelectionParams
+
+# The advice for a table that was given to a job which needs baskets.
+READ_AS_ORDER_LINES = "If each row is a line of an order, upload the file with basket_column and item_column."
 
 
 class LayoutChecks(ABC):
@@ -88,18 +86,8 @@ class TableChecks(LayoutChecks):
             return True  # these items depend on the job's bins and parameters
         if not isinstance(condition, Equals):
             return False
-        categories = ValueIndex(self._categories(column), self.metadata.options.fold_case)
+        categories = ValueIndex(self.metadata.categories(column.name), self.metadata.options.fold_case)
         return any(categories.get(text) is not None for text in (condition.text, condition.text.casefold()))
-
-    def _categories(self, column: ColumnProfile) -> list[str]:
-        """The metadata lists a table's items only by their names."""
-        prefix = format_condition(Equals(column.name, ""))
-        names = self._item_names.filter(self._item_names.str.starts_with(prefix))
-        return names.str.strip_prefix(prefix).to_list()
-
-    @cached_property
-    def _item_names(self) -> pl.Series:
-        return self.metadata.items()["item"]
 
 
 class BasketChecks(LayoutChecks):
@@ -124,13 +112,7 @@ class BasketChecks(LayoutChecks):
             column = self._column(name)
             if column and column.name == target:
                 return True
-        return bool(self._products.resolve(typed))
-
-    @cached_property
-    def _products(self) -> Vocabulary:
-        rows = self.metadata.items().select("item", "label").iter_rows()
-        products = [product_item(name, label) for name, label in rows]
-        return Vocabulary(products, fold_case=self.metadata.options.fold_case)
+        return bool(self.metadata.products.resolve(typed))
 
 
 def checks_for(metadata: DatasetMetadata) -> LayoutChecks:

@@ -15,6 +15,7 @@ from core.data.partitions import Partitions
 from core.data.profile import MAX_NAMES_IN_ERROR, ColumnProfile
 from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import DatasetMetadata
+from core.jobs.layout_checks import READ_AS_ORDER_LINES
 from core.jobs.params import MoneyParams
 from core.kernels import Array
 from core.mining.amounts import Amounts, BasketAmounts
@@ -40,8 +41,7 @@ def check_money(params: Params, metadata: DatasetMetadata) -> Params:
     if metadata.profile.is_table:
         raise InvalidInput(
             "wrong_layout",
-            "amount_column and price_column need order lines, and the data set is a table. If each row is a line of an "
-            "order, upload the file with basket_column and item_column.",
+            f"amount_column and price_column need order lines, and the data set is a table. {READ_AS_ORDER_LINES}",
         )
 
     def numeric_column(name: str, option: str) -> str:

@@ -105,6 +105,10 @@ class ConstraintParams(LevelParams):
     """These items are in no rule."""
 
 
+class BasketRuleParams(MoneyParams, ConstraintParams):
+    """What the kinds share that search for rules in baskets, and never in a table."""
+
+
 class RuleParams(MoneyParams, ConstraintParams, ItemParams):
     """What most kinds that search for rules share."""
 

@@ -14,14 +14,17 @@ from core.data.ragged import Ragged
 from core.data.times import is_time
 from core.data.totals import Same
 from core.errors import InvalidInput, quote
-from core.jobs.checks import check_constraints, check_is_baskets, check_levels, check_selection
+from core.jobs.checks import (
+    check_basket_rule_params,
+    check_expandable,
+    check_is_baskets,
+)
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.money import check_money, find_amounts
-from core.jobs.params import ConstraintParams, MoneyParams
+from core.jobs.money import find_amounts
+from core.jobs.params import BasketRuleParams
 from core.jobs.recommending import warn_unless_better
 from core.jobs.rulesets import describe_ruleset
 from core.jobs.selection import columns_to_mine, find_allowed_items, select_partitions
-from core.jobs.target import check_expandable
 from core.jobs.time_order import places_in_time
 from core.kernels import Array
 from core.mining.amounts import Amounts
@@ -40,7 +43,7 @@ MIN_HELD_OUT = 100  # baskets, unless that is over a fifth of them
 RULES_PER_PASS = 1 << 19
 
 
-class RecommenderParams(MoneyParams, ConstraintParams):
+class RecommenderParams(BasketRuleParams):
     time_column: str | None = None
     """The column of the baskets' dates. Without it, a basket that stands later in the file is taken to be later."""
 
@@ -60,11 +63,9 @@ def check(params: RecommenderParams, metadata: DatasetMetadata) -> RecommenderPa
     profile = metadata.profile
     check_is_baskets(profile, RECOMMENDER)
     check_expandable(profile)
-    check_selection(params, metadata)
-    params = check_money(check_levels(params, metadata), metadata)
+    params = check_basket_rule_params(params, metadata)
     if len(params.levels) > 1:
         raise InvalidInput("invalid_parameter", "A recommender works at one level. Give a single column as levels.")
-    check_constraints(params, metadata)
     if params.time_column is None:
         return params
     needed = "a column of dates, or of numbers that rise with time"

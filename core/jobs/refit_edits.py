@@ -18,7 +18,8 @@ from core.data.table import ColumnType, NameIndex, name_key
 from core.data.typed_conditions import ConditionReader, named_item, one_of
 from core.data.values import Value, ValueIndex, as_text
 from core.data.vocabulary import Vocabulary
-from core.errors import InvalidInput, quote, quote_list
+from core.errors import InvalidInput, quote
+from core.jobs.target import find_class
 from core.kernels import Array
 from core.model import InputModel
 from core.rules.predict import Predictor
@@ -133,12 +134,7 @@ def find_label(typed: Value, info: RuleSetInfo, option: str) -> int:
     prefix = f"{info.target}="
     if name_key(text).startswith(name_key(prefix)):
         spellings.append(text[len(prefix) :])
-    for spelling in spellings:
-        for fold_case in (False, True):
-            label = ValueIndex(classes, fold_case).get(spelling)
-            if label is not None:
-                return label
-    raise InvalidInput("invalid_parameter", f"{option} is {quote(text)}. Choose from: {quote_list(classes)}.")
+    return find_class(spellings, classes, option)
 
 
 def _check_ranks(edits: Edits, n_rules: int) -> None:

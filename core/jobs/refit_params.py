@@ -3,23 +3,19 @@
 from collections.abc import Iterable
 
 from core.classifiers.scorecard.options import Direction
-from core.data.condition_text import format_condition
-from core.data.conditions import Equals
-from core.data.items import product_item
 from core.data.profile import Profile
 from core.data.table import NameIndex
 from core.data.values import Value
-from core.data.vocabulary import Vocabulary
 from core.errors import InvalidInput, quote, quote_list
-from core.jobs.applying import ApplyParams
-from core.jobs.checks import check_selection
+from core.jobs.applying import ApplyParams, check_same_layout
+from core.jobs.checks import check_expandable, check_selection
 from core.jobs.fold_limits import MIN_FOLDS
 from core.jobs.kind import DatasetMetadata
 from core.jobs.money import check_money
 from core.jobs.params import MoneyParams
 from core.jobs.refit_edits import MAX_RULES, CardRule, Edits, Schema, apply_edits, find_label
 from core.jobs.refit_review import check_monotonic, find_repeats
-from core.jobs.target import check_expandable, check_target
+from core.jobs.target import check_target
 from core.jobs.validation import DEFAULT_FOLDS, ValidationParams, check_validation
 from core.model import Count, InputModel
 from core.rules.decision import Classifier, Objective
@@ -103,11 +99,7 @@ def _refittable_classifier(info: RuleSetInfo) -> Classifier:
 def _check_suits(info: RuleSetInfo, metadata: DatasetMetadata) -> str:
     """Return the data set's name for the target. Other columns are needed only by the rules that the edits leave."""
     profile = metadata.profile
-    if info.takes_baskets == profile.is_table:
-        trained_on = "baskets" if info.takes_baskets else "a table"
-        raise InvalidInput(
-            "wrong_layout", f"The rules were found in {trained_on}, but the data set has the layout {profile.layout}."
-        )
+    check_same_layout(info, profile)
     target = info.target or ""
     if profile.names.get(target) is None:
         raise InvalidInput("missing_columns", f"refit needs the target {quote(target)}, which the data set lacks.")
@@ -115,19 +107,9 @@ def _check_suits(info: RuleSetInfo, metadata: DatasetMetadata) -> str:
 
 
 def _schema(metadata: DatasetMetadata) -> Schema:
-    items = metadata.items()
-    fold_case = metadata.options.fold_case
-    if not metadata.profile.is_table:
-        products = [product_item(name, label) for name, label in items.select("item", "label").iter_rows()]
-        return Schema({}, lambda column: [], Vocabulary(products, fold_case=fold_case), fold_case)
-
-    def categories(column: str) -> list[str]:
-        """The metadata lists a table's items only by their names."""
-        prefix = format_condition(Equals(column, ""))
-        return items["item"].filter(items["item"].str.starts_with(prefix)).str.strip_prefix(prefix).to_list()
-
-    types = {column.name: column.type for column in metadata.profile.columns}
-    return Schema(types, categories, Vocabulary([]), fold_case)
+    columns = metadata.profile.columns if metadata.profile.is_table else []
+    types = {column.name: column.type for column in columns}
+    return Schema(types, metadata.categories, metadata.products, metadata.options.fold_case)
 
 
 def _positive_class(params: RefitParams, info: RuleSetInfo, classifier: Classifier) -> str | None:

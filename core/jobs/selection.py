@@ -18,6 +18,8 @@ from core.kernels import Array
 from core.mining.allowed_items import AllowedItems
 from core.model import Notices
 
+NO_ROWS_LEFT = "No row is left to mine. Check `where` and max_basket_size."
+
 
 def select_records(dataset: Dataset, params: SelectionParams, notices: Notices) -> Dataset:
     """The records that the job works on."""

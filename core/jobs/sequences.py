@@ -14,10 +14,14 @@ from core.data.profile import ColumnProfile
 from core.data.ragged import Ragged
 from core.data.times import SECONDS_A_DAY, is_time, record_times
 from core.errors import quote
-from core.jobs.checks import check_constraints, check_is_baskets, check_levels, check_selection
+from core.jobs.checks import (
+    check_basket_rule_params,
+    check_is_baskets,
+    may_hold_categories,
+)
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
-from core.jobs.money import check_money, find_amounts
-from core.jobs.params import ConstraintParams, MoneyParams
+from core.jobs.money import find_amounts
+from core.jobs.params import BasketRuleParams
 from core.jobs.rulesets import describe_ruleset
 from core.jobs.selection import find_allowed_items, select_records
 from core.kernels import Array
@@ -34,7 +38,7 @@ LOWEST_DEFAULT_COUNT = 5
 MAX_DAY_NUMBER = 1_000_000  # a larger number is a time stamp or a date in digits, and no count of days
 
 
-class SequencesParams(MoneyParams, ConstraintParams):
+class SequencesParams(BasketRuleParams):
     customer_column: str | None = None
     """Required: the column that says whose basket it is."""
     time_column: str | None = None
@@ -61,12 +65,10 @@ class SequencesResult(RulesResult):
 def check(params: SequencesParams, metadata: DatasetMetadata) -> SequencesParams:
     profile = metadata.profile
     check_is_baskets(profile, "sequences")
-    check_selection(params, metadata)
-    params = check_money(check_levels(params, metadata), metadata)
-    check_constraints(params, metadata)
+    params = check_basket_rule_params(params, metadata)
 
     def may_name_customers(column: ColumnProfile) -> bool:
-        return column.per_record and (column.type == "nominal" or (column.type == "numeric" and column.whole_numbers))
+        return column.per_record and may_hold_categories(column)
 
     def has_dates_or_days(column: ColumnProfile) -> bool:
         return is_time(column) and not (isinstance(column.max, float) and column.max > MAX_DAY_NUMBER)
@@ -170,7 +172,7 @@ def _histories(purchases: _Purchases, baskets: Ragged, is_frequent: Array, amoun
         baskets=Ragged(entries.offsets, baskets.values[entries.values]),
         times=purchases.times[order],
         ends=np.searchsorted(sorted_customers, sorted_customers, side="right"),
-        units=amounts.partitions.load(0).units[entries.values] if amounts else np.empty(0),
+        units=amounts.partitions.only().units[entries.values] if amounts else np.empty(0),
     )
 
 

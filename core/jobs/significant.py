@@ -13,7 +13,7 @@ from core.data.dataset import Dataset
 from core.data.itemise_partitions import encoded_with
 from core.data.partitions import Partitions
 from core.jobs.adjusting import AdjustParams, check_adjustments, columns_to_test, warn_of_unequal_sizes
-from core.jobs.checks import check_rule_params
+from core.jobs.checks import check_expandable, check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import BySegment, Context, DatasetMetadata, Kind, Outcome, RulesResult, Seed, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
@@ -22,7 +22,6 @@ from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
 from core.jobs.significance_tests import Sample
-from core.jobs.target import check_expandable
 from core.mining import significance
 from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction

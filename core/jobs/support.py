@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from core.data.partitioned_baskets import AnyBaskets
+from core.jobs.selection import NO_ROWS_LEFT
 from core.mining.itemsets import Engine, min_count_for
 from core.model import Count, InputModel, Notices
 
@@ -48,7 +49,7 @@ class SupportParams(InputModel):
 
 def why_no_itemsets(baskets: AnyBaskets, min_count: int) -> str | None:
     if not len(baskets):
-        return "No row is left to mine. Check `where` and max_basket_size."
+        return NO_ROWS_LEFT
     best_count = int(baskets.item_counts().max(initial=0))
     if best_count >= min_count:
         return None

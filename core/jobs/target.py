@@ -1,8 +1,11 @@
 """What makes a column a usable target."""
 
+from collections.abc import Sequence
+
 from core.data.dataset import Dataset, varies_within_baskets
-from core.data.profile import ColumnProfile, Profile
-from core.errors import InvalidInput, quote
+from core.data.profile import ColumnProfile
+from core.data.values import ValueIndex
+from core.errors import InvalidInput, quote, quote_list
 from core.jobs.kind import DatasetMetadata
 from core.jobs.layout_checks import checks_for
 from core.model import Notices
@@ -10,7 +13,6 @@ from core.model import Notices
 MAX_CLASSES = 1000
 MAX_WHOLE_NUMBER_CLASSES = 20
 MAX_FRACTIONAL_CLASSES = 10
-MAX_EXPANDED_ROWS = 50_000_000
 # A column is taken for an id if it has this many values, and they are this share of its rows.
 MIN_ID_VALUES = 5
 ID_SHARE = 0.8
@@ -64,18 +66,18 @@ def single_class(name: str, n_classes: int) -> InvalidInput:
     )
 
 
+def find_class(spellings: Sequence[str], classes: list[str], option: str) -> int:
+    """Return the position of the class that `option` names. The first spelling is as typed, and is tried first."""
+    for spelling in spellings:
+        for fold_case in (False, True):
+            position = ValueIndex(classes, fold_case).get(spelling)
+            if position is not None:
+                return position
+    raise InvalidInput("invalid_parameter", f"{option} is {quote(spellings[0])}. Choose from: {quote_list(classes)}.")
+
+
 def labelled_only(dataset: Dataset, target: str, notices: Notices) -> Dataset:
     has_class = dataset.record_column(target, "target").codes >= 0
     labelled = dataset.keep_records(has_class)
     notices.add("unlabelled_rows", f"Rows with no {quote(target)} were left out.", dataset.n_rows - labelled.n_rows)
     return labelled
-
-
-def check_expandable(profile: Profile) -> None:
-    """For the kinds that treat a record of weight 3 as three records, and so need memory for each."""
-    if profile.n_rows > MAX_EXPANDED_ROWS:
-        raise InvalidInput(
-            "too_many_rows",
-            f"This kind of job takes {MAX_EXPANDED_ROWS:,} rows, weights included, and the data set has "
-            f"{profile.n_rows:,}. Upload a sample, or use the kind apriori.",
-        )

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from core.data.partitions import Partitions
-from core.jobs.checks import check_rule_params
+from core.jobs.checks import check_expandable, check_rule_params
 from core.jobs.exhaustive import ExhaustiveParams, narrowing_details, warn_if_narrowed
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult
 from core.jobs.leakage import warn_of_suspect_columns
@@ -14,7 +14,6 @@ from core.jobs.money import find_amounts, with_money
 from core.jobs.params import RuleParams
 from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_records, find_allowed_items, select_records
-from core.jobs.target import check_expandable
 from core.mining.bounded_search import search_bounded
 from core.mining.related_items import RelatedItems
 from core.mining.rule_search import search_rules

@@ -14,15 +14,16 @@ from core.classifiers.assembly import assemble
 from core.classifiers.predictions import Predictions
 from core.classifiers.training import TrainingSet
 from core.data.partitions import Partitions
-from core.data.values import Value, ValueIndex, as_text
-from core.errors import InvalidInput, quote, quote_list
-from core.jobs.checks import check_item_params, with_default_bins
+from core.data.profile import ColumnProfile
+from core.data.values import Value, as_text
+from core.errors import InvalidInput, quote_list
+from core.jobs.checks import check_expandable, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Sharding, ShardResult
 from core.jobs.leakage import warn_of_suspect_columns
 from core.jobs.money import check_money, classifier_with_money
 from core.jobs.params import ItemParams, MoneyParams
 from core.jobs.selection import select_records
-from core.jobs.target import check_expandable, single_class
+from core.jobs.target import find_class, single_class
 from core.jobs.validation import (
     Fit,
     ValidationParams,
@@ -100,8 +101,7 @@ def check(params: TrainParams, metadata: DatasetMetadata) -> TrainParams:
     if params.positive_class is None:
         return params
     target = profile.column(params.target, "target")
-    classes = [entry.value for entry in target.commonest]
-    return params.with_values(positive_class=_find_class(params.positive_class, classes, target.n_distinct))
+    return params.with_values(positive_class=_positive_class(params.positive_class, target))
 
 
 def _check_size(method: str, n_rows: int) -> None:
@@ -121,16 +121,14 @@ def _check_gives_probabilities(method: str) -> None:
         )
 
 
-def _find_class(asked: Value, classes: list[str], n_classes: int) -> str:
-    if n_classes != 2:
-        raise InvalidInput("invalid_parameter", f"positive_class needs two classes, and the target has {n_classes}.")
-    for fold_case in (False, True):
-        position = ValueIndex(classes, fold_case).get(asked)
-        if position is not None:
-            return classes[position]
-    raise InvalidInput(
-        "invalid_parameter", f"positive_class is {quote(as_text(asked))}. Choose from: {quote_list(classes)}."
-    )
+def _positive_class(asked: Value, target: ColumnProfile) -> str:
+    """Return the class as the data set spells it."""
+    if target.n_distinct != 2:
+        raise InvalidInput(
+            "invalid_parameter", f"positive_class needs two classes, and the target has {target.n_distinct}."
+        )
+    classes = [entry.value for entry in target.commonest]
+    return classes[find_class([as_text(asked)], classes, "positive_class")]
 
 
 def _training_set(params: TrainParams, context: Context, notices: Notices) -> TrainingSet:
@@ -144,9 +142,9 @@ def _training_set(params: TrainParams, context: Context, notices: Notices) -> Tr
         named_positive_class=None if params.positive_class is None else as_text(params.positive_class),
         seed=params.seed,
     )
-    if len(training.classes) < 2:
-        raise single_class(params.target, len(training.classes))
-    _check_size(params.method, len(training.labels))
+    if training.n_classes < 2:
+        raise single_class(params.target, training.n_classes)
+    _check_size(params.method, training.n_rows)
     check_training_set(training, params)
     wants_balance = params.objective == "balanced" or (params.objective == "auto" and training.is_imbalanced)
     if wants_balance and METHODS[params.method].has_objective:
@@ -211,7 +209,7 @@ def run(params: TrainParams, context: Context) -> Outcome:
     ruleset = with_evaluation(trained.ruleset, training, _fit_function(params), params, held_out, notices)
     ruleset = classifier_with_money(ruleset, training.dataset, params, context.budget, notices)
     result = TrainResult(
-        n_rows=len(training.labels),
+        n_rows=training.n_rows,
         n_rules=info.n_rules,
         n_candidates=trained.n_candidates,
         n_rules_mined=trained.n_mined,

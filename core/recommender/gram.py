@@ -45,7 +45,7 @@ class Gram(NamedTuple):
 def total_gram_matrix(partitions: Partitions[WeightedBaskets], max_partners: Array, budget: Budget) -> Gram:
     """`max_partners` (n_items) bounds how many items each occurs with. It decides how many rows a pass takes."""
     if partitions.passes is None:
-        return gram_matrix(partitions.load(0), budget)
+        return gram_matrix(partitions.only(), budget)
     n_items = len(max_partners)
 
     def rows_of(items: range, baskets: WeightedBaskets) -> tuple[Array, csr_array]:
