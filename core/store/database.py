@@ -228,10 +228,14 @@ def as_model(model: type[Model], row: sa.Row[Any]) -> Model:
     )
 
 
-def delete_if_any(db: Database, table: sa.Table, condition: Condition) -> None:
-    """Delete the matching rows. A sweep mostly finds none, so this looks before it takes SQLite's one write lock."""
+def finds_any(db: Database, query: sa.Select[Any]) -> bool:
+    """Return whether the query has a row. A sweep mostly has nothing to do, and this does not take the write lock."""
     with db.read() as connection:
-        found = connection.scalar(sa.select(sa.literal(1)).select_from(table).where(condition).limit(1))
-    if found:
+        return connection.execute(query.limit(1)).first() is not None
+
+
+def delete_if_any(db: Database, table: sa.Table, condition: Condition) -> None:
+    """Delete the matching rows, in a transaction that is opened only if there are some."""
+    if finds_any(db, sa.select(sa.literal(1)).select_from(table).where(condition)):
         with db.write() as connection:
             connection.execute(table.delete().where(condition))

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from core.errors import RulemineError
 from core.jobs import KINDS
 from core.store import shards
-from core.store.database import Condition, Connection, Database, now
+from core.store.database import Condition, Connection, Database, finds_any, now
 from core.store.job_states import Event, change_state, update_keeping_state
 from core.store.jobs import COMPILING, IMPORT, READ, SHARD_LANE, Failure, Job, Lane, PassState, Progress, as_job
 from core.store.states import ACTIVE_STATES
@@ -167,9 +167,8 @@ def expire(db: Database, max_attempts: int, *, all_leases: bool = False) -> int:
     """Take back the jobs whose lease has run out, or all that have a lease, and return how many there were."""
     has_expired = jobs.c.lease_until.is_not(None) if all_leases else jobs.c.lease_until < now()
     expired = sa.select(jobs.c.id, jobs.c.attempt, jobs.c.progress).where(jobs.c.state == "running", has_expired)
-    with db.read() as connection:  # mostly there is none, and a read does not take SQLite's write lock
-        if not connection.execute(expired.limit(1)).first():
-            return 0
+    if not finds_any(db, expired):
+        return 0
     with db.write() as connection:
         rows = connection.execute(expired.with_for_update(skip_locked=True)).all()
         for job_id, attempt_number, progress in rows:

@@ -8,7 +8,7 @@ import orjson
 import sqlalchemy as sa
 
 from core.model import OutputModel
-from core.store.database import Connection, Database, as_model, delete_if_any, new_id, now
+from core.store.database import Connection, Database, as_model, delete_if_any, finds_any, new_id, now
 from core.store.states import ACTIVE_STATES, batch_state
 from core.store.tables import batches, jobs, webhooks
 from core.webhook import Webhook
@@ -87,12 +87,11 @@ def statuses(db: Database, resource_ids: Collection[str]) -> dict[str, WebhookSt
 
 def claim_due(db: Database, limit: int, lease_seconds: float) -> list[Message]:
     """Take messages to send. One whose outcome is not recorded within the lease is due again."""
-    due = sa.select(webhooks.c.id).where(webhooks.c.due_at <= now()).order_by(webhooks.c.due_at).limit(limit)
-    with db.read() as connection:  # mostly there is none, and a read does not take SQLite's write lock
-        if not connection.execute(due).first():
-            return []
+    due = sa.select(webhooks.c.id).where(webhooks.c.due_at <= now()).order_by(webhooks.c.due_at)
+    if not finds_any(db, due):
+        return []
     with db.write() as connection:
-        message_ids = connection.scalars(due.with_for_update(skip_locked=True)).all()
+        message_ids = connection.scalars(due.limit(limit).with_for_update(skip_locked=True)).all()
         update = webhooks.update().where(webhooks.c.id.in_(message_ids))
         update = update.values(due_at=now() + lease_seconds, attempts=webhooks.c.attempts + 1)
         rows = connection.execute(update.returning(*(webhooks.c[name] for name in Message._fields)))
