@@ -12,7 +12,6 @@ from typing import Any
 from core.budget import Budget
 from core.data.options import ReadOptions
 from core.data.reading import read_segments
-from core.data.storage import to_parquet
 from core.exports.importing import import_ruleset
 from core.jobs import KINDS
 from core.jobs.kind import Context, DerivedResult, Kind, Outcome, RulesResult, ShardResult
@@ -193,8 +192,7 @@ class Executor:
         if outcome.output:
             budget.report("storing output", 0.0)
             output_draft = self._new_draft(job, "out")
-            for number, frame in enumerate(outcome.output):
-                output_draft.write_chunk("output", number, to_parquet(frame))
+            output_draft.write_frames("output", outcome.output)
 
         dataset_draft = None
         new_dataset_id = new_id("ds")

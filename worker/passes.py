@@ -13,7 +13,6 @@ from typing import Any
 import polars as pl
 
 from core.data import totals
-from core.data.storage import to_parquet
 from core.store import blobs, leases
 from core.store.blobs import Draft
 from core.store.database import Database
@@ -61,9 +60,9 @@ class StoredPasses:
         if self._has_shard_results(step):
             self._results[step] = self._shard_blob_ids
         if step not in self._results:
-            raise PassReached(step, stage, lambda draft, number: _write_frames(draft, work(number)))
-        sections = (blobs.read_section(self._db, blob_id, "frames") for blob_id in self._results[step])
-        return (pl.read_parquet(chunk) for chunks in sections for chunk in chunks)
+            raise PassReached(step, stage, lambda draft, number: draft.write_frames("frames", work(number)))
+        blob_ids = self._results[step]
+        return (frame for blob_id in blob_ids for frame in blobs.read_frames(self._db, blob_id, "frames"))
 
     def checkpoint(self, compute: Callable[[], Any]) -> Any:
         step = self._next_step()
@@ -115,9 +114,3 @@ class StoredPasses:
 
 def _write(draft: Draft, result: Any) -> None:
     draft.write_sections(totals.to_files(result))
-
-
-def _write_frames(draft: Draft, frames: Iterable[pl.DataFrame]) -> None:
-    """There must be at least one frame."""
-    for number, frame in enumerate(frames):
-        draft.write_chunk("frames", number, to_parquet(frame))

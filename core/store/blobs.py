@@ -3,12 +3,14 @@
 A blob has named sections, such as "rules" or "items", and each section is a sequence of numbered chunks.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+import polars as pl
 import sqlalchemy as sa
 
+from core.data.storage import to_parquet
 from core.errors import Conflict, NotFound
 from core.store.database import Condition, Connection, Database, new_id, now
 from core.store.faults import Unavailable
@@ -56,6 +58,11 @@ class Draft:
         for section, data in sections.items():
             self.write_section(section, data)
 
+    def write_frames(self, section: str, frames: Iterable[pl.DataFrame]) -> None:
+        """Write each frame as a chunk of Parquet. There must be at least one, or the section will not exist."""
+        for number, frame in enumerate(frames):
+            self.write_chunk(section, number, to_parquet(frame))
+
     def keep(self, connection: Connection) -> None:
         """Make the blob permanent, if the caller's transaction commits."""
         self._update(connection, kept=True)
@@ -102,6 +109,11 @@ def read_section(db: Database, blob_id: str, section: str) -> Iterator[bytes]:
         n_chunks = connection.scalar(sa.select(sa.func.count()).where(_in_section(blob_id, section)))
     # If there is none, the attempt to read chunk 0 raises.
     return (read_chunk(db, blob_id, section, number) for number in range(n_chunks or 1))
+
+
+def read_frames(db: Database, blob_id: str, section: str) -> Iterator[pl.DataFrame]:
+    """Return the frames of a section whose chunks are Parquet."""
+    return map(pl.read_parquet, read_section(db, blob_id, section))
 
 
 def read_all_sections(db: Database, blob_id: str) -> dict[str, bytes]:

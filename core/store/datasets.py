@@ -135,8 +135,7 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
     dataset = _get_ready(db, dataset_id)
 
     def load_items() -> pl.DataFrame:
-        chunks = blobs.read_section(db, dataset.blob_id, "items")
-        return pl.concat(pl.read_parquet(chunk) for chunk in chunks)
+        return pl.concat(blobs.read_frames(db, dataset.blob_id, "items"))
 
     def find_ruleset(id_or_alias: str) -> tuple[str, RuleSetInfo]:
         found = rulesets.get(db, rulesets.resolve(db, id_or_alias))

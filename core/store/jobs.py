@@ -265,4 +265,4 @@ def output(db: Database, job_id: str) -> Iterator[pl.DataFrame]:
         raise Conflict("no_output", f"The job {job_id} is {job.state}. Only one that has succeeded has an output.")
     if not job.output_id:
         raise Conflict("no_output", f"A job of the kind {job.kind} has no output. Export its rule set instead.")
-    return map(pl.read_parquet, blobs.read_section(db, job.output_id, "output"))
+    return blobs.read_frames(db, job.output_id, "output")
