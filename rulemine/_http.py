@@ -83,7 +83,7 @@ class Connection:
         self._http.close()
 
     def get(self, path: str, query: Json | None = None) -> Json:
-        params = _without_none(query)
+        params = without_none(query)
         response = self._send_with_retries(lambda: self._http.get(path, params=params))
         return _parse_answer(response)
 
@@ -98,7 +98,7 @@ class Connection:
     ) -> Json:
         """POST the whole of a seekable file, and report the fraction of it that has been sent."""
         self.get(path, {"limit": 1})  # A wrong address or key should not cost a whole upload.
-        params = _without_none(query)
+        params = without_none(query)
         headers = _new_idempotency_key()
 
         def send() -> httpx.Response:
@@ -115,7 +115,7 @@ class Connection:
     @contextmanager
     def stream(self, path: str, query: Json | None = None) -> Iterator[httpx.Response]:
         """GET an answer whose body is read as it arrives."""
-        request = self._http.build_request("GET", path, params=_without_none(query))
+        request = self._http.build_request("GET", path, params=without_none(query))
         response = self._send_with_retries(lambda: self._http.send(request, stream=True))
         with closing(response):
             try:
@@ -178,7 +178,7 @@ def _read_blocks(file: IO[bytes], report_fraction: Callable[[float], None]) -> I
         report_fraction(file.tell() / max(size, file.tell()))  # A file may grow while it is sent.
 
 
-def _without_none(query: Json | None) -> Json:
+def without_none(query: Json | None) -> Json:
     return {name: value for name, value in (query or {}).items() if value is not None}
 
 

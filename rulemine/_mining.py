@@ -127,20 +127,12 @@ class LocalJob:
 
     def _find_ruleset(self, ruleset_id: str) -> engine.RuleSet:
         if ruleset_id not in self._rulesets:
-            raise InvalidInput(
-                "invalid_parameter",
-                f"Nothing is stored here, so there is no rule set {quote(ruleset_id)}. In place of an id, give the "
-                "rule set that `mine` or `load` returned.",
-            )
+            raise _not_stored("rule set", ruleset_id, returned_by="`mine` or `load`")
         return self._rulesets[ruleset_id]
 
     def _find_dataset(self, dataset_id: str) -> InMemoryDataset:
         if dataset_id not in self._datasets:
-            raise InvalidInput(
-                "invalid_parameter",
-                f"Nothing is stored here, so there is no data set {quote(dataset_id)}. In place of an id, give the "
-                "data set that `read` returned.",
-            )
+            raise _not_stored("data set", dataset_id, returned_by="`read`")
         return self._datasets[dataset_id]
 
     def run(self, dataset: Dataset, threads: int | None, progress: bool) -> RuleSet | Output:
@@ -158,6 +150,14 @@ class LocalJob:
             return _wrap(outcome, dataset._data.options)
 
         return supervise(work, threads=threads or settings.threads, limits=limits, progress=progress)
+
+
+def _not_stored(resource: str, given_id: str, returned_by: str) -> InvalidInput:
+    return InvalidInput(
+        "invalid_parameter",
+        f"Nothing is stored here, so there is no {resource} {quote(given_id)}. In place of an id, give the "
+        f"{resource} that {returned_by} returned.",
+    )
 
 
 def _wrap(outcome: Outcome, source_options: ReadOptions) -> RuleSet | Output:

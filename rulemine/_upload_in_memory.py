@@ -11,7 +11,6 @@ from typing import IO, Any
 import numpy as np
 import orjson
 import polars as pl
-from pydantic import ValidationError
 
 from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
@@ -24,8 +23,8 @@ from core.data.reading.cells import distinct_names
 from core.data.reading.pipeline import options_for_lines
 from core.data.table import Column, normalise_text
 from core.model import MAX_COUNT, Notices
-from core.validation import invalid_parameters
-from rulemine._http import Json
+from core.validation import validated
+from rulemine._http import Json, without_none
 
 # The limits that count are the server's own, and it applies them.
 NO_LIMITS = ReadLimits(
@@ -38,7 +37,7 @@ MAX_ONE_HOT_CELLS = 10_000_000
 
 def in_memory_file(data: Any, read_options: Json) -> tuple[IO[bytes], Json]:
     """A JSON or Parquet file of the data, and the options of its upload."""
-    options = _parse_options(read_options)
+    options = validated(ReadOptions, without_none(read_options))
     # The data is gone through twice.
     if isinstance(data, Iterator):
         data = list(data)
@@ -56,13 +55,6 @@ def in_memory_file(data: Any, read_options: Json) -> tuple[IO[bytes], Json]:
         baskets = source.as_baskets(options.ignore_columns).rows()
         return _baskets_file(baskets), _given(options.model_copy(update={"ignore_columns": []}))
     return _records_file(source, dataset, options)
-
-
-def _parse_options(read_options: Json) -> ReadOptions:
-    try:
-        return ReadOptions(**{name: value for name, value in read_options.items() if value is not None})
-    except ValidationError as error:
-        raise invalid_parameters(error.errors()) from None
 
 
 def _given(options: ReadOptions) -> Json:

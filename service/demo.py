@@ -7,6 +7,7 @@ from core.jobs.requests import parse_request
 from core.naming import Naming
 from core.store import datasets, jobs, keys, rulesets
 from core.store.blobs import Draft
+from core.store.naming import NameFilter
 from service.context import Service, Workspace
 
 DATASET_NAME = "demo orders"
@@ -30,8 +31,8 @@ def run(service: Service, address: str) -> None:
 
 def _find_earlier_demo(workspace: Workspace) -> str | None:
     """Return the id of the oldest rule set that was mined from the demo's data, if there is one."""
-    stored_datasets = datasets.page(workspace.db, limit=MAX_SEARCHED, cursor=None).entries
-    demo_ids = {dataset.id for dataset in stored_datasets if dataset.name == DATASET_NAME}
+    demo_datasets = datasets.page(workspace.db, limit=MAX_SEARCHED, cursor=None, named=NameFilter(DATASET_NAME)).entries
+    demo_ids = {dataset.id for dataset in demo_datasets}
     stored_rulesets = rulesets.page(workspace.db, limit=MAX_SEARCHED, cursor=None).entries
     for ruleset in reversed(stored_rulesets):
         if ruleset.dataset_id in demo_ids:

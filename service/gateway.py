@@ -10,7 +10,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.errors import RulemineError
 from core.logs import request_id
 from core.settings import PATH_PREFIX
-from core.store.jobs import Failure
 from service.access import Headers, Refused
 from service.context import Service
 from service.problems import Problem
@@ -89,7 +88,7 @@ class Gateway:
             challenge = {"WWW-Authenticate": "Bearer"} if refusal.problem.status == 401 else None
             return refusal.problem.response(challenge)
         except RulemineError as error:
-            return Problem.from_failure(Failure.of(error)).response()
+            return Problem.from_error(error).response()
         return None
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:

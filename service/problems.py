@@ -57,6 +57,10 @@ class Problem(OutputModel):
         problem.fixes = failure.fixes
         return problem
 
+    @staticmethod
+    def from_error(error: RulemineError) -> "Problem":
+        return Problem.from_failure(Failure.of(error))
+
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         all_headers = {}
         if self.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
@@ -76,12 +80,12 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RulemineError)
     async def on_rulemine_error(request: Request, error: RulemineError) -> Response:
-        return Problem.from_failure(Failure.of(error)).response()
+        return Problem.from_error(error).response()
 
     @app.exception_handler(RequestValidationError)
     async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
         complaints = [_without_section(complaint) for complaint in error.errors()]
-        return await on_rulemine_error(request, invalid_parameters(complaints))
+        return Problem.from_error(invalid_parameters(complaints)).response()
 
     @app.exception_handler(HTTPException)
     async def on_routing_error(request: Request, error: HTTPException) -> Response:
@@ -96,6 +100,6 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def on_unexpected_error(request: Request, error: Exception) -> Response:
         if full_disk := explain_full_disk(error):
-            return await on_rulemine_error(request, full_disk)
+            return Problem.from_error(full_disk).response()
         detail = "The request met a fault in rulemine. The server's log has it."
         return Problem.of(500, "internal_error", detail).response()

@@ -31,10 +31,6 @@ from worker.passes import PassReached, StoredPasses, WriteResult
 from worker.stored_data import LastDataset, StoredData
 
 
-def _attempt_of(job: Job) -> Attempt:
-    return Attempt(job.id, job.attempt)
-
-
 def _naming_of(job: Job) -> Naming:
     return Naming(name=job.name, tags=job.tags)
 
@@ -86,7 +82,7 @@ class Executor:
     def _import_ruleset(self, job: Job, budget: Budget) -> None:
         with self._uploaded_file(job) as path, path.open("rb") as file:
             ruleset_draft = self._write_ruleset(job, import_ruleset(file), budget)
-        with leases.publishing(self.db, _attempt_of(job), result={"ruleset_id": ruleset_draft.draft.id}) as connection:
+        with leases.publishing(self.db, Attempt.of(job), result={"ruleset_id": ruleset_draft.draft.id}) as connection:
             ruleset_draft.publish(connection, job_id=None, dataset_id=None, named=_naming_of(job))
 
     def _read_dataset(self, job: Job, budget: Budget) -> None:
@@ -98,7 +94,7 @@ class Executor:
             notices = read_segments(path, options, self.settings, writer.add, budget.report)
         budget.report("storing", 0.0)
         dataset_draft = writer.finish(notices)
-        with leases.publishing(self.db, _attempt_of(job), result=None) as connection:
+        with leases.publishing(self.db, Attempt.of(job), result=None) as connection:
             dataset_draft.publish(connection, job.dataset_id)
         if writer.only_segment:
             self._last_dataset.keep(job.dataset_id, writer.only_segment)
@@ -115,7 +111,7 @@ class Executor:
         its_shards = shards.of(self.db, job.id) if job.n_shards else []
         for shard in its_shards:
             if shard.error:
-                leases.fail(self.db, _attempt_of(job), shard.error)
+                leases.fail(self.db, Attempt.of(job), shard.error)
                 return
         kind = KINDS[job.kind]
         params = kind.params(**job.params)
@@ -178,7 +174,7 @@ class Executor:
 
     def _publish_shard_result(self, job: Job, draft: Draft) -> None:
         assert job.parent_id
-        with leases.publishing(self.db, _attempt_of(job), result=None, output_id=draft.id) as connection:
+        with leases.publishing(self.db, Attempt.of(job), result=None, output_id=draft.id) as connection:
             draft.keep_until_job_ends(connection, job.parent_id)
 
     def _publish_outcome(self, job: Job, outcome: Outcome, budget: Budget) -> None:
@@ -204,7 +200,7 @@ class Executor:
 
         result = outcome.result.model_dump(mode="json")
         output_id = output_draft.id if output_draft else None
-        with leases.publishing(self.db, _attempt_of(job), result, output_id) as connection:
+        with leases.publishing(self.db, Attempt.of(job), result, output_id) as connection:
             if ruleset_draft:
                 ruleset_draft.publish(connection, job_id=job.id, dataset_id=job.dataset_id, named=_naming_of(job))
             if output_draft:

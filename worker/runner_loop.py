@@ -92,7 +92,7 @@ def _run_attempt(executor: Executor, job: Job, events: EventWriter) -> None:
         failure = RulemineError(
             "internal_error", f"The job met a fault in rulemine. The worker's log has it under {job.id}."
         )
-    leases.fail(executor.db, Attempt(job.id, job.attempt), failure)
+    leases.fail(executor.db, Attempt.of(job), failure)
 
 
 def _wait_for_job(inbox: queue.SimpleQueue[bytes], pending_warm_ups: WarmUps) -> Job:

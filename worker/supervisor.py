@@ -54,7 +54,7 @@ class Supervisor:
         self._job = job
         self._runner = runner
         self._db = db
-        self._attempt = Attempt(job.id, job.attempt)
+        self._attempt = Attempt.of(job)
         self._heartbeat = Heartbeat(db, self._attempt, settings.lease_seconds)
         self._max_attempts = settings.max_attempts
         self._limits = Limits(

@@ -35,6 +35,10 @@ class Attempt(NamedTuple):
     job_id: str
     number: int
 
+    @staticmethod
+    def of(job: Job) -> "Attempt":
+        return Attempt(job.id, job.attempt)
+
 
 def _is_current(attempt: Attempt) -> Condition:
     """Return the fence: the condition that the job is still running as this attempt."""
@@ -113,7 +117,7 @@ def sharing_out(db: Database, job: Job, passes: PassState, n_shards: int) -> Ite
     progress = shards.progress_of(passes, n_ended=0, n_shards=n_shards)
     values = {"lease_until": None, "passes": passes.model_dump(), "n_shards": n_shards, "progress": progress}
     with db.write() as connection:
-        if not update_keeping_state(connection, where=_is_current(Attempt(job.id, job.attempt)), values=values):
+        if not update_keeping_state(connection, where=_is_current(Attempt.of(job)), values=values):
             raise Superseded
         shards.replace(connection, job, passes, n_shards)
         yield connection

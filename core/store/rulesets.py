@@ -13,7 +13,7 @@ from core.budget import Budget
 from core.errors import Conflict, quote_list
 from core.model import OutputModel
 from core.naming import Naming
-from core.rules.ruleset import CHUNK_RULES, Cache, RuleSet, RuleSetInfo
+from core.rules.ruleset import Cache, RuleSet, RuleSetInfo, chunk_start
 from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
 from core.store import blobs, naming, plain_rules
 from core.store.blobs import Draft
@@ -48,7 +48,7 @@ class RuleSetDraft:
             """Store one chunk, and return its rows for the table `rules`, if it has any."""
             chunk = ruleset.load_chunk(number)
             draft.write_chunk("rules", number, rules_chunk(chunk))
-            if number * CHUNK_RULES >= max_sql_rules:
+            if chunk_start(number) >= max_sql_rules:
                 return None
             return plain_rules.rows_of(ruleset, chunk, number, max_sql_rules, draft.db.is_postgres)
 
