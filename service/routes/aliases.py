@@ -10,7 +10,8 @@ from core.model import InputModel, OutputModel
 from core.store import aliases
 from core.store.aliases import Alias, AliasMove
 from service.context import ServiceDependency, WorkspaceDependency
-from service.requests import Paging, make_router
+from service.requests import Paging
+from service.routing import make_router
 
 router = make_router("/v1/aliases", "aliases")
 

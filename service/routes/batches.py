@@ -11,11 +11,13 @@ from core.model import OutputModel
 from core.store import batches, webhooks
 from core.store.batches import BatchSummary
 from core.store.webhooks import WebhookStatus
-from service.batch_models import BatchRequest, summary_rows
+from service.batch_models import BatchRequest
+from service.batch_summary import summary_rows
 from service.context import ServiceDependency, Workspace, WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.job_models import JobView, views
-from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, make_router, set_location
+from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, set_location
+from service.routing import make_router
 
 router = make_router("/v1/batches", "batches")
 

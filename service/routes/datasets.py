@@ -16,7 +16,8 @@ from core.store.datasets import StoredDataset
 from core.store.paging import number_in_cursor
 from service.context import ServiceDependency, WorkspaceDependency
 from service.problems import Problem
-from service.requests import IdempotencyKey, NamedPaging, Paging, Wait, idempotency_record, make_router, set_location
+from service.requests import IdempotencyKey, NamedPaging, Paging, Wait, idempotency_record, set_location
+from service.routing import make_router
 from service.uploads import FILE_BODY, Upload, store_upload
 
 router = make_router("/v1/datasets", "datasets")

@@ -13,7 +13,7 @@ from core.store import workers
 from core.store.faults import not_migrated
 from core.store.space import check_space
 from service.context import Service, ServiceDependency
-from service.requests import make_router
+from service.routing import make_router
 
 router = make_router("", "health")
 

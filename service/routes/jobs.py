@@ -15,7 +15,8 @@ from core.store.states import State
 from service.context import WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.job_models import JobView, view, views
-from service.requests import IdempotencyKey, NamedPaging, Wait, idempotency_record, make_router, set_location
+from service.requests import IdempotencyKey, NamedPaging, Wait, idempotency_record, set_location
+from service.routing import make_router
 
 router = make_router("/v1/jobs", "jobs")
 

@@ -23,7 +23,8 @@ from core.store.rulesets import StoredRuleSet
 from service.context import ServiceDependency, WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.problems import Problem
-from service.requests import NamedPaging, json_response, make_router, set_location
+from service.requests import NamedPaging, json_response, set_location
+from service.routing import make_router
 from service.rule_models import ExportQuery, RulePage, RuleQuery
 from service.uploads import FILE_BODY, Upload, store_upload
 

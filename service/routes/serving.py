@@ -15,7 +15,7 @@ from core.rules.ruleset import RuleSet
 from core.settings import Settings
 from service.bodies import MAX_BYTES_WITHOUT_THREAD, MIN_LARGE_BYTES, read_json
 from service.context import Service
-from service.requests import StrictRoute, check_url, make_router
+from service.routing import StrictRoute, check_url, make_router
 from service.serving_models import Predictions, PredictRequest, Recommendations, RecommendRequest
 
 # A small request is tried on the event loop, since a thread would cost more than the answer.

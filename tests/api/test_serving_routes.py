@@ -16,8 +16,8 @@ from core.settings import Settings
 from service import problems
 from service.app import create_app
 from service.context import Service
-from service.requests import make_router
 from service.routes import serving
+from service.routing import make_router
 from tests.client import ok, problem
 
 ROW = {"plan": "monthly", "months": 3, "calls": "x"}
