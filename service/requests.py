@@ -8,14 +8,16 @@ import orjson
 from fastapi import Header, Query, Request, Response
 from pydantic import Field
 
+from core.data.options import Name
 from core.model import InputModel
 from core.naming import Tags
 from core.store.idempotency_keys import IdempotencyRecord
 from core.store.naming import NameFilter
 
 Wait = Annotated[float, Query(ge=0, le=60, description="Answer once it has ended, or after this many seconds.")]
-
-
+NextCursor = Annotated[
+    str | None, Field(description="Send this as `cursor` to get the next page. It is null on the last page.")
+]
 IdempotencyKey = Annotated[
     str | None,
     Header(
@@ -60,6 +62,15 @@ class NamedPaging(Paging):
     @property
     def name_filter(self) -> NameFilter:
         return NameFilter(self.name, self.search, self.tag)
+
+
+class NamingQuery(InputModel):
+    """The name and tags of an upload. They come in the query, since the body is the file."""
+
+    name: Name | None = None
+    """For your own use. Lists can be filtered by it."""
+    tag: Tags = []
+    """Likewise. Repeat it for several."""
 
 
 def set_location(request: Request, response: Response, path: str) -> None:

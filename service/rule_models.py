@@ -18,7 +18,7 @@ from core.rules.measures import MEASURES
 from core.rules.query import Cursor, Filter
 from core.rules.ruleset import COUNTS, LENGTHS
 from core.store.paging import bad_cursor
-from service.requests import Paging
+from service.requests import NextCursor, Paging
 
 Number = float | Literal["Infinity", "-Infinity"] | None
 
@@ -127,8 +127,7 @@ class RulePage(OutputModel):
     """The rules on this page."""
     total: int
     """The rules that pass the filters."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 class RuleQuery(Choice, Paging):

@@ -10,7 +10,7 @@ from core.model import InputModel, OutputModel
 from core.store import aliases
 from core.store.aliases import Alias, AliasMove
 from service.context import ServiceDependency, WorkspaceDependency
-from service.requests import Paging
+from service.requests import NextCursor, Paging
 from service.routing import make_router
 
 router = make_router("/v1/aliases", "aliases")
@@ -24,15 +24,13 @@ class AliasRequest(InputModel):
 class AliasPage(OutputModel):
     aliases: list[Alias]
     """The aliases on this page."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 class AliasHistory(OutputModel):
     moves: list[AliasMove]
     """The latest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 @router.put("/{name}")

@@ -16,7 +16,7 @@ from service.batch_summary import summary_rows
 from service.context import ServiceDependency, Workspace, WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.job_models import JobView, views
-from service.requests import IdempotencyKey, Paging, Wait, idempotency_record, json_response, set_location
+from service.requests import IdempotencyKey, NextCursor, Paging, Wait, idempotency_record, json_response, set_location
 from service.routing import make_router
 
 router = make_router("/v1/batches", "batches")
@@ -32,8 +32,7 @@ class Batch(BatchSummary):
 class BatchPage(OutputModel):
     batches: list[BatchSummary]
     """The newest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 class BatchComparison(OutputModel):

@@ -7,16 +7,25 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from core.data.options import Layout, Name, ReadOptions
+from core.data.options import Layout, ReadOptions
 from core.data.profile import ColumnProfile
 from core.model import Notice, OutputModel
-from core.naming import Naming, Tags
+from core.naming import Naming
 from core.store import datasets
 from core.store.datasets import StoredDataset
 from core.store.paging import number_in_cursor
 from service.context import ServiceDependency, WorkspaceDependency
 from service.problems import Problem
-from service.requests import IdempotencyKey, NamedPaging, Paging, Wait, idempotency_record, set_location
+from service.requests import (
+    IdempotencyKey,
+    NamedPaging,
+    NamingQuery,
+    NextCursor,
+    Paging,
+    Wait,
+    idempotency_record,
+    set_location,
+)
 from service.routing import make_router
 from service.uploads import FILE_BODY, Upload, store_upload
 
@@ -27,11 +36,7 @@ MAX_CURSOR_DIGITS = 11
 _LATER_OPTIONS = {"item_separator", "ignore_columns", "header_rows", "fill_down", "quoting", "tag"}
 
 
-class UploadQuery(ReadOptions):
-    name: Name | None = None
-    """For your own use. Lists can be filtered by it."""
-    tag: Tags = []
-    """Likewise. Repeat it for several."""
+class UploadQuery(NamingQuery, ReadOptions):
     wait: float = Field(0, ge=0, le=60)
     """Answer once the file has been read, or after this many seconds."""
 
@@ -78,8 +83,7 @@ class Dataset(DatasetSummary):
 class DatasetPage(OutputModel):
     datasets: list[DatasetSummary]
     """The newest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 class ItemCount(OutputModel):
@@ -94,8 +98,7 @@ class ItemCount(OutputModel):
 class ItemPage(OutputModel):
     items: list[ItemCount]
     """The commonest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 def _view(stored: StoredDataset) -> Dataset:

@@ -15,7 +15,7 @@ from core.store.states import State
 from service.context import WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.job_models import JobView, view, views
-from service.requests import IdempotencyKey, NamedPaging, Wait, idempotency_record, set_location
+from service.requests import IdempotencyKey, NamedPaging, NextCursor, Wait, idempotency_record, set_location
 from service.routing import make_router
 
 router = make_router("/v1/jobs", "jobs")
@@ -35,8 +35,7 @@ class JobQuery(NamedPaging):
 class JobPage(OutputModel):
     jobs: list[JobView]
     """The newest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 @router.post("", status_code=202)

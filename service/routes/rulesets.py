@@ -9,11 +9,10 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from core.data.options import Name
 from core.exports import EXPORTS
 from core.exports.selection import Selection
-from core.model import InputModel, OutputModel
-from core.naming import Naming, Tags
+from core.model import OutputModel
+from core.naming import Naming
 from core.rules.query import find_page, find_sample
 from core.rules.ruleset import RuleSetInfo
 from core.rules.views import as_objects, measures_to_show
@@ -23,7 +22,7 @@ from core.store.rulesets import StoredRuleSet
 from service.context import ServiceDependency, WorkspaceDependency
 from service.downloads import Download, file_responses
 from service.problems import Problem
-from service.requests import NamedPaging, json_response, set_location
+from service.requests import NamedPaging, NamingQuery, NextCursor, json_response, set_location
 from service.routing import make_router
 from service.rule_models import ExportQuery, RulePage, RuleQuery
 from service.uploads import FILE_BODY, Upload, store_upload
@@ -49,18 +48,10 @@ class RuleSet(RuleSetInfo):
     """When it was created."""
 
 
-class ImportQuery(InputModel):
-    name: Name | None = None
-    """For your own use. Lists can be filtered by it."""
-    tag: Tags = []
-    """Likewise. Repeat it for several."""
-
-
 class RuleSetPage(OutputModel):
     rulesets: list[RuleSet]
     """The newest first."""
-    next_cursor: str | None
-    """Send this as `cursor` to get the next page. It is null on the last page."""
+    next_cursor: NextCursor
 
 
 def _view(stored: StoredRuleSet) -> RuleSet:
@@ -77,7 +68,7 @@ def _brief_view(stored: StoredRuleSet) -> RuleSet:
 async def import_ruleset(
     request: Request,
     response: Response,
-    query: Annotated[ImportQuery, Query()],
+    query: Annotated[NamingQuery, Query()],
     service: ServiceDependency,
     workspace: WorkspaceDependency,
 ) -> Any:
