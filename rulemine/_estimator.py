@@ -99,9 +99,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with _as_value_error():
             job = LocalJob("train", self._job_params(target), limits={})
             options = {"categorical": [*_column_names(self.categorical), target]}
-            dataset = read_without_warning(
-                ColumnsByName(columns | {target: class_names[labels]}), options, progress=False
-            )
+            table = ColumnsByName(columns | {target: class_names[labels]})
+            dataset = read_without_warning(table, options, progress=False)
             is_all_cores = self.n_jobs is None or self.n_jobs < 0
             rules = job.run(dataset, threads=None if is_all_cores else self.n_jobs, progress=False)
         assert isinstance(rules, RuleSet)
@@ -145,10 +144,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_rows = len(next(iter(columns.values())))
         # Reading leaves out rows with no value at all, and each row must get an answer.
         columns[_unused_name("filler", columns)] = np.zeros(n_rows)
+        options = {"categorical": _column_names(self.categorical)}
         with _as_value_error():
-            dataset = read_without_warning(
-                ColumnsByName(columns), {"categorical": _column_names(self.categorical)}, progress=False
-            )
+            dataset = read_without_warning(ColumnsByName(columns), options, progress=False)
         predictor = Predictor.of(ruleset)
         decisions = predictor.decide_dataset(dataset._data.dataset)
         class_names = _class_names(self.classes_)

@@ -123,23 +123,29 @@ class Executor:
             ruleset=self._load_ruleset,
             other_data=lambda dataset_id: self._stored_data(kind, params, passes, LastDataset(), dataset_id),
         )
-        if job.shard_number is None:
-            shard_results = [] if job.passes else [self._read_shard_result(shard) for shard in its_shards]
-            try:
-                outcome = kind.run(params, replace(context, shard_results=shard_results))
-            except PassReached as reached:
-                passes.share_out(reached, attempt_seconds=time.monotonic() - started_at)
-            else:
-                self._publish_outcome(job, outcome, budget)
+        if job.shard_number is not None:
+            self._run_shard(job, kind, params, context)
             return
+        shard_results = [] if job.passes else [self._read_shard_result(shard) for shard in its_shards]
+        try:
+            outcome = kind.run(params, replace(context, shard_results=shard_results))
+        except PassReached as reached:
+            passes.share_out(reached, attempt_seconds=time.monotonic() - started_at)
+        else:
+            self._publish_outcome(job, outcome, budget)
 
-        draft = self._new_draft(job, "part")
-        if job.passes:
-            self._work_of_pass(job, partial(kind.run, params, context))(draft, job.shard_number)
+    def _run_shard(self, shard: Job, kind: Kind[Any], params: Any, context: Context) -> None:
+        """Do one shard's work, and keep its result until its parent ends."""
+        assert shard.parent_id and shard.shard_number is not None
+        draft = self._new_draft(shard, "part")
+        if shard.passes:
+            write_result = self._work_of_pass(shard, partial(kind.run, params, context))
+            write_result(draft, shard.shard_number)
         else:
             assert kind.sharding
-            draft.write_sections(kind.sharding.run(params, context, job.shard_number))
-        self._publish_shard_result(job, draft)
+            draft.write_sections(kind.sharding.run(params, context, shard.shard_number))
+        with leases.publishing(self.db, Attempt.of(shard), result=None, output_id=draft.id) as connection:
+            draft.keep_until_job_ends(connection, shard.parent_id)
 
     def _stored_data(
         self, kind: Kind[Any], params: Any, passes: StoredPasses, last_dataset: LastDataset, dataset_id: str
@@ -169,13 +175,7 @@ class Executor:
         return blobs.read_all_sections(self.db, shard.output_id)
 
     def _write_ruleset(self, job: Job, ruleset: RuleSet, budget: Budget) -> RuleSetDraft:
-        max_sql_rules = self.settings.sql_rules
-        return RuleSetDraft.write(self._new_draft(job, "rs"), ruleset, max_sql_rules, budget)
-
-    def _publish_shard_result(self, job: Job, draft: Draft) -> None:
-        assert job.parent_id
-        with leases.publishing(self.db, Attempt.of(job), result=None, output_id=draft.id) as connection:
-            draft.keep_until_job_ends(connection, job.parent_id)
+        return RuleSetDraft.write(self._new_draft(job, "rs"), ruleset, self.settings.sql_rules, budget)
 
     def _publish_outcome(self, job: Job, outcome: Outcome, budget: Budget) -> None:
         """Store whichever of a rule set, an output table and a new data set the job made."""

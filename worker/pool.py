@@ -22,7 +22,6 @@ WARM_RUNNERS = 2  # one for a job and one for an upload
 # a job tends to follow an upload, and its replacement's start would slow that job.
 RETIRE_BYTES = 1 << 30
 RETIRE_SECONDS = 10
-MIN_FROZEN_SECONDS = 1
 _STANDARD_ERROR = 2
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -48,7 +47,7 @@ class Runner:
         )
         os.close(write_end)
         self.idle_since = time.monotonic()
-        self._max_silent_seconds = max(settings.lease_seconds, MIN_FROZEN_SECONDS)
+        self._max_silent_seconds = settings.lease_seconds
         self._alive_at = time.monotonic()
         self._cpu_seconds = 0.0
         self._process_info = psutil.Process(self.process.pid)

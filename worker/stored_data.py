@@ -18,22 +18,26 @@ class LastDataset:
     """Holds one data set at most. Several jobs in a row tend to use the same one."""
 
     def __init__(self) -> None:
-        self._datasets: dict[str, Dataset] = {}  # by its id
+        self._id: str | None = None
+        self._dataset: Dataset | None = None
         self._column_names: list[str] | None = None  # those that were loaded; None is all
 
     def clear(self) -> None:
-        self._datasets.clear()
+        self._dataset = None
 
     def keep(self, dataset_id: str, dataset: Dataset, column_names: list[str] | None = None) -> None:
-        self._datasets = {dataset_id: dataset}
+        self._id = dataset_id
+        self._dataset = dataset
         self._column_names = column_names
 
     def load(self, db: Database, dataset_id: str, column_names: list[str] | None) -> Dataset:
         """Return the data set with at least these columns."""
-        if dataset_id not in self._datasets or not self._has_columns(column_names):
-            self.clear()  # first, so that two are never in memory at once
-            self.keep(dataset_id, datasets.load(db, dataset_id, column_names), column_names)
-        return self._datasets[dataset_id]
+        if self._dataset is not None and self._id == dataset_id and self._has_columns(column_names):
+            return self._dataset
+        self.clear()  # first, so that two are never in memory at once
+        dataset = datasets.load(db, dataset_id, column_names)
+        self.keep(dataset_id, dataset, column_names)
+        return dataset
 
     def _has_columns(self, names: list[str] | None) -> bool:
         if self._column_names is None:

@@ -141,17 +141,15 @@ def metadata(db: Database, dataset_id: str) -> DatasetMetadata:
         found = rulesets.get(db, rulesets.resolve(db, id_or_alias))
         return found.id, found.info
 
-    load_ruleset = partial(rulesets.load, db, cache=Cache())
-    options = ReadOptions(**dataset.options)
     return DatasetMetadata(
-        dataset.profile,
-        load_items,
-        options,
-        find_ruleset,
-        load_ruleset,
-        partial(metadata, db),
-        partial(read_schema, partial(blobs.read_section, db, dataset.blob_id)),
-        partial(segmented, db, dataset_id),
+        profile=dataset.profile,
+        items=load_items,
+        options=ReadOptions(**dataset.options),
+        ruleset=find_ruleset,
+        load_ruleset=partial(rulesets.load, db, cache=Cache()),
+        other_dataset=partial(metadata, db),
+        schema=partial(read_schema, partial(blobs.read_section, db, dataset.blob_id)),
+        segmented=partial(segmented, db, dataset_id),
     )
 
 

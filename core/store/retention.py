@@ -37,12 +37,13 @@ def sweep(db: Database, settings: Settings) -> None:
 def _delete_old_jobs(db: Database, cutoff: sa.ColumnElement[float]) -> None:
     """A batch's jobs go together, when the last of them is old."""
     columns = tables.jobs.c
-    _delete_each(
-        db, tables.jobs, jobs.IS_VISIBLE & columns.batch_id.is_(None) & (columns.ended_at < cutoff), jobs.delete
-    )
+    is_old_single_job = jobs.IS_VISIBLE & columns.batch_id.is_(None) & (columns.ended_at < cutoff)
+    _delete_each(db, tables.jobs, is_old_single_job, jobs.delete)
+
     is_recent = columns.ended_at.is_(None) | (columns.ended_at >= cutoff)
     has_recent_job = sa.exists().where(columns.batch_id == tables.batches.c.id, is_recent)
-    _delete_each(db, tables.batches, (tables.batches.c.created_at < cutoff) & ~has_recent_job, batches.delete)
+    is_old_batch = (tables.batches.c.created_at < cutoff) & ~has_recent_job
+    _delete_each(db, tables.batches, is_old_batch, batches.delete)
 
 
 def _is_unused_since(table: sa.Table, cutoff: sa.ColumnElement[float]) -> Condition:

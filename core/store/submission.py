@@ -32,7 +32,7 @@ class JobQueue:
     wake_worker: Callable[[str, Lane], None]  # takes a job's id
 
     def submit_job(self, request: JobRequest, idempotency: IdempotencyRecord | None = None) -> str:
-        return self._submit([request], None, None, idempotency)
+        return self._submit([request], batch_id=None, batch_webhook=None, idempotency=idempotency)
 
     def submit_batch(
         self, requests: Sequence[JobRequest], webhook: Webhook | None, idempotency: IdempotencyRecord | None = None
@@ -66,10 +66,12 @@ class JobQueue:
         """Queue the checking and storing of an uploaded rule set."""
         limits = limits_in_force(Limits(), self.settings)
         job = NewJob(new_id("job"), IMPORT, "", {"upload": upload.id}, limits, name=named.name, tags=named.tags)
+
+        def keep_upload(connection: Connection, _: list[NewJob]) -> None:
+            upload.keep_until_job_ends(connection, job.id)
+
         try:
-            return self._accept(
-                lambda: [job], lambda connection, _: upload.keep_until_job_ends(connection, job.id), None
-            )
+            return self._accept(lambda: [job], keep_upload, idempotency=None)
         finally:
             upload.discard_if_unused()
 
