@@ -31,7 +31,7 @@ class Webhook(InputModel):
 def check_webhook(webhook: Webhook, allowed_hosts: Collection[str]) -> None:
     """These checks are not pydantic's, whose errors would repeat the secret."""
     check_url(webhook.url, allowed_hosts)
-    if not MIN_SECRET_BYTES <= len(_key_of(webhook.secret)) <= MAX_SECRET_BYTES:
+    if not MIN_SECRET_BYTES <= len(_signing_key(webhook.secret)) <= MAX_SECRET_BYTES:
         raise InvalidInput(
             "invalid_parameter",
             f"webhook.secret must be {SECRET_PREFIX} and then {MIN_SECRET_BYTES} to {MAX_SECRET_BYTES} random bytes in "
@@ -56,7 +56,7 @@ def check_url(url: str, allowed_hosts: Collection[str]) -> None:
         )
 
 
-def _key_of(secret: str) -> bytes:
+def _signing_key(secret: str) -> bytes:
     """Return no bytes if the secret is malformed."""
     try:
         return base64.b64decode(secret.removeprefix(SECRET_PREFIX), validate=True)
@@ -66,7 +66,7 @@ def _key_of(secret: str) -> bytes:
 
 def signed_headers(secret: str, message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
     signed_content = f"{message_id}.{timestamp}.".encode() + body
-    signature = base64.b64encode(hmac.digest(_key_of(secret), signed_content, "sha256")).decode()
+    signature = base64.b64encode(hmac.digest(_signing_key(secret), signed_content, "sha256")).decode()
     return {
         "content-type": "application/json",
         "webhook-id": message_id,

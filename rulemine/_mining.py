@@ -20,9 +20,10 @@ from rulemine._dataset import Dataset, issue_warnings, read_without_warning
 from rulemine._results import Output, RuleSet
 from rulemine._supervisor import supervise
 
-_STORED_IDS = ("ruleset_id", "dataset_id")  # of a result
+_STORED_IDS = ("ruleset_id", "dataset_id")  # the fields of a result that name what a server would have stored
 _OWN_ID = "local"  # of the data set that a job runs on
-_READ_OPTIONS = ReadOptions.model_fields.keys() - {"ignore_columns"}  # which jobs have too
+# `ignore_columns` is left out since it is also a parameter of jobs. `mine` decides which of the two is meant.
+_READ_OPTIONS = ReadOptions.model_fields.keys() - {"ignore_columns"}
 
 
 @overload

@@ -35,11 +35,11 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         worker.start()
     threading.Thread(target=_warm_up, daemon=True).start()
     threads.set_up(service.whole_db)
-    upkeep = asyncio.create_task(service.keep_up())
+    refreshing = asyncio.create_task(service.refresh_until_cancelled())
     try:
         yield
     finally:
-        upkeep.cancel()
+        refreshing.cancel()
         if worker:
             await run_in_threadpool(worker.stop)
         service.request_log.flush()

@@ -23,7 +23,7 @@ from service.threads import Threads
 from service.waiting import Waiters
 from worker.broker import Broker
 
-UPKEEP_SECONDS = 30
+REFRESH_SECONDS = 30
 Result = TypeVar("Result")
 
 
@@ -48,13 +48,13 @@ class Service:
             self._workspaces[name] = Workspace(self, name)
         return self._workspaces[name]
 
-    async def keep_up(self) -> None:
-        """Keep what is remembered of the database recent, until this is cancelled."""
+    async def refresh_until_cancelled(self) -> None:
+        """Keep what is remembered of the database recent."""
         while True:
-            await asyncio.sleep(UPKEEP_SECONDS)
+            await asyncio.sleep(REFRESH_SECONDS)
             with suppress(Unavailable):
                 await self.access.keys.get()
-                await self.served.upkeep()
+                await self.served.refresh()
 
 
 class Workspace:

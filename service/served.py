@@ -100,7 +100,7 @@ class ServedRuleSets:
         """Wait until no API process can still be using what an id or alias meant before this call."""
         await asyncio.sleep(LOOKUP_SECONDS + LOOKUP_MARGIN_SECONDS)
 
-    async def upkeep(self) -> None:
+    async def refresh(self) -> None:
         """Free an idle overflow, record which rule sets are in use, and look every name up again.
 
         The last is so that a name which is seldom called is still recent when an outage begins.

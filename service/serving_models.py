@@ -19,9 +19,9 @@ ROWS_PER_SLICE = 500
 RECOMMENDATIONS_PER_SLICE = 5000
 
 # Other threads can run only when pydantic calls Python, so this makes it do so after each row.
-_GIVE_WAY = AfterValidator(lambda row: row)
-Basket = Annotated[list[Value], _GIVE_WAY]
-Row = Annotated[dict[str, Value | None], _GIVE_WAY]
+_ALLOW_THREAD_SWITCH = AfterValidator(lambda row: row)
+Basket = Annotated[list[Value], _ALLOW_THREAD_SWITCH]
+Row = Annotated[dict[str, Value | None], _ALLOW_THREAD_SWITCH]
 
 
 class RecommendRequest(Recommending):
@@ -108,12 +108,13 @@ class PredictRequest(InputModel):
 
     def answer(self, ruleset: RuleSet, settings: Settings) -> Iterator[list[Json]]:
         predictor = Predictor.of(ruleset)
-        for start in range(0, max(self.n_rows, 1), ROWS_PER_SLICE):  # Even no rows must be of the right sort.
-            part = slice(start, start + ROWS_PER_SLICE)
+        # An empty list gets one slice too, so that rows are refused where baskets are needed, and the reverse.
+        for start in range(0, max(self.n_rows, 1), ROWS_PER_SLICE):
+            this_slice = slice(start, start + ROWS_PER_SLICE)
             if self.rows is not None:
-                predictions = predictor.predict_rows(self.rows[part], self.threshold)
+                predictions = predictor.predict_rows(self.rows[this_slice], self.threshold)
             else:
-                predictions = predictor.predict_baskets((self.baskets or [])[part], self.threshold)
+                predictions = predictor.predict_baskets((self.baskets or [])[this_slice], self.threshold)
             if self.strict:
                 _refuse_unknown_or_missing(predictions, first_number=start + 1)
             yield predictions

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from core.store.faults import Unavailable, unreachable
 
 READ_TIMEOUT_SECONDS = 3
-PATIENCE_SECONDS = 1  # how long a request waits for the database if an older value would do
+STALE_WAIT_SECONDS = 1  # how long a request waits for the database if an older value would do
 Value = TypeVar("Value")
 
 
@@ -43,18 +43,18 @@ class Snapshot(Generic[Value]):
             self._reading_since = time.monotonic()
             self._reading = asyncio.create_task(self._read_once(self._reading_since))
         reading = self._reading
-        await asyncio.wait([reading], timeout=self._patience() if may_be_stale else READ_TIMEOUT_SECONDS)
+        await asyncio.wait([reading], timeout=self._seconds_to_wait() if may_be_stale else READ_TIMEOUT_SECONDS)
         if not reading.done():
             raise unreachable()
         if error := reading.result():
             raise error.with_traceback(None)
 
-    def _patience(self) -> float:
+    def _seconds_to_wait(self) -> float:
         """Return how long to wait for the read. Only the first requests of an outage wait at all."""
         now = time.monotonic()
-        if now < self._failed_at + PATIENCE_SECONDS:
+        if now < self._failed_at + STALE_WAIT_SECONDS:
             return 0
-        return max(0, self._reading_since + PATIENCE_SECONDS - now)
+        return max(0, self._reading_since + STALE_WAIT_SECONDS - now)
 
     async def _read_once(self, started_at: float) -> Exception | None:
         """The error is returned and not raised, since nobody may be waiting for it any more."""

@@ -122,7 +122,7 @@ class Worker:
         """Make up for what was lost: runners, workers, messages and the writers of drafts."""
         steps: list[Callable[[], object]] = [
             self._runners.replace_unfit,
-            self._announce_if_able,
+            self._register_if_able,
             partial(leases.expire, self.db, self.settings.max_attempts),
             self._send_waiting_jobs,
             partial(shards.sweep, self.db),
@@ -153,9 +153,9 @@ class Worker:
                     log.exception("A sweep failed")
             self._stopping.wait(pause_seconds)
 
-    def _announce_if_able(self) -> None:
+    def _register_if_able(self) -> None:
         """Readiness counts only the workers that can take a job."""
-        was_deaf = self._listener.revive()
+        had_stopped_listening = self._listener.restart_if_stopped()
         try:
             check_space(self.db)
             self._has_space = True
@@ -163,7 +163,7 @@ class Worker:
             if self._has_space:
                 log.error("This worker takes no jobs for now. %s", fault.detail)
             self._has_space = False
-        if was_deaf or not self._has_space:
+        if had_stopped_listening or not self._has_space:
             workers.unregister(self.db, self.id)
         else:
             workers.register(self.db, self.id)

@@ -46,7 +46,7 @@ class Listener:
         self._thread = threading.Thread(target=self._celery.start, daemon=True, name="rulemine-celery")
         self._thread.start()
 
-    def revive(self) -> bool:
+    def restart_if_stopped(self) -> bool:
         """Start Celery again if it no longer listens, and return whether that was so."""
         # After an error its thread lives on until the running jobs end, so its state is asked too.
         is_starting_or_running = self._celery.blueprint.state in (None, RUN)

@@ -41,7 +41,7 @@ class Heartbeat(threading.Thread):
     def run(self) -> None:
         interval = min(HEARTBEAT_SECONDS, self.lease_seconds / MIN_HEARTBEATS_PER_LEASE)
         while not self.done.wait(interval):
-            with suppress(Unavailable):  # the work goes on; if the lease runs out meanwhile, the fence holds
+            with suppress(Unavailable):  # the work goes on; if it loses its lease meanwhile, it cannot publish
                 if not leases.renew(self.db, self.attempt, self.lease_seconds, self.progress):
                     self.refused_at = time.monotonic()
                     return

@@ -1,4 +1,4 @@
-"""Connections, transactions, the database's clock, and ids."""
+"""Connections, transactions, the database's clock, ids, and helpers for queries."""
 
 import secrets
 import threading
@@ -76,15 +76,15 @@ class _WriteQueue:
     """SQLite has one writer at a time. The others wait here without a connection, so that readers still get one."""
 
     def __init__(self) -> None:
-        self._places = threading.Semaphore(MAX_WAITING_WRITERS)
+        self._waiting_slots = threading.Semaphore(MAX_WAITING_WRITERS)
         self._lock = threading.Lock()
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        if not self._places.acquire(blocking=False):
+        if not self._waiting_slots.acquire(blocking=False):
             raise _busy()
         has_turn = self._lock.acquire(timeout=SQLITE_WAIT_SECONDS)
-        self._places.release()
+        self._waiting_slots.release()
         if not has_turn:
             raise _busy()
         try:

@@ -10,7 +10,7 @@ from core.store.database import Database
 from core.store.faults import DiskFull
 
 MIN_FREE_BYTES = 8 << 20
-REST_SECONDS = 10  # A failed write frees what it had taken, so a trial right after it would prove little.
+TRIAL_DELAY_SECONDS = 10  # A failed write frees what it had taken, so a trial right after it would prove little.
 
 
 def check_space(db: Database) -> None:
@@ -23,7 +23,7 @@ def check_space(db: Database) -> None:
     fault = db.full_disk.fault
     if fault is None:
         return
-    if time.monotonic() < db.full_disk.seen_at + REST_SECONDS:
+    if time.monotonic() < db.full_disk.seen_at + TRIAL_DELAY_SECONDS:
         raise fault.with_traceback(None)
     trial = Draft.create(db, "trial")
     try:

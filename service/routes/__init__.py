@@ -1,1 +1,1 @@
-"""The routes, a module a resource."""
+"""The routes, with a module for each resource."""

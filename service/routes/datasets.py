@@ -103,7 +103,8 @@ class ItemPage(OutputModel):
 
 def _view(stored: StoredDataset) -> Dataset:
     fields = dict(stored)
-    fields.update(stored.profile or stored.summary or {})  # a list has only summaries, and an unread file neither
+    # A data set in a list has only its summary, and one that has not been read has neither.
+    fields.update(stored.profile or stored.summary or {})
     fields["state"] = stored.state
     fields["error"] = Problem.from_failure(stored.error) if stored.error else None
     return Dataset.model_validate(fields)

@@ -21,7 +21,7 @@ from service.serving_models import Predictions, PredictRequest, Recommendations,
 # A small request is tried on the event loop, since a thread would cost more than the answer.
 MAX_ROWS_WITHOUT_THREAD = 4
 MAX_ENTRIES_WITHOUT_THREAD = 200
-# A large one waits for one of a few threads, and those between the two do not wait for it.
+# Large requests share a few threads of their own, so that those of a middling size never queue behind them.
 MIN_LARGE_ENTRIES = 1000
 MAX_ROW_LENGTH = 100_000  # the values of one row or basket
 
