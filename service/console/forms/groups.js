@@ -4,33 +4,19 @@ import { setQuery, useQuery } from "../lib/address.js";
 import { html } from "../lib/preact.js";
 import { groupingColumns } from "../lib/questions.js";
 import { isBlank, withValue } from "../lib/schema.js";
-import { Input, Select, SuggestingInput } from "../ui/inputs.js";
+import { Fieldset, Select, SuggestingInput } from "../ui/inputs.js";
+import { rangeOf } from "./by-column.js";
+import { commonestValues, hasFewValues, RangeInputs } from "./where.js";
 
-function RangeInputs({ column, filter, onFilter }) {
-  const range = filter?.constructor === Object ? filter : {};
-  const type = column.type === "date" ? { type: "date" } : { as: "number" };
-  const bound = (name, label) => html`
-    <${Input}
-      label=${label}
-      ...${type}
-      value=${range[name]}
-      onValue=${(value) => onFilter(withValue(range, name, value))}
-    />
-  `;
-  return html`
-    <div class="fields narrow">${bound("min", "From")}${bound("max", "Up to and including")}</div>
-  `;
-}
-
-function Group({ title, help, column, selection, onSelection }) {
+function Group({ name, title, help, column, selection, onSelection }) {
   const filter = selection?.[column.name];
   const onFilter = (value) => onSelection(isBlank(value) ? undefined : { ...selection, [column.name]: value });
-  const values = column.commonest.map(({ value }) => value);
+  const values = commonestValues(column);
   const label = `${column.name} is`;
   let control = html`
     <${RangeInputs} column=${column} filter=${filter} onFilter=${onFilter} />
   `;
-  if (column.type !== "date" && values.length === column.n_distinct) {
+  if (hasFewValues(column)) {
     control = html`
       <${Select} label=${label} choices=${values} value=${filter} onValue=${onFilter} />
     `;
@@ -40,11 +26,7 @@ function Group({ title, help, column, selection, onSelection }) {
     `;
   }
   return html`
-    <fieldset>
-      <legend>${title}</legend>
-      ${control}
-      <small>${help}</small>
-    </fieldset>
+    <${Fieldset} name=${name} label=${title}>${control}<small>${help}</small><//>
   `;
 }
 
@@ -58,6 +40,7 @@ export function GroupFields({ dataset, params, onParams }) {
   }
   const group = (name, title, help) => html`
     <${Group}
+      name=${name}
       title=${title}
       help=${help}
       column=${column}
@@ -65,12 +48,11 @@ export function GroupFields({ dataset, params, onParams }) {
       onSelection=${(selection) => onParams(withValue(params, name, selection))}
     />
   `;
-  const range = column?.min != null ? `It runs from ${column.min} to ${column.max}.` : null;
   return html`
     <div class="fields">
       <${Select}
         label="Column to group by"
-        help=${range}
+        help=${column && rangeOf(column)}
         blank="Choose…"
         required
         choices=${columns.map(({ name }) => name)}

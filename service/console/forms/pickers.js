@@ -26,7 +26,7 @@ export function DatasetPicker({ readOptions, accepts = () => true, onValue, valu
   return html`
     <div class="stack tight wide">
       <div class="row bottom">
-        <${Select} choices=${choices} blank="Choose…" value=${value} onValue=${onValue} ...${select} help=${null} />
+        <${Select} ...${select} choices=${choices} blank="Choose…" value=${value} onValue=${onValue} help=${null} />
         <${FileButton} onFile=${uploading.run}>Upload a file<//>
       </div>
       ${
@@ -54,6 +54,6 @@ export function RulesetPicker({ accepts, ...select }) {
   const describe = (ruleset) => `${titleOf(ruleset)} ${counted(ruleset.n_rules, "rule")}, ${when(ruleset.created_at)}`;
   const choices = (rulesets.value ?? []).filter(accepts).map((ruleset) => [ruleset.id, describe(ruleset)]);
   return html`
-    <${Select} choices=${choices} blank=${select.required ? "Choose…" : "None"} ...${select} />
+    <${Select} ...${select} choices=${choices} blank=${select.required ? "Choose…" : "None"} />
   `;
 }

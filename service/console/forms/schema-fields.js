@@ -4,7 +4,7 @@
 import { words } from "../lib/format.js";
 import { html } from "../lib/preact.js";
 import { resolve, withValue } from "../lib/schema.js";
-import { Input, Select } from "../ui/inputs.js";
+import { Fieldset, Input, Select } from "../ui/inputs.js";
 
 const INPUT_TYPES = { integer: "number", number: "number", array: "lines", object: "json" };
 const YES_OR_NO = [
@@ -12,23 +12,31 @@ const YES_OR_NO = [
   [false, "No"],
 ];
 
-function SchemaField({ spec, name, schema, override = {}, ...control }) {
-  const { choices = schema.enum, Control, ...texts } = override;
-  const props = { name, label: words(name), help: schema.description?.replaceAll("`", ""), ...control, ...texts };
+function SchemaField({ spec, name, path, schema, overrides, ...control }) {
+  const { choices = schema.enum, Control, ...texts } = overrides[path] ?? {};
+  const help = schema.description?.replaceAll("`", "");
+  const props = { name: path, label: words(name), help, ...control, ...texts };
   const hasDefault = schema.default != null && typeof schema.default !== "object" && schema.default !== "";
   // Where the description speaks of the default, that depends on other things, and the schema has only one of them.
   const isDefaultFixed = hasDefault && !/\bdefault\b/i.test(schema.description ?? "");
-  const hint = isDefaultFixed ? `Default: ${schema.default}` : undefined;
+  const defaultText = new Map(YES_OR_NO).get(schema.default) ?? schema.default;
+  const hint = isDefaultFixed ? `Default: ${defaultText}` : undefined;
   if (Control)
     return html`
-      <${Control} ...${props} />
+      <${Control} choices=${choices} ...${props} />
     `;
   if (schema.properties) {
     return html`
-      <fieldset>
-        <legend>${props.label}</legend>
-        <${SchemaFields} spec=${spec} schema=${schema} values=${control.value ?? {}} onValues=${control.onValue} />
-      </fieldset>
+      <${Fieldset} name=${path} label=${props.label}>
+        <${SchemaFields}
+          spec=${spec}
+          schema=${schema}
+          prefix="${path}."
+          overrides=${overrides}
+          values=${control.value ?? {}}
+          onValues=${control.onValue}
+        />
+      <//>
     `;
   }
   if (choices || schema.type === "boolean") {
@@ -42,15 +50,16 @@ function SchemaField({ spec, name, schema, override = {}, ...control }) {
   `;
 }
 
-/** `overrides` can give a field, by its name, another `label`, `help`, `choices` or `Control`. */
-export function SchemaFields({ spec, schema, names, required = [], overrides = {}, values, onValues }) {
+/** `overrides` can give a field another `label`, `help`, `choices` or `Control`, by a path such as discretize.cuts. */
+export function SchemaFields({ spec, schema, names, prefix = "", required = [], overrides = {}, values, onValues }) {
   const field = (name) => html`
     <${SchemaField}
       key=${name}
       spec=${spec}
       name=${name}
+      path=${prefix + name}
       schema=${resolve(spec, schema.properties[name])}
-      override=${overrides[name]}
+      overrides=${overrides}
       required=${required.includes(name)}
       value=${values[name]}
       onValue=${(value) => onValues(withValue(values, name, value))}

@@ -2,7 +2,7 @@
 
 import { html, useState } from "../lib/preact.js";
 import { withValue } from "../lib/schema.js";
-import { Input, Select } from "../ui/inputs.js";
+import { Fieldset, Input, Select } from "../ui/inputs.js";
 
 const GOALS = [
   ["budget", "A share of the rows to flag"],
@@ -33,12 +33,10 @@ export function ThresholdField({ value: threshold, onValue, blank = "Default" })
       onValue=${(value) => onValue(withValue(threshold, name, value))}
     />
   `;
+  const help =
+    "A row is flagged when its probability reaches the threshold. A lower one catches more, with more false alarms.";
   return html`
-    <fieldset>
-      <legend>Threshold</legend>
-      <small>
-        A row is flagged when its probability reaches the threshold. A lower one catches more, with more false alarms.
-      </small>
+    <${Fieldset} name="threshold" label="Threshold" help=${help}>
       <div class="fields">
         <${Select} label="Set it by" choices=${GOALS} blank=${blank} value=${goal} onValue=${chooseGoal} />
         ${goal === "budget" && part("budget", "Flag at most, in %", "percent")}
@@ -52,6 +50,6 @@ export function ThresholdField({ value: threshold, onValue, blank = "Default" })
           `
         }
       </div>
-    </fieldset>
+    <//>
   `;
 }

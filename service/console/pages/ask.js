@@ -1,16 +1,20 @@
 // The form of one question. It sends only what the user has set, and keeps that in the address.
 
+import { CutsField, MonotonicField } from "../forms/by-column.js";
 import { GroupFields } from "../forms/groups.js";
 import { DatasetPicker, RulesetPicker } from "../forms/pickers.js";
 import { SchemaFields } from "../forms/schema-fields.js";
 import { ThresholdField } from "../forms/threshold.js";
+import { WhereField } from "../forms/where.js";
 import { useFormInAddress, useQuery } from "../lib/address.js";
 import { useLoad } from "../lib/hooks.js";
 import { html, useState } from "../lib/preact.js";
 import { classColumns, questionFor, recordColumns, startJob } from "../lib/questions.js";
 import { jobKinds, loadSpec, paramsSchema, requestSchema } from "../lib/schema.js";
 import { Card, DatasetLink, Failure, Form, Loaded, More, PageHeading } from "../ui/basics.js";
+import { Checkboxes } from "../ui/inputs.js";
 
+const MAX_CHECKBOXES = 100;
 const ONLY_FOR_TABLES = ["ignore_columns", "missing_as_value", "discretize"];
 const ONLY_FOR_ORDER_LINES = ["levels", "amount_column", "price_column", "quantity_column"];
 
@@ -31,17 +35,21 @@ function overridesFor(kind, dataset) {
   const names = (columns) => columns.map(({ name }) => name);
   const perRecord = names(recordColumns(dataset));
   const numeric = names(dataset.columns.filter(({ type }) => type === "numeric"));
-  const times = names(dataset.columns.filter(({ type }) => type !== "nominal"));
+  const ordered = dataset.columns.filter(({ type }) => type !== "nominal");
+  const conditions = { Control: WhereField, columns: dataset.columns, help: null };
   const classes = names(classColumns(dataset));
   const fitsData = (ruleset) => ruleset.takes_baskets === (dataset.layout !== "table");
   return {
+    where: { ...conditions, help: "Use only the rows that meet all these conditions." },
+    "discretize.cuts": { Control: CutsField, columns: ordered },
+    "options.monotonic": { Control: MonotonicField, columns: ordered },
     target: { label: kind === "train" ? "Column to predict" : "Column of the outcome", choices: classes, help: null },
     folds: {
       label: "Tests on held-out rows",
       help: "The number of folds, such as 5. Without any, its figures flatter it.",
     },
     customer_column: { label: "Column of customers", choices: perRecord, help: null },
-    time_column: { label: "Column of times", choices: times },
+    time_column: { label: "Column of times", choices: names(ordered) },
     price_column: { label: "Column of prices", choices: numeric },
     amount_column: { choices: numeric },
     quantity_column: { choices: numeric },
@@ -61,6 +69,13 @@ function overridesFor(kind, dataset) {
       readOptions: dataset.options,
       accepts: (other) => other.layout === dataset.layout && other.id !== dataset.id,
     },
+    ...(dataset.columns.length <= MAX_CHECKBOXES && {
+      ignore_columns: { Control: Checkboxes, choices: names(dataset.columns), help: "No rule will use these." },
+    }),
+    ...(kind === "compare" && {
+      a: { ...conditions, label: "All conditions of the first group" },
+      b: { ...conditions, label: "All conditions of the second group" },
+    }),
     ...(kind === "train" && { threshold: { Control: ThresholdField } }),
     ...(kind === "evaluate" && { compare_with: { Control: RulesetPicker, accepts: fitsData } }),
     ...(kind === "describe_clusters" && {

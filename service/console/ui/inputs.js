@@ -20,6 +20,14 @@ export function Field({ label, help, children: control }) {
   `;
 }
 
+/** Several controls under one label. */
+export const Fieldset = ({ name, label, help, children }) => html`
+  <fieldset name=${name}>
+    <legend>${label}</legend>
+    ${help && html`<small>${help}</small>`} ${children}
+  </fieldset>
+`;
+
 function parseJson(text) {
   try {
     return JSON.parse(text);
@@ -65,24 +73,40 @@ export function Input({ label, help, as = "text", value, onValue, ...attributes 
   `;
 }
 
-/** A choice is a value, or [value, text]. `blank` is the text for no choice. */
+/** A choice is a value, or [value, text]. `blank` is the text for no choice, or null if there must be one. */
 export function Select({ label, help, choices, blank = "", value, onValue, ...attributes }) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
   // A value that came in a link is shown even if it is not on offer, since it will be sent.
   if (value != null && !pairs.some(([each]) => each === value)) pairs.push([value, String(value)]);
-  const onChange = ({ target }) => onValue(pairs[target.selectedIndex - 1]?.[0]);
+  if (blank !== null) pairs.unshift([undefined, blank]);
+  const onChange = ({ target }) => onValue(pairs[target.selectedIndex][0]);
   const control = (ids) => html`
     <select ...${ids} ...${attributes} value=${String(value ?? "")} onChange=${onChange}>
-      <option value="">${blank}</option>
       ${pairs.map(
         ([each, text]) => html`
-          <option value=${String(each)}>${text}</option>
+          <option value=${String(each ?? "")}>${text}</option>
         `,
       )}
     </select>
   `;
   return html`
     <${Field} label=${label} help=${help}>${control}<//>
+  `;
+}
+
+/** Any number of the choices. The value is a list. */
+export function Checkboxes({ name, label, help, choices, value, onValue }) {
+  const chosen = [value ?? []].flat();
+  const toggle = (choice) =>
+    onValue(chosen.includes(choice) ? chosen.filter((each) => each !== choice) : [...chosen, choice]);
+  const checkbox = (choice) => html`
+    <label key=${choice}>
+      <input type="checkbox" checked=${chosen.includes(choice)} onChange=${() => toggle(choice)} /> ${choice}
+    </label>
+  `;
+  const shown = new Set([...choices, ...chosen]); // as in a Select, a value that came in a link is shown too
+  return html`
+    <${Fieldset} name=${name} label=${label} help=${help}><div class="checkboxes">${[...shown].map(checkbox)}</div><//>
   `;
 }
 
