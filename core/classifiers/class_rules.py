@@ -5,8 +5,8 @@ from pydantic import Field
 
 from core.classifiers.training import TrainingSet
 from core.kernels import Array
+from core.kernels.rule_scores import CONFIDENCE, Thresholds
 from core.mining.itemsets import min_count_for
-from core.mining.rule_kernel import CONFIDENCE, Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.model import InputModel
 from core.rules.ruleset import Rules

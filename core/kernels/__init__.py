@@ -49,7 +49,7 @@ def kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """Compile a step into each kernel that calls it. Those must be in the same file, and are cached with it.
+    """Compile a step into each kernel that calls it. The step must be in its callers' file, or in this package.
 
     A real call copies several words for each array that it passes, and often counts references to it. That can take
     longer than a short step's own work.

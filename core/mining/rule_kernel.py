@@ -8,8 +8,8 @@ As in Apriori, a candidate is the join of two open rules that differ only in the
 if all its immediate generalisations are open. Their counts are then at hand, for Fisher's test or for redundancy.
 
 The rows that a rule's antecedent covers are its *positives* if they hold the consequent, and its *negatives* if not.
-Items are known by their ranks in the `VerticalIndex`. The kernels that call one another share this file because
-Numba's cache would miss an edit in another.
+Items are known by their ranks in the `VerticalIndex`. This file finds and counts the candidates; `rule_scores` and
+`rule_significance` in `core.kernels` judge them.
 """
 
 import math
@@ -20,26 +20,29 @@ import numpy as np
 from core.kernels import Array, inline_kernel, int64, kernel
 from core.kernels.bits import count_common
 from core.kernels.buffers import doubled
-from core.kernels.fisher import log_fisher, log_fisher_lower_bound
 from core.kernels.projection import VerticalIndex, Workspace, find_extensions, shell_sort
+from core.kernels.rule_scores import (
+    MAX_P,
+    MIN_P,
+    RuleCounts,
+    Thresholds,
+    is_promising,
+    judge_by_score,
+    lowest_promising_count,
+    may_be_accepted,
+    upper_bound,
+)
+from core.kernels.rule_significance import NEGATIVES, POSITIVES, judge_by_test
 from core.kernels.trie import find_child
 from core.mining.bitsets import Bitsets
 
-# What a rule is judged by. MIN_P tests it against each of its immediate generalisations, and takes the smallest p.
-# MAX_P also tests it against the whole data, and takes the largest p. The others are scores, of which FISHER is -ln p
-# against the whole data.
-MAX_P, MIN_P, FISHER, LEVERAGE, LIFT, CONFIDENCE = range(6)
 # The columns of the rules that `extend` returns. A rule is the open rule PARENT with ITEM added. VALUE is an accepted
 # rule's ln p or score, and an open rule's `best_scores`. Only open rules have `links`, in the columns from LINKS on.
 # So LINKS is also the number of columns that an accepted rule has.
 PARENT, ITEM, COUNT, ANTECEDENT_COUNT, VALUE, LINKS = range(6)
-# The columns of the array that holds the counts of a candidate's generalisations.
-POSITIVES, NEGATIVES = range(2)
 
 INITIAL_CAPACITY = 256  # Rows of a buffer that grows.
-FISHER_TOLERANCE = 1e-12  # Relative. Equal p-values of different tables may round apart.
 VECTOR_SPEEDUP = 16  # Counting this many words in a run costs about as much as counting one word alone.
-NOT_SIGNIFICANT = 1.0  # A ln p that is above every threshold.
 
 
 class OpenRules(NamedTuple):
@@ -59,22 +62,6 @@ class OpenRules(NamedTuple):
     first_child: Array
 
 
-class Thresholds(NamedTuple):
-    """What a rule must meet to be accepted."""
-
-    by: int  # MAX_P, MIN_P, or one of the scores
-    min_count: int = 1
-    # For MAX_P and MIN_P:
-    gated: bool = False  # whether only significant rules are extended, as with the parameter search=gated
-    max_log_p: float = 0.0  # for rules of this length
-    later_max_log_p: float = 0.0  # the most lenient for any longer rule
-    # For scores:
-    drop_redundant: bool = False  # whether a rule must score above all its generalisations
-    min_score: float = -math.inf  # the lowest score that is accepted
-    tie_count: int = 0  # a rule with exactly that score needs this count,
-    tie_length: int = 0  # and with exactly this count too, it may be no longer than this
-
-
 class SearchData(NamedTuple):
     """The data set, in the forms that the search counts in."""
 
@@ -83,15 +70,6 @@ class SearchData(NamedTuple):
     allowed_in_antecedent: Array  # bool (n_ranks,)
     log_factorials: Array  # float64 (n_rows + 1,)
     stop_flag: Array  # bool (1,); another thread may set it
-
-
-class _Counts(NamedTuple):
-    """The counts of one rule."""
-
-    both: int
-    antecedent: int
-    consequent: int
-    total: int
 
 
 @kernel
@@ -139,8 +117,8 @@ def extend(
         consequent = int64(ranks[parent, 0])
         consequent_count = int64(index.counts[consequent])
         # The thresholds may have risen since the parent was opened.
-        bound = _upper_bound(thresholds.by, int64(counts[parent]), consequent_count, log_factorials)
-        if not _is_promising(thresholds, bound, int64(counts[parent]), best_scores[parent], length, lenient_log_p):
+        bound = upper_bound(thresholds.by, int64(counts[parent]), consequent_count, log_factorials)
+        if not is_promising(thresholds, bound, int64(counts[parent]), best_scores[parent], length, lenient_log_p):
             continue
         general_counts[length, POSITIVES] = consequent_count
         general_counts[length, NEGATIVES] = n_rows - consequent_count
@@ -180,8 +158,8 @@ def extend(
             max_count, best_score = _read_generalisations(
                 counts, antecedent_counts, best_scores, generalisations, general_counts
             )
-            bound = _upper_bound(thresholds.by, max_count, consequent_count, log_factorials)
-            if not _is_promising(thresholds, bound, max_count, best_score, length, lenient_log_p):
+            bound = upper_bound(thresholds.by, max_count, consequent_count, log_factorials)
+            if not is_promising(thresholds, bound, max_count, best_score, length, lenient_log_p):
                 continue
 
             # Count the positives, and prune again before counting the antecedent, which costs more.
@@ -192,19 +170,19 @@ def extend(
                 if n_nonzero < 0:
                     n_nonzero = _intersect_parent(bitsets, ranks, parent, covered, positives, nonzero_words)
                 count = _count_positives(positives, nonzero_words, n_nonzero, words, word_starts[item])
-            bound = _upper_bound(thresholds.by, count, consequent_count, log_factorials)
-            if not _is_promising(thresholds, bound, count, best_score, length, lenient_log_p):
+            bound = upper_bound(thresholds.by, count, consequent_count, log_factorials)
+            if not is_promising(thresholds, bound, count, best_score, length, lenient_log_p):
                 continue
             if length == 1:
                 antecedent_count = int64(index.counts[item])
             else:
                 antecedent_count = count_common(covered, 0, words, word_starts[item], n_words)
 
-            rule = _Counts(count, antecedent_count, consequent_count, n_rows)
+            rule = RuleCounts(count, antecedent_count, consequent_count, n_rows)
             if uses_significance_test:
-                value, is_accepted, is_open = _judge_by_test(thresholds, rule, general_counts, log_factorials)
+                value, is_accepted, is_open = judge_by_test(thresholds, rule, general_counts, log_factorials)
             else:
-                value, is_accepted, is_open = _judge_by_score(thresholds, rule, best_score, length, log_factorials)
+                value, is_accepted, is_open = judge_by_score(thresholds, rule, best_score, length, log_factorials)
                 best_score = max(best_score, value)
             if is_accepted:
                 if n_accepted == len(accepted):
@@ -213,7 +191,7 @@ def extend(
                 n_accepted += 1
             if is_last or not is_open:
                 continue
-            if _is_promising(thresholds, bound, count, best_score, length + 1, thresholds.later_max_log_p):
+            if is_promising(thresholds, bound, count, best_score, length + 1, thresholds.later_max_log_p):
                 if n_opened == len(opened):
                     opened = doubled(opened)
                 _write_rule(opened, n_opened, parent, item, rule, best_score)
@@ -231,14 +209,14 @@ def still_open(data: SearchData, level: OpenRules, opened: Array, thresholds: Th
     for row in range(len(opened)):
         consequent = level.ranks[int64(opened[row, PARENT]), 0]
         count = int64(opened[row, COUNT])
-        bound = _upper_bound(thresholds.by, count, int64(data.vertical_index.counts[consequent]), data.log_factorials)
+        bound = upper_bound(thresholds.by, count, int64(data.vertical_index.counts[consequent]), data.log_factorials)
         best_score = opened[row, VALUE]
-        is_open[row] = _is_promising(thresholds, bound, count, best_score, next_length, thresholds.later_max_log_p)
+        is_open[row] = is_promising(thresholds, bound, count, best_score, next_length, thresholds.later_max_log_p)
     return is_open
 
 
 @inline_kernel
-def _write_rule(rules: Array, row: int, parent: int, item: int, counts: _Counts, value: float) -> None:
+def _write_rule(rules: Array, row: int, parent: int, item: int, counts: RuleCounts, value: float) -> None:
     """Write one row of `rules` (float64, (capacity, LINKS or more))."""
     rules[row, PARENT] = parent
     rules[row, ITEM] = item
@@ -288,7 +266,7 @@ def _screen(
     extensions = workspace.extensions
     extension_counts = workspace.extension_counts
     n_rows = len(log_factorials) - 1
-    min_count = _lowest_promising_count(thresholds, consequent_count, best_score, log_factorials)
+    min_count = lowest_promising_count(thresholds, consequent_count, best_score, log_factorials)
     n_kept = 0
     n_allowed = 0
     for position in range(n_found):
@@ -299,44 +277,13 @@ def _screen(
         count = int64(extension_counts[position])
         if count < min_count:
             continue
-        rule = _Counts(count, int64(item_counts[item]), consequent_count, n_rows)
-        if is_last and not _may_be_accepted(thresholds, rule, log_factorials):
+        rule = RuleCounts(count, int64(item_counts[item]), consequent_count, n_rows)
+        if is_last and not may_be_accepted(thresholds, rule, log_factorials):
             continue
         extensions[n_kept] = item
         extension_counts[n_kept] = count
         n_kept += 1
     return n_kept, n_allowed - n_kept
-
-
-@inline_kernel
-def _lowest_promising_count(
-    thresholds: Thresholds, consequent_count: int, best_score: float, log_factorials: Array
-) -> int:
-    """Return the fewest positives with which a rule of length 1 is promising. More never lower its bound."""
-    lenient_log_p = max(thresholds.max_log_p, thresholds.later_max_log_p)
-    low = int64(1)
-    high = consequent_count
-    while low < high:
-        count = (low + high) // 2
-        bound = _upper_bound(thresholds.by, count, consequent_count, log_factorials)
-        if _is_promising(thresholds, bound, count, best_score, int64(1), lenient_log_p):
-            high = count
-        else:
-            low = count + 1
-    return low
-
-
-@inline_kernel
-def _may_be_accepted(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> bool:
-    """Return False if a rule of length 1 plainly misses the thresholds."""
-    if thresholds.by in (LEVERAGE, LIFT, CONFIDENCE):
-        return _score_without_test(thresholds.by, rule) >= thresholds.min_score
-    antecedent_only = rule.antecedent - rule.both
-    consequent_only = rule.consequent - rule.both
-    neither = rule.total - rule.antecedent - consequent_only
-    lower_bound = log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
-    max_log_p = -thresholds.min_score if thresholds.by == FISHER else thresholds.max_log_p
-    return lower_bound <= max_log_p
 
 
 # A candidate's generalisations. The arrays that are not described are those of `OpenRules`.
@@ -435,171 +382,3 @@ def _count_positives(positives: Array, nonzero_words: Array, n_nonzero: int, wor
             word = nonzero_words[i]
             count += count_common(positives, word, words, item_start + word, 1)
     return count
-
-
-# Bounds and scores. `log_factorials` is that of `SearchData`.
-
-
-@inline_kernel
-def _upper_bound(by: int, count: int, consequent_count: int, log_factorials: Array) -> float:
-    """Return the best score of a rule with at most `count` positives: that of one with all those and no negatives.
-
-    For MAX_P this bounds -ln p. MIN_P has no bound.
-    """
-    n_rows = len(log_factorials) - 1
-    n_others = n_rows - consequent_count
-    if by == LEVERAGE:
-        return count * n_others / n_rows**2
-    if by == LIFT:
-        return n_rows / consequent_count
-    if by == CONFIDENCE:
-        return 1.0
-    if by == MIN_P:
-        return math.inf
-    return -log_fisher_lower_bound(count, int64(0), consequent_count - count, n_others, log_factorials)
-
-
-@inline_kernel
-def _is_promising(
-    thresholds: Thresholds, bound: float, max_count: int, best_score: float, min_length: int, max_log_p: float
-) -> bool:
-    """Return whether a rule with this `_upper_bound` could be accepted. `best_score` is its generalisations' best."""
-    if max_count < thresholds.min_count:
-        return False
-    if thresholds.by == MIN_P:
-        return True
-    if thresholds.by == MAX_P:
-        return -bound <= max_log_p
-    if thresholds.drop_redundant and bound <= best_score:
-        return False
-    return _meets_min_score(thresholds, bound, max_count, min_length)
-
-
-@inline_kernel
-def _meets_min_score(thresholds: Thresholds, score: float, count: int, length: int) -> bool:
-    """Return whether a rule scores above `min_score`, or ties with it and wins by its count or its length."""
-    if score != thresholds.min_score:
-        return score > thresholds.min_score
-    if count != thresholds.tie_count:
-        return count > thresholds.tie_count
-    return length <= thresholds.tie_length
-
-
-@inline_kernel
-def _score_without_test(by: int, rule: _Counts) -> float:
-    """Return the rule's leverage, lift or confidence."""
-    if by == LEVERAGE:
-        return (rule.total * rule.both - rule.antecedent * rule.consequent) / rule.total**2
-    if by == LIFT:
-        return rule.total * rule.both / (rule.antecedent * rule.consequent)
-    return rule.both / rule.antecedent
-
-
-@inline_kernel
-def _score(thresholds: Thresholds, rule: _Counts, log_factorials: Array) -> float:
-    """Return the rule's leverage, lift, confidence or -ln p."""
-    if thresholds.by != FISHER:
-        return _score_without_test(thresholds.by, rule)
-    antecedent_only = rule.antecedent - rule.both
-    consequent_only = rule.consequent - rule.both
-    neither = rule.total - rule.antecedent - consequent_only
-    max_score = -log_fisher_lower_bound(rule.both, antecedent_only, consequent_only, neither, log_factorials)
-    if max_score < thresholds.min_score:
-        # The exact test is slow. This rule cannot be accepted, and cannot make an accepted one redundant.
-        return 0.0
-    return -log_fisher(rule.both, antecedent_only, consequent_only, neither)
-
-
-@inline_kernel
-def _judge_by_score(
-    thresholds: Thresholds, rule: _Counts, best_score: float, length: int, log_factorials: Array
-) -> tuple[float, bool, bool]:
-    """Return the rule's score, whether it is accepted, and whether it may be open.
-
-    `best_score` is the best among its generalisations.
-    """
-    score = _score(thresholds, rule, log_factorials)
-    is_accepted = _meets_min_score(thresholds, score, rule.both, length)
-    if not thresholds.drop_redundant:
-        return score, is_accepted, True
-    tolerance = FISHER_TOLERANCE * best_score if thresholds.by == FISHER else 0.0
-    is_improvement = score > best_score + tolerance
-    has_negatives = rule.both < rule.antecedent  # Without any, all the rule's specialisations are redundant.
-    return score, is_accepted and is_improvement, has_negatives
-
-
-# Significance. Fisher's test compares the rows that a rule covers with the rows that a generalisation covers and the
-# rule excludes (Webb, 2007). `general_counts` is int64 (length + 1, 2): the POSITIVES and NEGATIVES of each immediate
-# generalisation, and then of the whole data. `log_fisher_lower_bound` is quick, and spares most exact tests.
-
-
-@inline_kernel
-def _judge_by_test(
-    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
-) -> tuple[float, bool, bool]:
-    """Return the rule's ln p, whether it is accepted, and whether it may be open."""
-    if thresholds.by == MAX_P:
-        log_p, is_open = _largest_log_p(thresholds, rule, general_counts, log_factorials)
-    else:
-        log_p, is_open = _smallest_log_p(thresholds, rule, general_counts, log_factorials)
-    is_positively_correlated = rule.total * rule.both > rule.antecedent * rule.consequent
-    return log_p, log_p <= thresholds.max_log_p and is_positively_correlated, is_open
-
-
-@inline_kernel
-def _largest_log_p(
-    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
-) -> tuple[float, bool]:
-    """Return the largest ln p, or any value above the threshold if it is above it; and whether the rule is open."""
-    positives = rule.both
-    negatives = rule.antecedent - rule.both
-    length = len(general_counts) - 1
-    n_tests = length + 1 if length > 1 else 1  # At length 1, the only generalisation is the whole data.
-    is_open = negatives > 0
-    fails_by_bound = False
-    for test in range(n_tests):
-        excluded_positives = general_counts[test, POSITIVES] - positives
-        excluded_negatives = general_counts[test, NEGATIVES] - negatives
-        lower_bound = log_fisher_lower_bound(
-            positives, negatives, excluded_positives, excluded_negatives, log_factorials
-        )
-        fails_by_bound |= lower_bound > thresholds.max_log_p
-        # This test is of the item that the generalisation lacks. In a longer rule that item excludes no more negatives
-        # than here. So the best table that it can have there is [positives, 0; 0, excluded_negatives].
-        later_bound = log_fisher_lower_bound(positives, int64(0), int64(0), excluded_negatives, log_factorials)
-        is_open &= later_bound <= thresholds.later_max_log_p
-    if fails_by_bound:
-        return NOT_SIGNIFICANT, is_open and not thresholds.gated
-
-    log_p = -math.inf
-    for test in range(n_tests):
-        excluded_positives = general_counts[test, POSITIVES] - positives
-        excluded_negatives = general_counts[test, NEGATIVES] - negatives
-        log_p = max(log_p, log_fisher(positives, negatives, excluded_positives, excluded_negatives))
-    return log_p, is_open and _passes_gate(thresholds, log_p)
-
-
-@inline_kernel
-def _smallest_log_p(
-    thresholds: Thresholds, rule: _Counts, general_counts: Array, log_factorials: Array
-) -> tuple[float, bool]:
-    """Return the smallest ln p, or any value above the threshold if it is above it; and whether the rule is open."""
-    positives = rule.both
-    negatives = rule.antecedent - rule.both
-    length = len(general_counts) - 1
-    log_p = 0.0
-    for test in range(length):
-        excluded_positives = general_counts[test, POSITIVES] - positives
-        excluded_negatives = general_counts[test, NEGATIVES] - negatives
-        lower_bound = log_fisher_lower_bound(
-            positives, negatives, excluded_positives, excluded_negatives, log_factorials
-        )
-        if lower_bound <= min(log_p, thresholds.max_log_p):
-            log_p = min(log_p, log_fisher(positives, negatives, excluded_positives, excluded_negatives))
-    return log_p, _passes_gate(thresholds, log_p)
-
-
-@inline_kernel
-def _passes_gate(thresholds: Thresholds, log_p: float) -> bool:
-    """Return whether a rule with this ln p may be extended. A gated search extends only significant rules."""
-    return not thresholds.gated or log_p <= thresholds.max_log_p

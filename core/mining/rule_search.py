@@ -20,6 +20,7 @@ from core.errors import LimitExceeded
 from core.kernels import Array
 from core.kernels.fisher import log_factorials
 from core.kernels.projection import Workspace, new_workspace
+from core.kernels.rule_scores import Thresholds
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
 from core.mining.bitsets import make_bitsets
@@ -32,7 +33,6 @@ from core.mining.rule_kernel import (
     VALUE,
     OpenRules,
     SearchData,
-    Thresholds,
     extend,
     still_open,
 )

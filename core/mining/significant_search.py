@@ -10,12 +10,12 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.data.partitioned_baskets import AnyBaskets, PartitionedBaskets
 from core.kernels import Array
+from core.kernels.rule_scores import CONFIDENCE, MAX_P, MIN_P, Thresholds
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
 from core.mining.bounded_search import search_bounded
 from core.mining.counting import count_rules
 from core.mining.partitioned_pairs import search_pairs
-from core.mining.rule_kernel import CONFIDENCE, MAX_P, MIN_P, Thresholds
 from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, search_rules
 from core.mining.significance import LOG_P_TOLERANCE, Combine
 from core.mining.stratified import Strata, StratifiedFilter, StratumCounts, exceeds_expected

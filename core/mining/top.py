@@ -11,10 +11,9 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.baskets import Baskets
-from core.kernels import Array
-from core.mining import rule_kernel
+from core.kernels import Array, rule_scores
+from core.kernels.rule_scores import Thresholds
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_kernel import Thresholds
 from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
 from core.rules.ruleset import Rules
 
@@ -38,10 +37,10 @@ class _Score(NamedTuple):
 
 
 _SCORES: dict[RankingMeasure, _Score] = {
-    "leverage": _Score(rule_kernel.LEVERAGE, baseline=np.zeros_like),
-    "fisher": _Score(rule_kernel.FISHER, baseline=np.zeros_like),
-    "lift": _Score(rule_kernel.LIFT, baseline=np.ones_like),
-    "confidence": _Score(rule_kernel.CONFIDENCE, baseline=np.copy),
+    "leverage": _Score(rule_scores.LEVERAGE, baseline=np.zeros_like),
+    "fisher": _Score(rule_scores.FISHER, baseline=np.zeros_like),
+    "lift": _Score(rule_scores.LIFT, baseline=np.ones_like),
+    "confidence": _Score(rule_scores.CONFIDENCE, baseline=np.copy),
 }
 
 

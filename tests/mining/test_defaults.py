@@ -6,9 +6,9 @@ import pytest
 from core.budget import Budget
 from core.data.baskets import Baskets
 from core.jobs import KINDS
+from core.kernels.rule_scores import MIN_P, Thresholds
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_kernel import MIN_P, Thresholds
 from core.mining.rule_search import SearchStrategy, search_rules
 from tests.support import read, rules_of, run
 
