@@ -7,7 +7,8 @@ from core.classifiers.training import TrainingSet
 from core.kernels import Array
 from core.kernels.rule_scores import CONFIDENCE, Thresholds
 from core.mining.itemsets import min_count_for
-from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
+from core.mining.rule_search import SearchResult, search_rules
+from core.mining.search_strategy import SearchStrategy
 from core.model import InputModel
 from core.rules.ruleset import Rules
 

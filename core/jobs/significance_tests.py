@@ -20,7 +20,8 @@ from core.kernels import Array
 from core.mining import significance
 from core.mining.allowed_items import AllowedItems
 from core.mining.related_items import RelatedItems
-from core.mining.rule_search import RuleFilter, SearchResult, Shard
+from core.mining.rule_search import SearchResult
+from core.mining.search_strategy import RuleFilter, Shard
 from core.mining.significant_search import SignificanceTest, search_significant, search_significant_pairs
 from core.mining.stratified import Strata, StratumCounts, count_by_stratum
 from core.rules.ruleset import Rules

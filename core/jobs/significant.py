@@ -23,7 +23,9 @@ from core.jobs.rulesets import make_ruleset
 from core.jobs.selection import encode_partitions, find_allowed_items, select_partitions
 from core.jobs.significance_tests import Sample
 from core.mining import significance
-from core.mining.rule_search import SHORTER_RULES, SearchResult, Shard
+from core.mining.rule_levels import SHORTER_RULES
+from core.mining.rule_search import SearchResult
+from core.mining.search_strategy import Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine, Correction
 from core.mining.significant_search import SignificanceTest, retest
 from core.model import Notices

@@ -20,7 +20,8 @@ from core.data.baskets import Baskets
 from core.kernels import Array
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, Shortlist, search_rules
+from core.mining.rule_search import SearchResult, search_rules
+from core.mining.search_strategy import RuleFilter, SearchStrategy, Shard, Shortlist
 from core.mining.top import TopK, TopKStrategy
 from core.rules.ruleset import Rules
 

@@ -16,7 +16,8 @@ from core.mining.allowed_items import AllowedItems
 from core.mining.bounded_search import search_bounded
 from core.mining.counting import count_rules
 from core.mining.partitioned_pairs import search_pairs
-from core.mining.rule_search import RuleFilter, SearchResult, SearchStrategy, Shard, search_rules
+from core.mining.rule_search import SearchResult, search_rules
+from core.mining.search_strategy import RuleFilter, SearchStrategy, Shard
 from core.mining.significance import LOG_P_TOLERANCE, Combine
 from core.mining.stratified import Strata, StratifiedFilter, StratumCounts, exceeds_expected
 from core.rules.ruleset import Rules

@@ -14,7 +14,8 @@ from core.data.baskets import Baskets
 from core.kernels import Array, rule_scores
 from core.kernels.rule_scores import Thresholds
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_search import SearchResult, SearchStrategy, search_rules
+from core.mining.rule_search import SearchResult, search_rules
+from core.mining.search_strategy import SearchStrategy
 from core.rules.ruleset import Rules
 
 RankingMeasure = Literal["leverage", "fisher", "lift", "confidence"]

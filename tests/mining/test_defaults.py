@@ -9,7 +9,8 @@ from core.jobs import KINDS
 from core.kernels.rule_scores import MIN_P, Thresholds
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_search import SearchStrategy, search_rules
+from core.mining.rule_search import search_rules
+from core.mining.search_strategy import SearchStrategy
 from tests.support import read, rules_of, run
 
 PLANTED_PAIR = (("c5=a", "c9=b"), ("y=1",))

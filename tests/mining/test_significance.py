@@ -13,7 +13,7 @@ from core.budget import Budget
 from core.data.baskets import Baskets
 from core.mining import top
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_search import SearchStrategy
+from core.mining.search_strategy import SearchStrategy
 from tests.client import by_text
 from tests.support import count_every_subset, random_baskets, read, rules_of, run, subsets, union
 
