@@ -19,8 +19,8 @@ import numpy as np
 from core.budget import Budget
 from core.kernels import Array, int64, kernel
 from core.kernels.bits import intersect
+from core.kernels.candidates import CandidateStack, SlotBitsets, insert_candidate
 from core.kernels.projection import VerticalIndex, Workspace, find_extensions, plan_bitsets, project, shell_sort
-from core.mining.candidates import CandidateStack, SlotBitsets
 from core.mining.forest import FULL, Block, Forest, grow_forest
 from core.mining.space import SearchLimits, SearchSpace
 
@@ -259,14 +259,7 @@ def _push_child(
         count = intersect(words, top * n_words, chosen_offset, slots[sibling] * n_words, shifts, n_words)
         if count >= min_count:
             slot_ranks[top] = slot_ranks[slots[sibling]]
-            # One step of an insertion sort by count.
-            position = top
-            while position > child_first and counts[position - 1] > count:
-                counts[position] = counts[position - 1]
-                slots[position] = slots[position - 1]
-                position -= 1
-            counts[position] = count
-            slots[position] = top
+            insert_candidate(counts, slots, child_first, top, count)
             top += 1
     return child_first, top
 

@@ -13,9 +13,7 @@ import numpy as np
 from core.budget import Budget
 from core.data.baskets import Baskets
 from core.mining.allowed_items import AllowedItems
-from core.mining.rule_kernel import (
-    LINKS,
-)
+from core.mining.rule_kernel import LINKS
 from core.mining.rule_levels import LevelSearch
 from core.mining.search_strategy import RuleFilter, SearchStrategy, Shard, Shortlist
 from core.rules.ruleset import Rules

@@ -7,7 +7,7 @@ that no bitset is ever moved. Slot 0 and position 0 are not used, since `project
 
 from typing import NamedTuple
 
-from core.kernels import Array
+from core.kernels import Array, inline_kernel
 
 
 class CandidateStack(NamedTuple):
@@ -24,3 +24,18 @@ class SlotBitsets(NamedTuple):
     words: Array  # uint64, at least n_slots * n_words; a slot's bitset starts at slot * n_words
     shifts: Array  # uint64, at least n_words; a bit in word i counts 2 ** shifts[i]
     n_words: int
+
+
+@inline_kernel
+def insert_candidate(counts: Array, slots: Array, first: int, top: int, count: int) -> None:
+    """Insert the candidate in slot `top` among those at first:top, which are sorted by count and stay so.
+
+    `counts` and `slots` are those of a `CandidateStack`.
+    """
+    position = top
+    while position > first and counts[position - 1] > count:
+        counts[position] = counts[position - 1]
+        slots[position] = slots[position - 1]
+        position -= 1
+    counts[position] = count
+    slots[position] = top
