@@ -23,6 +23,7 @@ from core.mining.levelwise import LevelReport
 from core.mining.ordering import stable_order
 from core.mining.partitioned_itemsets import find_levels, space_of
 from core.mining.related_items import RelatedItems
+from core.mining.threads import ResultCounter
 from core.rules.measures import Counts
 from core.rules.ruleset import Rules
 
@@ -134,14 +135,12 @@ def generate_rules(
     lattice: Lattice, allowed_items: AllowedItems, thresholds: RuleThresholds, budget: Budget
 ) -> LatticeRules:
     """Return every rule that meets the thresholds and is a split of one of the lattice's itemsets."""
-    rules_per_task: list[int] = []  # Appending to a list is safe across threads, as adding to a number is not.
+    counter = ResultCounter(budget, "rules", FEWER_RULES)
 
     def split(nodes: tuple[int, int]) -> tuple[Array, int]:
         start, stop = nodes
-        max_rules = budget.max_results - sum(rules_per_task)
-        rows, n_candidates = _split(lattice, start, stop, allowed_items, thresholds, max_rules)
-        rules_per_task.append(len(rows))
-        budget.check(sum(rules_per_task), "rules", FEWER_RULES)
+        rows, n_candidates = _split(lattice, start, stop, allowed_items, thresholds, counter.n_allowed)
+        counter.add(len(rows))
         return rows, n_candidates
 
     tasks = split_range(0, len(lattice.counts), min_size=MIN_ITEMSETS_PER_TASK)

@@ -4,7 +4,6 @@ That takes ten bytes an itemset, and there are no pointers to fix when a subtree
 {a}, {a, b}, {a, b, c} and {a, c} are four nodes with the lengths 1, 2, 3, 2 and the items a, b, c, c.
 """
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,8 +14,9 @@ from core.budget import Budget, split_range
 from core.data.ragged import Ragged
 from core.errors import LimitExceeded
 from core.kernels import Array, int64, kernel
-from core.kernels.projection import Workspace, new_workspace
+from core.kernels.projection import VerticalIndex, Workspace
 from core.mining.space import FEWER_ITEMSETS, MAX_LENGTH, Level, SearchSpace
+from core.mining.threads import PerThread, ResultCounter
 
 FULL = -1  # what a search returns in place of a tree's end when the tree does not fit
 
@@ -104,17 +104,25 @@ class Forest:
 Search = Callable[[int, int, Workspace, Block], tuple[int, int, int]]
 
 
+class _PerThreadBlock(PerThread):
+    """A thread's workspace, and the room that is left in the block of `capacity` nodes that it is writing."""
+
+    def __init__(self, index: VerticalIndex, capacity: int) -> None:
+        super().__init__(index)
+        self.start_block(capacity)
+
+    def start_block(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.unused = Block.empty(capacity)
+
+
 def grow_forest(space: SearchSpace, search: Search, budget: Budget) -> Forest:
     """Run a search over every root, on threads. A root whose tree does not fit is searched again with more room."""
     max_nodes = _MAX_NODES_PER_ITEMSET * budget.max_results + len(space.item_ids)
-    per_thread = threading.local()
-    itemset_tallies: list[int] = []  # threads can append to a list safely, but not add to a number
+    per_thread = _PerThreadBlock(space.index, capacity=min(_FIRST_CAPACITY, max_nodes))
+    counter = ResultCounter(budget, "itemsets", FEWER_ITEMSETS)
 
     def search_range(roots: tuple[int, int]) -> list[Block]:
-        if not hasattr(per_thread, "workspace"):
-            per_thread.workspace = new_workspace(space.index)
-            per_thread.capacity = min(_FIRST_CAPACITY, max_nodes)
-            per_thread.unused = Block.empty(per_thread.capacity)
         root, stop = roots
         blocks = []
         while True:
@@ -122,19 +130,17 @@ def grow_forest(space: SearchSpace, search: Search, budget: Budget) -> Forest:
             if n_nodes:
                 blocks.append(per_thread.unused.slice(0, n_nodes))
                 per_thread.unused = per_thread.unused.slice(n_nodes)
-            itemset_tallies.append(n_itemsets)
-            budget.check(sum(itemset_tallies), "itemsets", FEWER_ITEMSETS)
+            counter.add(n_itemsets)
             if root == stop:
                 return blocks
             if len(per_thread.unused.ranks) >= max_nodes:
                 raise LimitExceeded(
                     f"There are more than {budget.max_results:,} itemsets (max_results). {FEWER_ITEMSETS}."
                 )
-            per_thread.capacity = min(_GROWTH_FACTOR * per_thread.capacity, max_nodes)
-            per_thread.unused = Block.empty(per_thread.capacity)
+            per_thread.start_block(min(_GROWTH_FACTOR * per_thread.capacity, max_nodes))
 
     blocks_by_range = budget.map(search_range, split_range(0, space.n_roots), "searching itemsets")
-    return Forest([block for blocks in blocks_by_range for block in blocks], sum(itemset_tallies))
+    return Forest([block for blocks in blocks_by_range for block in blocks], counter.total)
 
 
 @kernel

@@ -5,7 +5,6 @@ and their union is a candidate. The prune step drops a candidate if one of its s
 that are left are then counted, here by intersecting bitsets over the baskets that hold their first item, the root.
 """
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +17,12 @@ from core.kernels.projection import (
     VerticalIndex,
     Workspace,
     find_extensions,
-    new_workspace,
     plan_bitsets,
     project,
     shell_sort,
 )
 from core.mining.space import FEWER_ITEMSETS, Level, SearchLimits, SearchSpace
+from core.mining.threads import PerThread, ResultCounter
 from core.model import OutputModel
 
 # The columns of the array of frequent candidates.
@@ -57,36 +56,33 @@ def search(space: SearchSpace, n_items: int, budget: Budget) -> tuple[list[Level
     level = Level(items=roots.reshape(-1, 1), counts=space.index.counts[: space.n_roots])
     levels = []
     reports = [LevelReport(length=1, candidates=n_items, survivors=space.n_roots)]
+    counter = ResultCounter(budget, "itemsets", FEWER_ITEMSETS)
+    counter.add(space.n_roots)
     while len(level.counts):
         levels.append(level)
         if len(levels) == space.max_length:
             break
-        n_found = sum(report.survivors for report in reports)
-        level, n_candidates = _next_level(space, level, n_found, budget)
+        level, n_candidates = _next_level(space, level, counter, budget)
         if n_candidates:
             reports.append(LevelReport(length=len(levels) + 1, candidates=n_candidates, survivors=len(level.counts)))
     return levels, reports
 
 
-def _next_level(space: SearchSpace, level: Level, n_found: int, budget: Budget) -> tuple[Level, int]:
+def _next_level(space: SearchSpace, level: Level, counter: ResultCounter, budget: Budget) -> tuple[Level, int]:
     """Return the frequent itemsets that are one item longer than the level's, and the number of candidates."""
     root_rows = np.searchsorted(level.items[:, 0], np.arange(space.n_roots + 1))
     parents = _Parents(level.items, root_rows)
-    per_thread = threading.local()
-    itemset_tallies = [n_found]  # threads can append to a list safely, but not add to a number
+    new_length = level.items.shape[1] + 1
+    extend = _find_pairs if new_length == 2 else _join_and_count
+    per_thread = PerThread(space.index)
 
     def extend_range(roots: tuple[int, int]) -> tuple[Array, int]:
-        if not hasattr(per_thread, "workspace"):
-            per_thread.workspace = new_workspace(space.index)
         start, stop = roots
-        max_rows = budget.max_results - sum(itemset_tallies)
-        extend = _find_pairs if new_length == 2 else _join_and_count
+        max_rows = counter.n_allowed
         rows, n_candidates = extend(space.index, parents, start, stop, space.limits, max_rows, per_thread.workspace)
-        itemset_tallies.append(len(rows))
-        budget.check(sum(itemset_tallies), "itemsets", FEWER_ITEMSETS)
+        counter.add(len(rows))
         return rows, n_candidates
 
-    new_length = level.items.shape[1] + 1
     results = budget.map(extend_range, split_range(0, space.n_roots), f"counting itemsets of {new_length} items")
     frequent = np.concatenate([rows for rows, _ in results])
     prefixes = level.items[frequent[:, _PARENT_ROW]]

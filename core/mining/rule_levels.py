@@ -14,7 +14,6 @@ from core.data.ragged import Ragged
 from core.errors import LimitExceeded
 from core.kernels import Array
 from core.kernels.fisher import log_factorials
-from core.kernels.projection import Workspace, new_workspace
 from core.mining import work
 from core.mining.allowed_items import AllowedItems
 from core.mining.bitsets import make_bitsets
@@ -32,6 +31,7 @@ from core.mining.rule_kernel import (
 )
 from core.mining.search_strategy import RuleFilter, SearchStrategy, Shard, Shortlist
 from core.mining.space import make_space
+from core.mining.threads import PerThread
 from core.rules.ruleset import Rules
 
 SHORTER_RULES = "Lower max_antecedent_length, or allow fewer items or columns"
@@ -86,7 +86,7 @@ class LevelSearch:
         self._n_pairs = 0.0
         self._is_too_large = False
         self._lock = threading.Lock()
-        self._per_thread = threading.local()
+        self._per_thread = PerThread(space.index)
 
     def consequent_ranks(self) -> Array:
         """Return the ranks of the consequents. The most common come first, since they raise a top-k floor soonest."""
@@ -157,10 +157,11 @@ class LevelSearch:
         n_samples = min(max(n_samples, MIN_SAMPLES), MAX_SAMPLES, len(parents))
         sample = parents[((np.arange(n_samples) + 0.5) * len(parents) / n_samples).astype(int)]
         thresholds = self.strategy.thresholds(level.ranks.shape[1])
+        workspace = self._per_thread.workspace
         sample_work = 0.0
         for parent in sample.tolist():
             accepted, opened, n_candidates, _ = extend(
-                self.data, level, parent, parent + 1, thresholds, is_last, self.strategy.batch_size, self._workspace()
+                self.data, level, parent, parent + 1, thresholds, is_last, self.strategy.batch_size, workspace
             )
             sample_work += n_candidates * candidate_work + (len(accepted) + len(opened)) * keep_work
         work_per_pair = work.JOIN_WORK + sample_work / n_later_siblings[sample].sum()
@@ -210,13 +211,14 @@ class LevelSearch:
     def _extend_range(self, level: OpenRules, start: int, stop: int, is_last: bool, is_reported: bool) -> list[Array]:
         """Extend the rules start:stop, and return the kernel's batches of open rules."""
         length = level.ranks.shape[1]
+        workspace = self._per_thread.workspace
         open_batches = []
         while start < stop and (is_reported or not self._is_too_large):
             thresholds = self.strategy.thresholds(length)  # These may rise with each batch.
             data, batch_stop = self._next_batch(level, start, stop)
             opens_none = is_last or self._is_too_large
             accepted, opened, n_candidates, start = extend(
-                data, level, start, batch_stop, thresholds, opens_none, self.strategy.batch_size, self._workspace()
+                data, level, start, batch_stop, thresholds, opens_none, self.strategy.batch_size, workspace
             )
             if is_reported:
                 self._report(level, accepted, n_candidates)
@@ -237,12 +239,6 @@ class LevelSearch:
         is_listed[self._shortlist.items_by_consequent[consequent]] = True
         allowed = self.data.allowed_in_antecedent & is_listed[self.item_ids]
         return self.data._replace(allowed_in_antecedent=allowed), start + 1
-
-    def _workspace(self) -> Workspace:
-        """Return the calling thread's workspace."""
-        if not hasattr(self._per_thread, "workspace"):
-            self._per_thread.workspace = new_workspace(self.data.vertical_index)
-        return self._per_thread.workspace
 
     def _report(self, level: OpenRules, accepted: Array, n_candidates: int) -> None:
         """Give a batch of the kernel's accepted rules to the strategy."""

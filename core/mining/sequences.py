@@ -18,6 +18,7 @@ from core.mining.itemsets import search_levels
 from core.mining.lattice import Lattice, build_lattice
 from core.mining.related_items import RelatedItems
 from core.mining.space import make_space
+from core.mining.threads import ResultCounter
 
 FEWER_RULES = "Raise min_count or min_confidence, lower max_antecedent_length, or set within_days"
 _MAX_TASKS = 256
@@ -73,16 +74,14 @@ def find_sequences(
     line_shares = baskets.item_counts() / max(1, len(histories.baskets.values))
     with np.errstate(divide="ignore"):
         items = _Items(baskets.tidlists, allowed_items.consequent, log_miss_rates=np.log1p(-line_shares))
-    rules_per_task: list[int] = []
+    counter = ResultCounter(budget, "rules", FEWER_RULES)
 
     def extend(nodes: tuple[int, int]) -> tuple[Array, Array, int]:
         start, stop = nodes
-        max_rules = budget.max_results - sum(rules_per_task)
         integers, floats, n_candidates = _rules_of(
-            lattice.itemsets, start, stop, histories, items, thresholds, max_rules, budget.stop_flag
+            lattice.itemsets, start, stop, histories, items, thresholds, counter.n_allowed, budget.stop_flag
         )
-        rules_per_task.append(len(integers))
-        budget.check(sum(rules_per_task), "rules", FEWER_RULES)
+        counter.add(len(integers))
         return integers, floats, n_candidates
 
     tasks = split_range(1, len(lattice.counts), _MAX_TASKS) or [(1, 1)]  # node 0 is the empty itemset
