@@ -58,7 +58,7 @@ def best_for_some_row(groups: Groups, min_chi_square: float) -> Array:
         both=groups.positives,
         antecedent=n_covered,
         consequent=np.full_like(n_covered, n_class_rows),
-        total=n_class_rows + groups.table.n_others,
+        total=n_class_rows + groups.table.n_negatives,
     )
     confidence = groups.positives / n_covered
     chi_square = np.nan_to_num(measure("chi_square", counts))

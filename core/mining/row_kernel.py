@@ -42,8 +42,8 @@ class TransposedTable(NamedTuple):
     later_positives: Array  # int64 (n_items, n_class_words): the item's positives in the words after this one
     branch_rows: Array  # int64 (n_branches,): the rows to branch on, which are the first of each run of equal rows
     weights: Array  # int64 (n_branches,): how many positives each of those stands for; 0 for a negative
-    n_positives: int  # the number of positives
-    n_others: int  # the number of negatives
+    n_positives: int
+    n_negatives: int
     max_row_length: int
 
 
@@ -136,7 +136,7 @@ def enumerate_rows(
         negatives = count_common(row_sets, child_set, row_sets, child_set, n_words) - positives
 
         # No group in the child's subtree has more than `max_count` positives, or fewer negatives than the child.
-        bound = _score(thresholds, max_count, negatives, table.n_positives, table.n_others)
+        bound = _score(thresholds, max_count, negatives, table.n_positives, table.n_negatives)
         if bound == REJECTED:
             continue
         if not (keeps_all or _could_enter_top(top_scores, top_counts, branch_rows, reachable_rows, bound, max_count)):
@@ -144,7 +144,7 @@ def enumerate_rows(
 
         score = REJECTED
         if thresholds.min_count <= positives < thresholds.known_count:
-            score = _score(thresholds, positives, negatives, table.n_positives, table.n_others)
+            score = _score(thresholds, positives, negatives, table.n_positives, table.n_negatives)
         if score != REJECTED:
             group_id = first_group_id + n_groups
             if keeps_all or _enter_top(top, branch_rows, row_sets, child_set, score, positives, group_id):
@@ -236,16 +236,16 @@ def _rows_from(row: int, word: int) -> np.uint64:
 
 
 @inline_kernel
-def _score(thresholds: GroupThresholds, positives: int, negatives: int, n_positives: int, n_others: int) -> float:
+def _score(thresholds: GroupThresholds, positives: int, negatives: int, n_positives: int, n_negatives: int) -> float:
     """Return a group's score, or REJECTED. It rises with positives and falls with negatives, so it gives bounds too."""
     confidence = positives / (positives + negatives)
     if not thresholds.by_ccs:
         return confidence if confidence >= thresholds.min_confidence else REJECTED
-    is_positively_correlated = positives * n_others > negatives * n_positives
+    is_positively_correlated = positives * n_negatives > negatives * n_positives
     if not is_positively_correlated:
         return REJECTED
     class_support = positives / n_positives
-    complement_class_support = negatives / n_others
+    complement_class_support = negatives / n_negatives
     return confidence * class_support / max(complement_class_support, MIN_CCS)
 
 

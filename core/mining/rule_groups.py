@@ -15,6 +15,7 @@ import numpy as np
 
 from core.data.ragged import Ragged
 from core.kernels import Array
+from core.kernels.projection import WORD_BITS
 from core.mining.bitsets import make_bitsets
 from core.mining.row_kernel import (
     N_COUNT_COLUMNS,
@@ -32,7 +33,6 @@ PASS_SUPPORTS = (1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0) 
 COVERED_SHARE = 0.9
 COVERING_CONFIDENCE = 0.5
 MAX_STEPS_PER_LENGTH = 5000  # Of the search for lower bounds, whose number can be exponential.
-WORD_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def _transpose(rows: Ragged, allowed: Array, in_class: Array) -> TransposedTable
         branch_rows=branch_rows,
         weights=np.diff(positives_before_boundary),
         n_positives=len(positives),
-        n_others=len(negatives),
+        n_negatives=len(negatives),
         max_row_length=int(rows.lengths.max(initial=0)),
     )
 

@@ -132,8 +132,8 @@ def _rules_of(
         np.zeros(n_items, np.int64),
         np.empty(n_baskets, np.int64),
     )
-    holders = np.empty(n_baskets, np.int64)
-    holder_units = np.zeros(n_baskets)
+    tidlist = np.empty(n_baskets, np.int64)
+    antecedent_units = np.zeros(n_baskets)
     consequents = np.empty(n_items, np.int32)
     integers = np.empty((_INITIAL_CAPACITY, 4), np.int32)
     floats = np.empty((_INITIAL_CAPACITY, 3))
@@ -143,10 +143,10 @@ def _rules_of(
         if n_rules > max_rules or stop_flag[0]:
             break
         antecedent = antecedents.values[antecedents.offsets[node] : antecedents.offsets[node + 1]]
-        n_holders, n_customers = _find_holders(antecedent, histories, items.tidlists, holders, holder_units)
+        n_tids, n_customers = _find_tidlist(antecedent, histories, items.tidlists, tidlist, antecedent_units)
         if n_customers < thresholds.min_count:
             continue
-        n_entries = _follow(holders[:n_holders], holder_units, histories, thresholds.max_gap, followers)
+        n_entries = _follow(tidlist[:n_tids], antecedent_units, histories, thresholds.max_gap, followers)
 
         n_consequents = 0
         for entry in range(n_entries):
@@ -174,16 +174,17 @@ def _rules_of(
 
 
 @kernel
-def _find_holders(
-    antecedent: Array, histories: Histories, tidlists: Ragged, holders: Array, holder_units: Array
+def _find_tidlist(
+    antecedent: Array, histories: Histories, tidlists: Ragged, tidlist: Array, antecedent_units: Array
 ) -> tuple[int, int]:
-    """List the baskets that hold the antecedent (int32) in `holders`, and what they paid for it in `holder_units`.
+    """List the baskets that hold the antecedent (int32) in `tidlist`.
 
-    Returns the number of those baskets, and of their customers.
+    It writes what each paid for the antecedent to `antecedent_units`, and returns the number of those baskets, and of
+    their customers.
     """
     offsets, values = histories.baskets
     rarest = antecedent[np.argmin(tidlists.offsets[antecedent + 1] - tidlists.offsets[antecedent])]
-    n_holders = 0
+    n_tids = 0
     n_customers = 0
     for basket in tidlists.values[tidlists.offsets[rarest] : tidlists.offsets[rarest + 1]]:
         n_found = 0
@@ -195,31 +196,35 @@ def _find_holders(
                 if n_found == len(antecedent):
                     break
         if n_found == len(antecedent):
-            n_customers += n_holders == 0 or histories.ends[holders[n_holders - 1]] != histories.ends[basket]
-            holders[n_holders] = basket
-            holder_units[n_holders] = units
-            n_holders += 1
-    return n_holders, n_customers
+            n_customers += n_tids == 0 or histories.ends[tidlist[n_tids - 1]] != histories.ends[basket]
+            tidlist[n_tids] = basket
+            antecedent_units[n_tids] = units
+            n_tids += 1
+    return n_tids, n_customers
 
 
 @kernel
-def _follow(holders: Array, holder_units: Array, histories: Histories, max_gap: float, followers: _Followers) -> int:
-    """Fill `followers` from the baskets that come after those of `_find_holders`, and return its number of entries."""
+def _follow(
+    tidlist: Array, antecedent_units: Array, histories: Histories, max_gap: float, followers: _Followers
+) -> int:
+    """Fill `followers` from the baskets that come after those in `tidlist`, and return its number of entries."""
     (offsets, values), times, ends, units = histories
     entry_items, gaps, entry_units, latest_entry, counts, n_later_lines = followers
     n_entries = 0
     customer = 0
-    holder = 0  # the latest that is before the basket at hand
-    while holder < len(holders):
-        end = ends[holders[holder]]
+    position = 0  # in `tidlist`, of the latest basket that is before the one at hand
+    while position < len(tidlist):
+        end = ends[tidlist[position]]
         first_entry = n_entries
         n_later_lines[customer] = 0
-        for basket in range(holders[holder] + 1, end):
+        for basket in range(tidlist[position] + 1, end):
             while (
-                holder + 1 < len(holders) and holders[holder + 1] < end and times[holders[holder + 1]] < times[basket]
+                position + 1 < len(tidlist)
+                and tidlist[position + 1] < end
+                and times[tidlist[position + 1]] < times[basket]
             ):
-                holder += 1
-            gap = times[basket] - times[holders[holder]]
+                position += 1
+            gap = times[basket] - times[tidlist[position]]
             if not 0 < gap <= max_gap:
                 continue
             n_later_lines[customer] += offsets[basket + 1] - offsets[basket]
@@ -236,9 +241,9 @@ def _follow(holders: Array, holder_units: Array, histories: Histories, max_gap: 
                     continue
                 gaps[np.uint64(entry)] = gap
                 if len(units):
-                    entry_units[entry] = holder_units[holder] + units[line]
-        while holder < len(holders) and holders[holder] < end:
-            holder += 1
+                    entry_units[entry] = antecedent_units[position] + units[line]
+        while position < len(tidlist) and tidlist[position] < end:
+            position += 1
         customer += 1
     return n_entries
 
