@@ -78,8 +78,6 @@ class LevelSearch:
         self.is_limited = bool(max_candidates or max_work)
         # A level with more pairs of siblings than this is too large to extend.
         self._max_pairs = min(max_candidates or math.inf, (max_work or math.inf) / work.JOIN_WORK)
-        # Whether rules are closed again when the thresholds rise. `max_candidates` counts all that were ever open.
-        self._closes_rules = not max_candidates
         self._max_open = budget.for_interim_results().max_results
         # These three are about the level that is being made.
         self._n_open = 0
@@ -186,7 +184,7 @@ class LevelSearch:
         opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=is_reported)
         # If the thresholds rose, which rules were opened depends on the threads' timing. The final ones settle it.
         final_thresholds = self.strategy.thresholds(length)
-        if self._closes_rules and final_thresholds != first_thresholds:
+        if final_thresholds != first_thresholds:
             if self._is_too_large:
                 opened = self._run_tasks(level, tasks, is_last=is_last, is_reported=False)
             opened = opened[still_open(self.data, level, opened, final_thresholds)]
@@ -222,7 +220,7 @@ class LevelSearch:
             )
             if is_reported:
                 self._report(level, accepted, n_candidates)
-            if self._closes_rules and self.strategy.thresholds(length) != thresholds:
+            if self.strategy.thresholds(length) != thresholds:
                 opened = opened[still_open(self.data, level, opened, self.strategy.thresholds(length))]
             for rule_filter in self.filters:
                 opened = opened[rule_filter.may_extend(self._as_rules(level, opened))]

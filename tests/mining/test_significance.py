@@ -11,6 +11,7 @@ import pytest
 
 from core.budget import Budget
 from core.data.baskets import Baskets
+from core.data.ragged import Ragged
 from core.mining import top
 from core.mining.allowed_items import AllowedItems
 from core.mining.search_strategy import SearchStrategy
@@ -228,6 +229,21 @@ def test_a_level_with_too_many_candidates_is_not_searched(max_candidates, stoppe
     )
     assert found.stopped_at == stopped_at
     assert found.rules.antecedents.lengths.max() == longest
+
+
+@pytest.mark.parametrize("batch_size", [1, 10**6])
+def test_where_a_top_search_stops_does_not_depend_on_when_its_floor_rises(monkeypatch, batch_size):
+    """Threads change that moment as the batch size does. Only the rules that the final floor leaves open may count."""
+    monkeypatch.setattr(top, "MIN_BATCH_SIZE", batch_size)
+    rng = np.random.default_rng(0)
+    holds = rng.random((500, 41)) < [0.5, 0.5, *[0.1] * 39]
+    holds[:, 1] = holds[:, 0] ^ (rng.random(500) < 0.1)
+    baskets = Baskets.of(Ragged.from_lists([np.flatnonzero(row).tolist() for row in holds]), range(41))
+    is_consequent = np.arange(41) == 0
+    allowed_items = AllowedItems(~is_consequent, is_consequent)
+    found = top.top_rules(baskets, allowed_items, top.TopK(1, "fisher"), 3, Budget(), max_candidates=10)
+    assert found.stopped_at is None
+    assert found.rules.antecedents.at(0) == [1]
 
 
 def is_in_first_half(seed, n_rows):
