@@ -20,7 +20,7 @@ from core.classifiers.class_rules import SupportConfidenceOptions, by_precedence
 from core.classifiers.training import FittedModel, Method, TrainingSet
 from core.data.baskets import Baskets
 from core.kernels import Array
-from core.mining.bitsets import make_bitsets
+from core.mining.bitsets import as_integers
 from core.mining.counting import count_itemsets
 from core.mining.itemsets import min_count_for, search_levels
 from core.mining.lattice import Lattice, build_lattice
@@ -192,14 +192,9 @@ class _Coverage:
         self._antecedent_negated = rules.columns["antecedent_negated"].tolist()
         self._consequent_negated = rules.columns["consequent_negated"].tolist()
 
-        baskets = training.encoded.baskets
         is_used = training.encoded.is_class.copy()
         is_used[rules.antecedents.values] = True
-        words, starts, n_words = make_bitsets(baskets.items, is_used)
-        self._rows_of_item = {}
-        for item in np.flatnonzero(is_used).tolist():
-            item_words = words[starts[item] : starts[item] + n_words]
-            self._rows_of_item[item] = int.from_bytes(item_words.tobytes(), "little")
+        self._rows_of_item = as_integers(training.encoded.baskets.items, is_used)
 
     def select(self, positions: Array) -> Array:
         """Go through the rules at these positions, and keep each that is right about a row that is not yet covered.

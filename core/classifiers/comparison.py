@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
-from core.classifiers.intervals import roc_auc_with_errors
+from core.classifiers.intervals import mean_roc_auc_with_errors
 from core.classifiers.predictions import Predictions
 from core.kernels import Array
 from core.model import OutputModel
@@ -107,27 +107,18 @@ def _delong(first: Predictions, second: Predictions, judged_labels: list[int]) -
     """The test of DeLong, DeLong and Clarke-Pearson (1988). With more classes, each row's errors are averaged."""
     truth = first.truth
     weights = first.row_weights
-    first_aucs = []
-    second_aucs = []
-    errors = np.zeros(len(truth))  # how much each row adds to the error of the difference
-    for label in judged_labels:
-        in_class = truth == label
-        if not 0 < in_class.sum() < len(truth):
-            continue
-        first_auc, first_errors = roc_auc_with_errors(first, label)
-        second_auc, second_errors = roc_auc_with_errors(second, label)
-        first_aucs.append(first_auc)
-        second_aucs.append(second_auc)
-        errors += first_errors - second_errors
-
+    ranked_labels = [label for label in judged_labels if 0 < np.count_nonzero(truth == label) < len(truth)]
     class_sizes = np.bincount(truth, weights).astype(np.int64)
     repeated_sizes = class_sizes[class_sizes > 1]
-    if not first_aucs or len(repeated_sizes) < 2:
+    if not ranked_labels or len(repeated_sizes) < 2:
         return None
-    variance = float(weights @ errors**2) / len(first_aucs) ** 2
+
+    first_auc, first_errors = mean_roc_auc_with_errors(first, ranked_labels)
+    second_auc, second_errors = mean_roc_auc_with_errors(second, ranked_labels)
+    variance = float(weights @ (first_errors - second_errors) ** 2)
     # With few rows in a class, the variance is itself uncertain.
     degrees_of_freedom = np.sort(repeated_sizes)[:-1].sum() - 1
-    result = _t_test(fmean(first_aucs), fmean(second_aucs), variance, degrees_of_freedom)
+    result = _t_test(first_auc, second_auc, variance, degrees_of_freedom)
     return _no_surer_than(result, n_differing_rows=int(weights.sum()))
 
 
@@ -184,5 +175,5 @@ def _t_test(value: float, other_value: float, variance: float, degrees_of_freedo
 
 def _no_surer_than(result: Difference, n_differing_rows: int) -> Difference:
     """A few rows that all favour one side have no variance, but are as likely as a run of heads or of tails."""
-    chance_of_a_run = min(1.0, 2 * 0.5**n_differing_rows)
-    return result.model_copy(update={"p_value": max(result.p_value, chance_of_a_run)})
+    probability_of_run = min(1.0, 2 * 0.5**n_differing_rows)
+    return result.model_copy(update={"p_value": max(result.p_value, probability_of_run)})

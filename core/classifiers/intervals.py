@@ -112,13 +112,7 @@ def _balanced_accuracy_interval(is_correct: Array, predictions: Predictions) -> 
 
 def _roc_auc_interval(predictions: Predictions, labels: list[int]) -> ConfidenceInterval:
     """Return DeLong's interval for the mean of these classes' areas. The logit scale keeps it between 0 and 1."""
-    areas = []
-    errors = np.zeros(len(predictions.truth))
-    for label in labels:
-        class_area, class_errors = roc_auc_with_errors(predictions, label)
-        areas.append(class_area)
-        errors += class_errors / len(labels)
-    area = fmean(areas)
+    area, errors = mean_roc_auc_with_errors(predictions, labels)
     if area in (0, 1):  # DeLong's variance is then zero, however few the rows are
         class_sizes = [
             _count_independent(predictions.truth == label, predictions) for label in np.unique(predictions.truth)
@@ -130,7 +124,18 @@ def _roc_auc_interval(predictions: Predictions, labels: list[int]) -> Confidence
     return ConfidenceInterval(low=odds / (odds + odds_factor), high=odds / (odds + 1 / odds_factor))
 
 
-def roc_auc_with_errors(predictions: Predictions, label: int) -> tuple[float, Array]:
+def mean_roc_auc_with_errors(predictions: Predictions, labels: list[int]) -> tuple[float, Array]:
+    """Return the mean of these classes' areas under the ROC curve, and what each row adds to that mean's error."""
+    areas = []
+    errors = np.zeros(len(predictions.truth))
+    for label in labels:
+        class_area, class_errors = _roc_auc_with_errors(predictions, label)
+        areas.append(class_area)
+        errors += class_errors / len(labels)
+    return fmean(areas), errors
+
+
+def _roc_auc_with_errors(predictions: Predictions, label: int) -> tuple[float, Array]:
     """Return a class's area under the ROC curve, and what each row adds to its error, by DeLong's placement values."""
     in_class = predictions.truth == label
     scores = predictions.scores[:, label]

@@ -15,7 +15,7 @@ from core.classifiers.training import TrainingSet
 from core.data.ragged import Ragged
 from core.errors import quote
 from core.kernels import Array
-from core.mining.bitsets import make_bitsets
+from core.mining.bitsets import as_integers
 from core.mining.itemsets import min_count_for
 from core.mining.rule_groups import Groups, find_groups, lower_bounds
 from core.model import InputModel
@@ -153,11 +153,10 @@ class ClassGroups:
         return [sorted(items[position] for position in bound) for bound in bounds]
 
     @cached_property
-    def _tidsets(self) -> list[int]:
+    def _tidsets(self) -> dict[int, int]:
         """Each item's rows, as the bits of an integer."""
         every_item = np.ones(len(self.training.encoded.vocabulary.items), bool)
-        words, starts, n_words = make_bitsets(self.training.encoded.baskets.items, every_item)
-        return [int.from_bytes(words[start : start + n_words].tobytes(), "little") for start in starts]
+        return as_integers(self.training.encoded.baskets.items, every_item)
 
     @cached_property
     def _conditional_entropies(self) -> Array:

@@ -30,6 +30,20 @@ def make_bitsets(rows: Ragged, wanted: Array) -> Bitsets:
     return Bitsets(words, starts, n_words)
 
 
+def as_integers(rows: Ragged, wanted: Array) -> dict[int, int]:
+    """Like `make_bitsets`, with each wanted item's bitset as a Python integer, for a search that is not compiled.
+
+    >>> as_integers(Ragged.from_lists([[0, 1], [1], [1, 2]]), np.array([True, True, False]))
+    {0: 1, 1: 7}
+    """
+    words, starts, n_words = make_bitsets(rows, wanted)
+    integers = {}
+    for item in np.flatnonzero(wanted).tolist():
+        item_words = words[starts[item] : starts[item] + n_words]
+        integers[item] = int.from_bytes(item_words.tobytes(), "little")
+    return integers
+
+
 @kernel
 def _set_bits(offsets: Array, items: Array, starts: Array, words: Array) -> None:
     """Set each row's bit in `words` for each of its items. The arrays are those of `Ragged` and `Bitsets`."""

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from core.classifiers.scorecard.conditions import MISSING_CODE, N_CODES, BinnedColumn
-from core.classifiers.scorecard.round_cuts import RoundValue, round_cuts
+from core.classifiers.scorecard.round_cuts import RoundValue, round_cuts_of
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize
 from core.data.codes import recode
@@ -78,7 +78,7 @@ def _bin_features(training: TrainingSet, directions: Mapping[str, int]) -> list[
         elif cuts is None and not direction:
             binned = _code_by_number(column)
         elif cuts is None or (discretize.method == "mdl" and column.name not in names_with_user_cuts):
-            binned = _code_by_bin(column, _round_cuts(column, cuts or []))
+            binned = _code_by_bin(column, round_cuts_of(column, cuts or []))
         else:
             binned = _code_by_bin(column, [RoundValue(cut, n_digits=0) for cut in cuts])
         if missing_matters(training, column):
@@ -103,13 +103,6 @@ def missing_matters(training: TrainingSet, column: Column) -> bool:
     missing_counts = np.bincount(training.labels[is_missing], minlength=training.n_classes)
     table = [missing_counts, training.class_counts - missing_counts]
     return bool(scipy.stats.chi2_contingency(table, lambda_="log-likelihood").pvalue < MISSING_ALPHA)
-
-
-def _round_cuts(column: Column, exact_cuts: list[float]) -> list[RoundValue]:
-    assert column.numbers is not None
-    counts = column.counts()
-    occurs = counts > 0
-    return round_cuts(column.numbers[occurs], counts[occurs], exact_cuts, is_date=column.type == "date")
 
 
 def _code_by_bin(column: Column, cuts: list[RoundValue]) -> BinnedColumn:
@@ -156,7 +149,7 @@ def _range_item(column: Column, low: float, high: float) -> Item:
 
 def _code_by_number(column: Column) -> BinnedColumn:
     """For a column of few numbers, give each a bin of its own. A range of one bin reads as `column=number`."""
-    binned = _code_by_bin(column, _round_cuts(column, []))
+    binned = _code_by_bin(column, round_cuts_of(column, []))
     values = np.flatnonzero(column.counts()).tolist()
     if binned.n_codes != len(values) + 1:  # the user allows more bins than there are cuts
         return binned

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class CodeCondition(NamedTuple):
 
 
 Rule = tuple[CodeCondition, ...]  # an antecedent, with a condition at most for each column, in their order
+AnyCondition = TypeVar("AnyCondition", CodeCondition, int)  # `joint` knows a condition by its item id
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _shares_of_known_rows(column: BinnedColumn) -> Array:
     return counts / max(1, counts.sum())
 
 
-def generalisations(rule: Rule) -> list[Rule]:
+def generalisations(rule: tuple[AnyCondition, ...]) -> list[tuple[AnyCondition, ...]]:
     """Return the rules that have all of this rule's conditions but one."""
     return [rule[:i] + rule[i + 1 :] for i in range(len(rule))]
 

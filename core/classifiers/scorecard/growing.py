@@ -58,9 +58,8 @@ class Scorecard:
         self._data = sample.data
         self._checker = checker
         self._penalties = penalties
-        self._reversed_rules: set[Rule] = (
-            set()
-        )  # their weights turned against their counts, so they are not tried again
+        # Rules whose weights turned against their counts. They are not tried again.
+        self._reversed_rules: set[Rule] = set()
         self._complexity = cache(sample.data.complexity)
         self.n_candidates = 0
         self.rules: list[Rule] = []

@@ -10,10 +10,10 @@ cannot tell that many apart. So here:
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
+from core.classifiers.scorecard.conditions import generalisations
 from core.classifiers.scorecard.growing import MIN_WEIGHT_LEAD, Limits
 from core.classifiers.scorecard.joint_rules import (
     Antecedent,
@@ -134,13 +134,9 @@ def _sample_rows(training: TrainingSet) -> tuple[TrainingSet, Array]:
     return sample, class_weights[sample.labels] * sample.n_rows / training.n_rows
 
 
-def _generalisations(antecedent: Antecedent) -> list[Antecedent]:
-    return list(combinations(antecedent, len(antecedent) - 1))
-
-
 def _counts_with_generalisations(training: TrainingSet, antecedents: list[Antecedent]) -> dict[Antecedent, Array]:
     """Return the rows of each class that meet each antecedent, each of its generalisations, and the empty one."""
-    shorter = [each for antecedent in antecedents for each in _generalisations(antecedent) if each]
+    shorter = [each for antecedent in antecedents for each in generalisations(antecedent) if each]
     counted = list(dict.fromkeys([*antecedents, *shorter]))
     return {(): training.class_counts} | dict(zip(counted, class_counts_of(training, counted), strict=True))
 
@@ -148,7 +144,7 @@ def _counts_with_generalisations(training: TrainingSet, antecedents: list[Antece
 def _true_classes(antecedent: Antecedent, counts: dict[Antecedent, Array]) -> Array:
     """Return a mask of the classes that are commoner with the rule than in all rows, or without any one condition."""
     own = counts[antecedent]
-    to_beat = [counts[shorter] for shorter in [(), *_generalisations(antecedent)]]
+    to_beat = [counts[shorter] for shorter in [(), *generalisations(antecedent)]]
     return np.all([own * other.sum() > other * own.sum() for other in to_beat], axis=0)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.classifiers.scorecard.binning import missing_matters, names_with_own_cuts
 from core.classifiers.scorecard.readability import MAX_COVERAGE, MIN_ROWS
-from core.classifiers.scorecard.round_cuts import round_cuts
+from core.classifiers.scorecard.round_cuts import round_cuts_of
 from core.classifiers.scorecard.search import MAX_LENGTH
 from core.classifiers.training import TrainingSet
 from core.data.bins import Discretize
@@ -70,13 +70,9 @@ def find_conditions(training: TrainingSet, max_rules: int) -> Conditions:
 
 def _round_cuts(column: Column, mdl_cuts: list[float], n_bins: int) -> list[float]:
     """The MDL method makes few cuts among many classes, unless they are sharp. So quantiles stand in for too few."""
-    assert column.numbers is not None
-    counts = column.counts()
-    occurs = counts > 0
     exact_cuts = mdl_cuts if len(mdl_cuts) >= n_bins else []
     quantiles = (np.arange(n_bins) + 0.5) / n_bins
-    cuts = round_cuts(column.numbers[occurs], counts[occurs], exact_cuts, column.type == "date", quantiles)
-    return [cut.value for cut in cuts]
+    return [cut.value for cut in round_cuts_of(column, exact_cuts, quantiles)]
 
 
 def class_counts_of(training: TrainingSet, antecedents: list[Antecedent]) -> Array:

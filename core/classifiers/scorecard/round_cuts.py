@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.data.table import Column
 from core.kernels import Array
 
 N_QUANTILES = 24
@@ -74,6 +75,14 @@ def round_cuts(
         cuts = exact_cuts + [roundest(numbers[first], numbers[last]).value for first, last in windows]
         gaps = set((np.searchsorted(numbers, cuts, side="right") - 1).tolist())
     return [roundest(numbers[gap], numbers[gap + 1]) for gap in sorted(gaps)]
+
+
+def round_cuts_of(column: Column, exact_cuts: list[float], quantiles: Array = EVEN_QUANTILES) -> list[RoundValue]:
+    """Like `round_cuts`, for the values that occur in a column of numbers or dates."""
+    assert column.numbers is not None
+    counts = column.counts()
+    occurs = counts > 0
+    return round_cuts(column.numbers[occurs], counts[occurs], exact_cuts, column.type == "date", quantiles)
 
 
 def _quantile_windows(counts: Array, quantiles: Array) -> list[tuple[int, int]]:
