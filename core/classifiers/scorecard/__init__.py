@@ -7,7 +7,7 @@ It is logistic regression whose features are rules. Training has these steps:
    one `boosting`.
 3. `growing` adds and drops rules. It finds them with `search`, keeps those that `readability` finds true, and fits
    their weights with `logistic`.
-4. `model` calibrates the probabilities to the real rows, and `gaps` settles what an unknown value contributes.
+4. `model` calibrates the probabilities to the real rows, and `unknown_values` settles how a missing value counts.
 
 That is too slow for many classes, for which `joint` chooses the rules all at once. `options` decides between the two.
 """

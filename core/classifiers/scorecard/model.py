@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.classifiers.scorecard.calibration import calibrate
-from core.classifiers.scorecard.gaps import (
+from core.classifiers.scorecard.unknown_values import (
     SHARE_DECIMALS,
     ColumnTest,
     Shares,
