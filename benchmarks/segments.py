@@ -31,6 +31,7 @@ MEMORY_MB = 1024
 SMALL_LINES = 10_000_000  # for the other kinds,
 SMALL_MEMORY_MB = 512  # with this limit
 SPARK_SECONDS = 720
+SPARK_LINES = 2_000_000  # On two cores, it does not finish N_LINES in that time.
 COLUMNS = {"basket_column": "order", "item_column": "product"}
 
 
@@ -142,19 +143,34 @@ def _large(path: Path) -> None:
     print_table(f"{N_LINES:,} order lines, {expected.height:,} rules", ["Work", "Seconds", "Runner's peak, MB"], rows)
     print(f"\nTwo workers are {one_worker.seconds / two_workers.seconds:.2f} times as fast as one.")
 
+    _compare_with_spark(path, N_LINES, expected.height, upload.seconds, two_workers.seconds)
+
+
+def _compare_with_spark(path: Path, n_lines: int, n_rules: int, upload_seconds: float, job_seconds: float) -> None:
     wait_until_idle()
     spark = run_in_subprocess(_spark, path, seconds=SPARK_SECONDS)
     if spark is None:
-        print(f"Spark did not finish in {SPARK_SECONDS:,} seconds.")
+        print(f"Spark did not finish {n_lines:,} lines in {SPARK_SECONDS:,} seconds.")
         return
-    group_seconds, mine_seconds, n_rules = spark
-    assert n_rules == expected.height, n_rules
+    group_seconds, mine_seconds, n_spark_rules = spark
+    assert n_spark_rules == n_rules, n_spark_rules
     pairs = {
-        "From stored baskets": (mine_seconds, two_workers.seconds),
-        "From the file": (group_seconds + mine_seconds, upload.seconds + two_workers.seconds),
+        "From stored baskets": (mine_seconds, job_seconds),
+        "From the file": (group_seconds + mine_seconds, upload_seconds + job_seconds),
     }
     rows = [[name, theirs, ours, theirs / ours] for name, (theirs, ours) in pairs.items()]
-    print_table("Beside PySpark's FPGrowth", ["Work", "Spark, s", "rulemine, s", "Ratio"], rows)
+    title = f"{n_lines:,} order lines and {n_rules:,} rules, beside PySpark's FPGrowth"
+    print_table(title, ["Work", "Spark, s", "rulemine, s", "Ratio"], rows)
+
+
+def _size_that_spark_finishes(path: Path) -> None:
+    write_orders(path, SPARK_LINES)
+    with deployed() as deployment:
+        api = deployment.api
+        upload = _once(deployment, partial(_upload, api, path))
+        job = _once(deployment, partial(_job, api, "apriori", upload.result, None, **APRIORI))
+        n_rules = _rules(api, job.result).height
+    _compare_with_spark(path, SPARK_LINES, n_rules, upload.seconds, job.seconds)
 
 
 def _other_kinds(path: Path) -> None:
@@ -184,4 +200,5 @@ def _other_kinds(path: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as folder:
         _other_kinds(Path(folder, "small.parquet"))
+        _size_that_spark_finishes(Path(folder, "spark.parquet"))
         _large(Path(folder, "large.parquet"))
