@@ -65,6 +65,11 @@ def with_read_option_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def format_of(output: Path) -> str:
+    """The format that the ending of `--output` asks for."""
+    return output.suffix.removeprefix(".").lower()
+
+
 def job_params(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     """A job's parameters, from the flags that were given and from each `--param NAME=VALUE`.
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from rulemine._display import monitoring_lines, output_row, rule_row, sentence_lines
+from rulemine._display import output_row
 from rulemine._http import Json
 from service.cli.batch_file import pop_aliases, read_batch, upload_files
 from service.cli.client import CommandClient, connect
-from service.cli.display import print_evaluation, print_json, print_line, print_message, print_table
-from service.cli.exits import CommandError, ExitCode
+from service.cli.display import print_json, print_line, print_table
+from service.cli.exits import CommandError
+from service.cli.file_job import JobFlags, run_on_file, with_job_flags
 from service.cli.flags import (
     LOCAL_URL,
     AliasName,
@@ -21,29 +22,21 @@ from service.cli.flags import (
     Params,
     Top,
     Url,
+    format_of,
     job_params,
     with_read_option_flags,
 )
-from service.cli.history import AppendTo, KeepBy, KeepDays, RowId, history_from_flags, upload
-from service.cli.promotion import JUDGES, Promotion, decide_promotion
 
 app = typer.Typer()
 
 OUTPUT_FORMATS = ("csv", "jsonl", "parquet")
 EXPORT_FORMATS = (*OUTPUT_FORMATS, "xlsx", "html", "pmml", "sql", "rulemine")
 APRIORI_THRESHOLDS = ("min_support", "min_count", "min_confidence")
-DEFAULT_FOLDS = 5  # for --only-if-better, which needs figures from held-out rows
-
-OnlyIfBetter = Annotated[
-    bool,
-    typer.Option(
-        "--only-if-better", help="Move --alias only if the model passes its test and is no worse than the alias's."
-    ),
-]
 
 
 @app.command()
 @with_read_option_flags
+@with_job_flags()
 def mine(
     file: InputFile,
     kind: Annotated[
@@ -66,17 +59,8 @@ def mine(
         Path | None,
         typer.Option("--output", "-o", dir_okay=False, help="Save the result: .csv, .xlsx, .html and so on."),
     ] = None,
-    param: Params = None,
-    alias: AliasName = None,
-    only_if_better: OnlyIfBetter = False,
-    append_to: AppendTo = None,
-    keep_days: KeepDays = None,
-    keep_by: KeepBy = None,
-    row_id: RowId = None,
-    top: Top = 20,
-    as_json: AsJson = False,
-    keep_data: KeepData = False,
-    url: Url = LOCAL_URL,
+    *,
+    flags: JobFlags,
     **read_options: Any,
 ) -> None:
     """Upload a file, find its rules, and show the first."""
@@ -86,7 +70,7 @@ def mine(
     if join_params and not join:
         raise typer.BadParameter("--join-key and --join-label need it", param_hint="--join")
     params = job_params(
-        param,
+        flags.param,
         min_support=min_support,
         min_count=min_count,
         min_confidence=min_confidence,
@@ -94,49 +78,17 @@ def mine(
         time_column=time_column,
     )
     kind = kind or _default_kind(params)
-    if only_if_better:
-        params = _for_promotion(kind, params, alias)
-    history = history_from_flags(append_to, keep_days, keep_by or time_column, row_id)
-    with connect(url, keep_data) as client:
-        dataset_id = upload(client, file, read_options, history, join, join_params)
-        job = client.run_job(kind, dataset_id, params)
-        _conclude(client, job, alias, only_if_better, top=top, as_json=as_json, output=output)
-
-
-def _for_promotion(kind: str, params: Json, alias: str | None) -> Json:
-    """Check that --only-if-better can work, and return parameters that give it figures from held-out rows."""
-    if not alias:
-        raise typer.BadParameter("it needs --alias, the alias to move", param_hint="--only-if-better")
-    if kind not in JUDGES:
-        raise typer.BadParameter(f"it needs the kind {' or '.join(JUDGES)}", param_hint="--only-if-better")
-    if kind == "train" and not any(params.get(name) for name in ("folds", "group_column", "time_column")):
-        return params | {"folds": DEFAULT_FOLDS}
-    return params
-
-
-def _conclude(
-    client: CommandClient,
-    job: Json,
-    alias: str | None,
-    only_if_better: bool,
-    *,
-    top: int,
-    as_json: bool,
-    output: Path | None = None,
-) -> None:
-    """Show and save what a job made, and move the alias to it."""
-    promotion = None
-    if alias and only_if_better:
-        promotion = decide_promotion(client, job, alias)
-        job = job | {"promotion": promotion._asdict()}
-    _print_result(client, job, top=top, as_json=as_json)
-    if output:
-        client.save_output(job, output, _format_of(output))
-        print_message(f"The result was saved in {output}")
-    if promotion:
-        _stop_if_held_back(promotion, job)
-    if alias:
-        client.move_alias(alias, job)
+    run_on_file(
+        file,
+        kind,
+        params,
+        flags,
+        read_options,
+        time_column=time_column,
+        join=join,
+        join_params=join_params,
+        output=output,
+    )
 
 
 def _default_kind(params: Json) -> str:
@@ -147,39 +99,9 @@ def _default_kind(params: Json) -> str:
     return "top_rules"
 
 
-def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) -> None:
-    """Print the job's first rules or, if its kind makes no rules, the first rows of its output."""
-    result = job["result"]
-    ruleset_id = result.get("ruleset_id")
-    if ruleset_id:
-        rules = client.rules(ruleset_id, limit=top)
-        json_fields = {"ruleset_id": ruleset_id, "rules": rules}
-        rows = [rule_row(rule) for rule in rules]
-        caption = f"{len(rules):,} of {result['n_rules']:,} rules, stored as {ruleset_id}"
-    else:
-        output = client.output(job, limit=top)
-        json_fields = {"output": output}
-        rows = [output_row(row) for row in output]
-        caption = f"The first {len(rows):,} rows of /v1/jobs/{job['id']}/output"
-
-    if as_json:
-        print_json(job | json_fields)
-        return
-    if sentences := sentence_lines(result):
-        for line in [*sentences[:top], f"The rules of all {len(sentences):,} are stored as {ruleset_id}"]:
-            print_line(line)
-    else:
-        print_table(rows, caption)
-    for cluster in result.get("clusters", ()):
-        print_line(f"{cluster['name']}: {cluster['description']}")
-    if result.get("evaluation"):
-        print_evaluation(result["evaluation"])
-    for line in monitoring_lines(result):
-        print_line(line)
-
-
 @app.command()
 @with_read_option_flags
+@with_job_flags(top=30)
 def train(
     file: InputFile,
     target: Annotated[str, typer.Option(help="The column to predict.")],
@@ -191,38 +113,15 @@ def train(
     time_column: Annotated[
         str | None, typer.Option(help="In validation, train on earlier rows and test on later ones.")
     ] = None,
-    param: Params = None,
-    alias: AliasName = None,
-    only_if_better: OnlyIfBetter = False,
-    append_to: AppendTo = None,
-    keep_days: KeepDays = None,
-    keep_by: KeepBy = None,
-    row_id: RowId = None,
-    top: Top = 30,
-    as_json: AsJson = False,
-    keep_data: KeepData = False,
-    url: Url = LOCAL_URL,
+    *,
+    flags: JobFlags,
     **read_options: Any,
 ) -> None:
     """Upload a file, and train a classifier on it."""
     params = job_params(
-        param, target=target, method=method, folds=folds, group_column=group_column, time_column=time_column
+        flags.param, target=target, method=method, folds=folds, group_column=group_column, time_column=time_column
     )
-    if only_if_better:
-        params = _for_promotion("train", params, alias)
-    history = history_from_flags(append_to, keep_days, keep_by or time_column, row_id)
-    with connect(url, keep_data) as client:
-        dataset_id = upload(client, file, read_options, history)
-        job = client.run_job("train", dataset_id, params)
-        _conclude(client, job, alias, only_if_better, top=top, as_json=as_json)
-
-
-def _stop_if_held_back(promotion: Promotion, job: Json) -> None:
-    if promotion.promoted:
-        print_message(promotion.detail)
-        return
-    exit_code = ExitCode.HELD_BACK if job["result"]["n_rules"] else ExitCode.NO_RULES
-    raise CommandError(f"{promotion.detail} The alias {promotion.alias} was left as it was.", exit_code)
+    run_on_file(file, "train", params, flags, read_options, time_column=time_column)
 
 
 @app.command()
@@ -251,7 +150,7 @@ def predict(
         dataset_id = client.upload_file(file, read_options)
         job = client.run_job("predict", dataset_id, params | {"ruleset_id": ruleset_id})
         if output:
-            client.save_output(job, output, _format_of(output))
+            client.save_output(job, output, format_of(output))
 
         if as_json:
             json_fields: Json = {"ruleset_id": ruleset_id}
@@ -273,12 +172,8 @@ def _print_predictions(client: CommandClient, job: Json, top: int) -> None:
     print_table(rows, caption)
 
 
-def _format_of(output: Path) -> str:
-    return output.suffix.removeprefix(".").lower()
-
-
 def _check_output_path(output: Path, formats: Sequence[str], input_files: Sequence[Path | None]) -> None:
-    if _format_of(output) not in formats:
+    if format_of(output) not in formats:
         endings = f".{', .'.join(formats[:-1])} or .{formats[-1]}"
         raise typer.BadParameter(f"its name must end in {endings}", param_hint="--output")
     if not output.parent.is_dir():
