@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from tests.console.steps import PHONE, accessibility_faults, click, scrolls_sideways, shown_ruleset, submit_job
+from tests.console.steps import PHONE, accessibility_faults, click, follow, scrolls_sideways, shown_ruleset, submit_job
 
 
 def open_form(page, dataset, kind, **params):
@@ -65,3 +65,37 @@ def test_cuts_directions_and_ignored_columns_are_chosen_without_json(page, local
         "options": {"monotonic": {"calls": "increasing"}},
     }
     assert "plan" not in shown_ruleset(page, local)["columns"]
+
+
+def test_a_refusal_leads_to_each_field_that_it_names(page, customers):
+    open_form(page, customers, "train", target="churned", folds=1)
+    open_more(page)
+    page.get_by_label("Max rules").fill("0")
+    open_more(page)  # which folds it away again
+    click(page, "Run")
+    refusal = page.get_by_role("alert")
+    expect(refusal).to_contain_text("“Tests on held-out rows” is '1'")
+    expect(refusal).not_to_contain_text("params")
+    assert accessibility_faults(page) == []
+    for label in ("Max rules", "Tests on held-out rows"):
+        refusal.get_by_role("button", name=label).click()
+        expect(page.get_by_label(label)).to_be_focused()
+
+
+def test_a_refusal_leaves_the_users_own_text_as_it_is(page, customers):
+    open_form(page, customers, "train", target="churned", positive_class="max_rules")
+    click(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("“Positive class” is 'max_rules'")
+
+
+def test_a_job_that_found_nothing_or_failed_leads_back_to_the_field(page, sales, customers):
+    open_form(page, sales, "sequences", customer_column="customer", time_column="time", min_count=299)
+    click(page, "Run")
+    follow(page, "“Min count”")
+    expect(page.get_by_label("Min count")).to_be_focused()
+    expect(page.get_by_label("Min count")).to_have_value("299")
+
+    open_form(page, customers, "train", target="churned", where={"churned": "yes"})
+    click(page, "Run")
+    follow(page, "“Column to predict”")
+    expect(page.get_by_label("Column to predict")).to_be_focused()

@@ -128,7 +128,7 @@ def test_clusters_have_their_table_against_the_classes(page, local, customers):
 def test_a_refusal_keeps_the_form_and_a_running_job_is_cancelled(page, local):
     ask(page, local.upload(endless_baskets()[:1000]), "Itemsets")
     click(page, "Run")
-    expect(page.get_by_role("alert")).to_contain_text("min_support")
+    expect(page.get_by_role("alert")).to_contain_text("Give “Min support”")
     page.get_by_label("Min support").fill("0.3")
     page.get_by_label("Keep").select_option("maximal")
     page.get_by_text("More", exact=True).click()

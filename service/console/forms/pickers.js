@@ -6,8 +6,9 @@ import { useAction, useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
 import { titleOf } from "../lib/questions.js";
 import { upload, waitUntilRead } from "../lib/uploads.js";
-import { Failure, Waiting, Warnings } from "../ui/basics.js";
+import { Failure, Waiting } from "../ui/basics.js";
 import { FileButton, Select } from "../ui/inputs.js";
+import { UploadWarnings } from "../ui/messages.js";
 
 /** A new file is read with `readOptions`, such as those of the data set that it will be added to. */
 export function DatasetPicker({ readOptions, accepts = () => true, onValue, value, ...select }) {
@@ -44,7 +45,7 @@ export function DatasetPicker({ readOptions, accepts = () => true, onValue, valu
           </p>
         `
       }
-      <${Warnings} warnings=${chosen.value?.warnings} />
+      <${UploadWarnings} warnings=${chosen.value?.warnings} />
     </div>
   `;
 }

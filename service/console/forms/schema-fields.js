@@ -12,10 +12,10 @@ const YES_OR_NO = [
   [false, "No"],
 ];
 
-function SchemaField({ spec, name, path, schema, overrides, ...control }) {
+function SchemaField({ spec, name, path, schema, labels, overrides, ...control }) {
   const { choices = schema.enum, Control, ...texts } = overrides[path] ?? {};
   const help = schema.description?.replaceAll("`", "");
-  const props = { name: path, label: words(name), help, ...control, ...texts };
+  const props = { name: path, label: labels?.get(path) ?? words(name), help, ...control, ...texts };
   const hasDefault = schema.default != null && typeof schema.default !== "object" && schema.default !== "";
   // Where the description speaks of the default, that depends on other things, and the schema has only one of them.
   const isDefaultFixed = hasDefault && !/\bdefault\b/i.test(schema.description ?? "");
@@ -51,7 +51,17 @@ function SchemaField({ spec, name, path, schema, overrides, ...control }) {
 }
 
 /** `overrides` can give a field another `label`, `help`, `choices` or `Control`, by a path such as discretize.cuts. */
-export function SchemaFields({ spec, schema, names, prefix = "", required = [], overrides = {}, values, onValues }) {
+export function SchemaFields({
+  spec,
+  schema,
+  names,
+  prefix = "",
+  required = [],
+  labels,
+  overrides = {},
+  values,
+  onValues,
+}) {
   const field = (name) => html`
     <${SchemaField}
       key=${name}
@@ -59,6 +69,7 @@ export function SchemaFields({ spec, schema, names, prefix = "", required = [], 
       name=${name}
       path=${prefix + name}
       schema=${resolve(spec, schema.properties[name])}
+      labels=${labels}
       overrides=${overrides}
       required=${required.includes(name)}
       value=${values[name]}

@@ -1,24 +1,54 @@
 // The server's messages tell a programmer which option to give. These put them in the console's terms.
 
-import { words } from "./format.js";
+import { capitalised } from "./format.js";
 
-// Such as `sheet` in backticks, max_basket_size, skip_rows=0 or "adjust_for": "x". The first group is a quotation.
-const OPTION_OR_QUOTATION =
-  /((?<!\w)'[^']*'(?!\w))|`([a-z_]+)`|"?\b([a-z]+(?:_[a-z]+)+|layout(?==))(?:=(\w+)|": "(\w+)")?/g;
+// An option such as `target` is also an ordinary word, so only these spellings count as naming one.
+const SPELLINGS = [
+  /`(?<quoted>[a-z_]+)`/,
+  /\b(?<path>[a-z]\w*(?:\.\w+)+)/, // options.max_rules
+  /"?\b(?<name>[a-z]+(?:_[a-z]+)+|layout(?==))(?:=(?<value>\w+)|": "(?<jsonValue>\w+)")?/, // skip_rows=0
+  /(?<=^|\. )(?<first>[a-z]+)\b/, // a sentence that starts in lower case
+];
+const QUOTATION = /(?<!\w)'[^']*'(?!\w)/; // the user's own text, which stays as it is
+const MENTION = new RegExp([QUOTATION, ...SPELLINGS].map(({ source }) => source).join("|"), "g");
 
-/** Put each of the `names` as the form's label for it. Quoted text is the user's own, and stays as it is. */
-export function withLabels(text, names, labels = {}) {
-  return text.replace(OPTION_OR_QUOTATION, (whole, quotation, inBackticks, bare, afterEquals, inJson) => {
-    const value = afterEquals ?? inJson;
-    const name = inBackticks ?? bare;
-    if (quotation || !names.includes(name)) return whole;
-    const label = `“${labels[name] ?? words(name)}”`;
-    return value ? `${label} set to ${value}` : label;
-  });
+/** "max_rules" means the field options.max_rules, and "where.age.min" the field `where`. */
+function findField(spelling, labels) {
+  const paths = [...labels.keys()];
+  const enclosing = paths.findLast((path) => `${spelling}.`.startsWith(`${path}.`));
+  return enclosing ?? paths.find((path) => path.endsWith(`.${spelling}`));
 }
 
+/** Split a message into text and {path, label} for each field that it names. `labels` is a Map by path. */
+export function splitAtFields(text, labels) {
+  const parts = [];
+  let position = 0;
+  for (const match of text.matchAll(MENTION)) {
+    const { quoted, path: dotted, name, first, value, jsonValue } = match.groups;
+    const spelling = quoted ?? dotted ?? name ?? first;
+    const path = spelling && findField(spelling, labels);
+    if (!path) continue;
+    parts.push(text.slice(position, match.index), { path, label: `“${labels.get(path)}”` });
+    if (spelling.startsWith(`${path}.`)) parts.push(` (${spelling.slice(path.length + 1)})`);
+    if (value ?? jsonValue) parts.push(` set to ${value ?? jsonValue}`);
+    position = match.index + match[0].length;
+  }
+  return [...parts, text.slice(position)];
+}
+
+export const withLabels = (text, labels) =>
+  splitAtFields(text, labels)
+    .map((part) => part.label ?? part)
+    .join("");
+
+/** A refusal says where in the request its fault is, as in "train.params.folds". A form has only the fields. */
+export const withoutRequestPaths = (text, kind) =>
+  text
+    .replace(new RegExp(`(?<=^|\\. )${kind}\\.params: (\\w)`, "g"), (whole, letter) => capitalised(letter))
+    .replace(new RegExp(`(?<=^|\\. )${kind}\\.(params\\.)?`, "g"), "");
+
 /** Leave out the later sentences that name an option, for where buttons stand in for them. */
-export function withoutAdvice(text, names) {
+export function withoutAdvice(text, labels) {
   const [first, ...later] = text.split(/(?<=[.?]) (?=[A-Z])/);
-  return [first, ...later.filter((sentence) => withLabels(sentence, names) === sentence)].join(" ");
+  return [first, ...later.filter((sentence) => withLabels(sentence, labels) === sentence)].join(" ");
 }

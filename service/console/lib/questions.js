@@ -156,15 +156,15 @@ export const settingsText = (settings) =>
     .map(([name, value]) => `${words(name)}: ${valueText(value)}`)
     .join(" · ");
 
-/** The address of the form that made a job or a rule set, filled in as it was. */
-export function runAgainHref(spec, source, changes = {}) {
+/** The address of the form that made a job or a rule set, filled in as it was. `field` takes the focus. */
+export function runAgainHref(spec, source, { changes, field } = {}) {
   // Each kind has its own default way of binning, which the schema does not show. So the way that was used is named.
   const { discretize } = source.params;
   const params = JSON.stringify({ ...changedParams(spec, source), ...(discretize && { discretize }), ...changes });
   if (source.kind === "refit") {
     return href(`rulesets/${source.params.ruleset_id}/edit`, { params, dataset: source.dataset_id });
   }
-  return href(`datasets/${source.dataset_id}/ask/${source.kind}`, { params });
+  return href(`datasets/${source.dataset_id}/ask/${source.kind}`, { params, field });
 }
 
 /** The id of the rule set that a job's result has to show. Clusters are worth showing even with no rule. */

@@ -37,10 +37,6 @@ export function paramsSchema(spec, kind, params) {
   return { ...schema, properties: { ...schema.properties, options: options.anyOf[Math.max(position, 0)] } };
 }
 
-/** The names of the parameters of all kinds of job. */
-export const parameterNames = (spec) =>
-  jobKinds(spec).flatMap((kind) => Object.keys(paramsSchema(spec, kind, {}).properties));
-
 export function uploadSchema(spec) {
   const isOption = (parameter) => parameter.in === "query" && !["wait", "name", "tag"].includes(parameter.name);
   const options = spec.paths["/v1/datasets"].post.parameters.filter(isOption);

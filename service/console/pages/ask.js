@@ -8,11 +8,13 @@ import { ThresholdField } from "../forms/threshold.js";
 import { WhereField } from "../forms/where.js";
 import { useFormInAddress, useQuery } from "../lib/address.js";
 import { useLoad } from "../lib/hooks.js";
-import { html, useState } from "../lib/preact.js";
+import { fieldLabels } from "../lib/parameters.js";
+import { html, useEffect, useState } from "../lib/preact.js";
 import { classColumns, questionFor, recordColumns, startJob } from "../lib/questions.js";
 import { jobKinds, loadSpec, paramsSchema, requestSchema } from "../lib/schema.js";
 import { Card, DatasetLink, Failure, Form, Loaded, More, PageHeading } from "../ui/basics.js";
 import { Checkboxes } from "../ui/inputs.js";
+import { focusField, Refusal } from "../ui/messages.js";
 
 const MAX_CHECKBOXES = 100;
 const ONLY_FOR_TABLES = ["ignore_columns", "missing_as_value", "discretize"];
@@ -30,7 +32,7 @@ const LaterDataPicker = ({ value, onValue, ...props }) => html`
   <${DatasetPicker} ...${props} value=${value?.[0]} onValue=${(id) => onValue(id && [id])} />
 `;
 
-/** Plain labels for the main parameters, and menus of what this data set offers. */
+/** Menus of what this data set offers, and controls for what the API takes as objects. */
 function overridesFor(kind, dataset) {
   const names = (columns) => columns.map(({ name }) => name);
   const perRecord = names(recordColumns(dataset));
@@ -43,28 +45,23 @@ function overridesFor(kind, dataset) {
     where: { ...conditions, help: "Use only the rows that meet all these conditions." },
     "discretize.cuts": { Control: CutsField, columns: ordered },
     "options.monotonic": { Control: MonotonicField, columns: ordered },
-    target: { label: kind === "train" ? "Column to predict" : "Column of the outcome", choices: classes, help: null },
-    folds: {
-      label: "Tests on held-out rows",
-      help: "The number of folds, such as 5. Without any, its figures flatter it.",
-    },
-    customer_column: { label: "Column of customers", choices: perRecord, help: null },
-    time_column: { label: "Column of times", choices: names(ordered) },
-    price_column: { label: "Column of prices", choices: numeric },
+    target: { choices: classes, help: null },
+    folds: { help: "The number of folds, such as 5. Without any, its figures flatter it." },
+    customer_column: { choices: perRecord, help: null },
+    time_column: { choices: names(ordered) },
+    price_column: { choices: numeric },
     amount_column: { choices: numeric },
     quantity_column: { choices: numeric },
     group_column: { choices: perRecord },
     cluster_column: { choices: classes },
     key_column: { choices: names(dataset.columns) },
-    ruleset_id: { label: "Rule set", help: null, Control: RulesetPicker, accepts: fitsData },
+    ruleset_id: { help: null, Control: RulesetPicker, accepts: fitsData },
     table_id: {
-      label: "Table of products",
       Control: DatasetPicker,
       readOptions: { layout: "table" },
       accepts: (other) => other.layout === "table",
     },
     dataset_ids: {
-      label: "Newer data",
       Control: LaterDataPicker,
       readOptions: dataset.options,
       accepts: (other) => other.layout === dataset.layout && other.id !== dataset.id,
@@ -79,8 +76,7 @@ function overridesFor(kind, dataset) {
     ...(kind === "train" && { threshold: { Control: ThresholdField } }),
     ...(kind === "evaluate" && { compare_with: { Control: RulesetPicker, accepts: fitsData } }),
     ...(kind === "describe_clusters" && {
-      k: { label: "Number of groups" },
-      compare_with: { label: "Known classes, if any", choices: classes },
+      compare_with: { choices: classes },
     }),
   };
 }
@@ -107,12 +103,20 @@ function QuestionForm({ spec, dataset, question: { kind, needs = [], shows = [] 
   const isSetBehindMore = (name) => name in params && !(isComparison && ["a", "b"].includes(name));
   const [startsOpen] = useState(useQuery().has("job") || others.some(isSetBehindMore));
 
+  const labels = fieldLabels(spec, { kind, params });
+  const explain = (text) => html`<${Refusal} text=${text} kind=${kind} labels=${labels} />`;
+  const fieldInAddress = useQuery().get("field");
+  useEffect(() => {
+    if (fieldInAddress) focusField(fieldInAddress);
+  }, [fieldInAddress]);
+
   const fields = (names) => html`
     <${SchemaFields}
       spec=${spec}
       schema=${schema}
       names=${names}
       required=${isComparison ? [] : needs}
+      labels=${labels}
       overrides=${overridesFor(kind, dataset)}
       values=${params}
       onValues=${onParams}
@@ -120,7 +124,7 @@ function QuestionForm({ spec, dataset, question: { kind, needs = [], shows = [] 
   `;
   const submit = () => startJob({ name: request.name, limits: request.limits, kind, dataset_id: dataset.id, params });
   return html`
-    <${Form} action=${submit} submit="Run">
+    <${Form} action=${submit} submit="Run" explain=${explain}>
       ${
         isComparison &&
         html`

@@ -8,8 +8,9 @@ import { html, useLayoutEffect } from "../lib/preact.js";
 import { answerIdOf, runAgainHref, titleOf } from "../lib/questions.js";
 import { loadSpec } from "../lib/schema.js";
 import { JobResult } from "../results/job-result.js";
-import { ActionButton, Card, Code, DatasetLink, Loaded, More, PageHeading, Warnings } from "../ui/basics.js";
+import { ActionButton, Card, Code, DatasetLink, Loaded, More, PageHeading } from "../ui/basics.js";
 import { Manage } from "../ui/manage.js";
+import { JobMessage, JobWarnings } from "../ui/messages.js";
 
 const WAIT_SECONDS = 0.7;
 const RETRY_MILLISECONDS = 2000;
@@ -35,7 +36,7 @@ function Progress({ job }) {
   `;
 }
 
-function Outcome({ job }) {
+function Outcome({ job, dataset }) {
   if (isActive(job))
     return html`
       <${Progress} job=${job} />
@@ -46,11 +47,11 @@ function Outcome({ job }) {
     `;
   if (job.error)
     return html`
-      <p class="notice error" role="alert">${job.error.detail}</p>
+      <p class="notice error" role="alert"><${JobMessage} text=${job.error.detail} source=${job} dataset=${dataset} /></p>
     `;
   return html`
-    <${Warnings} warnings=${job.result.warnings} />
-    <${JobResult} job=${job} />
+    <${JobWarnings} warnings=${job.result.warnings} source=${job} dataset=${dataset} />
+    <${JobResult} job=${job} dataset=${dataset} />
   `;
 }
 
@@ -79,7 +80,7 @@ function Job({ job, reload }) {
         `
       }
     <//>
-    <${Outcome} job=${job} />
+    <${Outcome} job=${job} dataset=${dataset} />
     <${More} title="The parameters of ${job.id}"><${Code}>${JSON.stringify(job.params, null, 2)}<//><//>
   `;
 }

@@ -6,20 +6,12 @@ import { withLabels, withoutAdvice } from "../lib/advice.js";
 import { get, remove } from "../lib/api.js";
 import { allOf, counted } from "../lib/format.js";
 import { useLoad } from "../lib/hooks.js";
+import { MAIN_UPLOAD_OPTIONS, uploadLabels } from "../lib/parameters.js";
 import { html, useState } from "../lib/preact.js";
-import { loadSpec, parameterNames, uploadSchema } from "../lib/schema.js";
+import { loadSpec, uploadSchema } from "../lib/schema.js";
 import { forgetFile, keptFile, upload, waitUntilRead, withFix } from "../lib/uploads.js";
 import { ActionButton, Card, Examples, Form, Loaded, More } from "../ui/basics.js";
 import { FileButton } from "../ui/inputs.js";
-
-const MAIN_OPTIONS = {
-  layout: "Shape of the file",
-  basket_column: "Column of orders",
-  item_column: "Column of products",
-  label_column: "Column of descriptions",
-  quantity_column: "Column of quantities",
-  item_separator: "Mark between a cell's items",
-};
 
 const changesShape = (warning) =>
   ["layout", "item_column", "item_separator"].some((name) => name in (warning.fixes[0]?.options ?? {}));
@@ -50,9 +42,9 @@ async function readAgain(dataset, file, options, isOwnUpload) {
 
 /** A warning or a refusal, with its fixes as buttons if the file is at hand. */
 function Remark({ spec, remark, isError, isUrgent, onFix }) {
-  const names = [...Object.keys(uploadSchema(spec).properties), ...parameterNames(spec)];
+  const labels = uploadLabels(spec);
   const hasButtons = Boolean(onFix) && remark.fixes.length > 0;
-  const text = withLabels(hasButtons ? withoutAdvice(remark.detail, names) : remark.detail, names, MAIN_OPTIONS);
+  const text = withLabels(hasButtons ? withoutAdvice(remark.detail, labels) : remark.detail, labels);
   const button = (fix, position) => html`
     <${ActionButton} class=${isUrgent && position === 0 ? "primary" : null} action=${() => onFix(fix)}>
       ${fix.label}
@@ -87,12 +79,12 @@ function OptionsForm({ spec, dataset, onOptions }) {
   const schema = uploadSchema(spec);
   const columnNames = dataset.columns.map(({ name }) => name);
   const overrides = {};
-  for (const [name, label] of Object.entries(MAIN_OPTIONS)) {
+  for (const [name, label] of Object.entries(MAIN_UPLOAD_OPTIONS)) {
     // A menu could show only one of the columns that together name an order.
     const hasMenu = name.endsWith("_column") && columnNames.length > 0 && !Array.isArray(options[name]);
     overrides[name] = { label, help: null, choices: hasMenu ? columnNames : undefined };
   }
-  const others = Object.keys(schema.properties).filter((name) => !(name in MAIN_OPTIONS));
+  const others = Object.keys(schema.properties).filter((name) => !(name in MAIN_UPLOAD_OPTIONS));
   const fields = (names) => html`
     <${SchemaFields}
       spec=${spec}
@@ -105,7 +97,7 @@ function OptionsForm({ spec, dataset, onOptions }) {
   `;
   return html`
     <${Form} action=${() => onOptions(options)} submit="Read it again">
-      ${fields(Object.keys(MAIN_OPTIONS))}
+      ${fields(Object.keys(MAIN_UPLOAD_OPTIONS))}
       <${More} title="More">${fields(others)}<//>
     <//>
   `;

@@ -1,10 +1,10 @@
 // A rule set's first tab: the answer in sentences and pictures, with the table beneath.
 
 import { get } from "../lib/api.js";
-
 import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
-import { Card, Loaded, Warnings } from "../ui/basics.js";
+import { Card, Loaded } from "../ui/basics.js";
+import { JobWarnings } from "../ui/messages.js";
 import { Clusters } from "./clusters.js";
 import { RecommenderQuality } from "./recommender.js";
 import { RuleMeaning, RuleTable } from "./rule-table.js";
@@ -48,10 +48,10 @@ function Summary(props) {
 }
 
 export function Answer(props) {
-  const { ruleset, result } = props;
+  const { ruleset, result, source, dataset } = props;
   const loading = useLoad(() => get(`rulesets/${ruleset.id}/rules`, { limit: MAX_RULES }));
   const show = ({ rules }) => html`
-    <${Warnings} warnings=${result.warnings} />
+    <${JobWarnings} warnings=${result.warnings} source=${source} dataset=${dataset} />
     <${Summary} ...${props} rules=${rules} />
     ${
       rules.length > 0 &&

@@ -6,6 +6,7 @@ import { useLoad } from "../lib/hooks.js";
 import { html } from "../lib/preact.js";
 import { answerIdOf } from "../lib/questions.js";
 import { ActionButton, Card, Loaded } from "../ui/basics.js";
+import { JobMessage } from "../ui/messages.js";
 import { Table } from "../ui/table.js";
 import { Drift } from "./drift.js";
 import { Evaluation } from "./evaluation.js";
@@ -60,7 +61,6 @@ function Output({ job }) {
 }
 
 function summaryOf({ kind, result }) {
-  if (result.empty_reason) return result.empty_reason;
   if (kind === "append") {
     const changes = allOf([
       `${number(result.n_added)} added`,
@@ -80,12 +80,14 @@ function summaryOf({ kind, result }) {
   return `The rules were applied to ${counted(result.n_rows, "record")}.`;
 }
 
-export function JobResult({ job }) {
+export function JobResult({ job, dataset }) {
   const { result } = job;
+  const whyEmpty =
+    result.empty_reason && html`<${JobMessage} text=${result.empty_reason} source=${job} dataset=${dataset} />`;
   const rulesetId = answerIdOf(result);
   return html`
     <${Card}>
-      <p class="lead">${summaryOf(job)}</p>
+      <p class="lead">${whyEmpty ?? summaryOf(job)}</p>
       ${
         result.comparison?.description &&
         html`

@@ -76,7 +76,7 @@ export function ClassifierAnswer({ ruleset, source, dataset, rules, result, eval
   const canValidate = spec && dataset && evaluation?.basis === "training_rows";
   const validateLink =
     canValidate &&
-    html`<p><a href=${runAgainHref(spec, source, { folds: 5 })}>Test it five times on held-out rows</a></p>`;
+    html`<p><a href=${runAgainHref(spec, source, { changes: { folds: 5 } })}>Test it five times on held-out rows</a></p>`;
   const editLink =
     isEditable(ruleset) && html`<p><a href="#/rulesets/${ruleset.id}/edit">Set another threshold</a></p>`;
   const hasPoints = classifier.procedure === "sum" && classifier.probabilities;

@@ -1,10 +1,8 @@
 // The small parts that every page is made of.
 
-import { withLabels } from "../lib/advice.js";
 import { allOf, words } from "../lib/format.js";
-import { useAction, useLoad } from "../lib/hooks.js";
+import { useAction } from "../lib/hooks.js";
 import { html, useLayoutEffect, useRef } from "../lib/preact.js";
-import { loadSpec, parameterNames } from "../lib/schema.js";
 
 /** A page's title. It takes the focus, so that the keyboard and a screen reader start at the top of a new page. */
 export function PageHeading({ title, subtitle, children }) {
@@ -61,10 +59,10 @@ export const Badge = ({ state }) => html`
   <span class="badge ${state}">${words(state)}</span>
 `;
 
-export const Failure = ({ error }) =>
+export const Failure = ({ error, explain = String }) =>
   error &&
   html`
-    <p class="notice error" role="alert">${error.message}</p>
+    <p class="notice error" role="alert">${explain(error.message)}</p>
   `;
 
 export const Waiting = ({ children = "Loading…" }) => html`
@@ -93,12 +91,13 @@ export function ActionButton({ action, children, ...attributes }) {
   `;
 }
 
-export function Form({ action, submit, children }) {
+/** `explain` can put a refusal's message in the form's own terms. */
+export function Form({ action, submit, explain, children }) {
   const { run, isBusy, error } = useAction(action);
   return html`
     <form class="stack" onSubmit=${run}>
       ${children}
-      <${Failure} error=${error} />
+      <${Failure} error=${error} explain=${explain} />
       <div><button class="primary" aria-busy=${Boolean(isBusy)}>${submit}</button></div>
     </form>
   `;
@@ -109,16 +108,6 @@ export const Examples = ({ examples }) =>
   html`
     <small>For example: ${allOf(examples)}</small>
   `;
-
-/** A job's warnings, with each parameter named as its form names it. */
-export function Warnings({ warnings = [] }) {
-  const { value: spec } = useLoad(loadSpec);
-  const names = spec ? parameterNames(spec) : [];
-  const notice = ({ detail, examples }) => html`
-    <p class="notice">${withLabels(detail, names)}<${Examples} examples=${examples} /></p>
-  `;
-  return warnings.map(notice);
-}
 
 export const Definitions = ({ entries }) => html`
   <dl class="definitions">
