@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import decode
 from core.data.dataset import Dataset
 from core.data.segments import Segment, SegmentedBuilder, SegmentedDataset, sort_keys
 from core.data.table import Column
@@ -108,7 +109,7 @@ class Appender:
 def _comparable(column: Column, fold_case: bool) -> pl.Series:
     """Return each row's value in the form that a segment's statistics have."""
     values = sort_keys(column.values, fold_case) if column.numbers is None else pl.Series(column.numbers)
-    return values.extend_constant(None, 1).gather(column.codes)  # the code -1 takes the last entry
+    return decode(column.codes, values)
 
 
 def _is_among(ids: pl.DataFrame, others: pl.DataFrame) -> Array:

@@ -1,13 +1,14 @@
 """Passes over a column's codes. NumPy would first widen the codes to int64, which takes longer than the work itself."""
 
 import numpy as np
+import polars as pl
 
 from core.kernels import Array, kernel
 
 
-def _as_int32(codes: Array) -> Array:
-    """Numba would compile a kernel again for each other kind of array."""
-    return np.require(codes, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
+def for_kernel(array: Array, dtype: type[np.integer] = np.int32) -> Array:
+    """Return the array as a contiguous, writable one of this dtype. Numba would compile again for any other sort."""
+    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def recode(codes: Array, new_codes: Array) -> Array:
@@ -19,7 +20,7 @@ def recode(codes: Array, new_codes: Array) -> Array:
     lookup = np.empty(len(new_codes) + 1, np.int32)
     lookup[0] = -1
     lookup[1:] = new_codes
-    return _recode(_as_int32(codes), lookup)
+    return _recode(for_kernel(codes), lookup)
 
 
 @kernel
@@ -31,13 +32,39 @@ def _recode(codes: Array, lookup: Array) -> Array:
     return recoded
 
 
+def drop_unused_codes(codes: Array, n_codes: int) -> tuple[Array, Array]:
+    """Renumber the codes that occur from 0, in their order. Also return a mask, (n_codes,), of the old ones that do.
+
+    >>> new_codes, is_used = drop_unused_codes(np.array([2, -1, 0], np.int32), 3)
+    >>> new_codes.tolist(), is_used.tolist()
+    ([1, -1, 0], [True, False, True])
+    """
+    is_used = occurring(codes, n_codes)
+    return recode(codes, is_used.cumsum() - 1), is_used
+
+
+def decode(codes: Array, values: pl.Series) -> pl.Series:
+    """Return the value that each code stands for, or null for the code -1."""
+    values_then_null = values.extend_constant(None, 1)  # the code -1 takes the last entry
+    return values_then_null.gather(codes)
+
+
+def encode_by_rank(series: pl.Series) -> tuple[Array, pl.Series]:
+    """Return each row's code as int32, which is -1 for a null, and the distinct values in ascending order."""
+    ranks = series.rank("dense").cast(pl.Int32).fill_null(0)  # from 1, so that a null has 0
+    codes = (ranks - 1).to_numpy()
+    row_of_code = np.zeros(codes.max(initial=-1) + 2, np.int64)  # the last slot takes the code -1
+    row_of_code[codes] = np.arange(len(codes))
+    return codes, series.gather(row_of_code[:-1])
+
+
 def count_codes(codes: Array, n_codes: int) -> Array:
     """Return how often each code occurs, as int64 (n_codes,). The code -1 is not counted.
 
     >>> count_codes(np.array([2, -1, 2, 0]), 3).tolist()
     [1, 0, 2]
     """
-    return _count_codes(_as_int32(codes), n_codes)
+    return _count_codes(for_kernel(codes), n_codes)
 
 
 @kernel
@@ -55,7 +82,7 @@ def code_of_each_group(codes: Array, groups: Array, n_groups: int) -> Array | No
     [5, -1]
     """
     group_codes = np.full(n_groups, -1, np.int32)
-    return group_codes if _fill_group_codes(_as_int32(codes), _as_int32(groups), group_codes) else None
+    return group_codes if _fill_group_codes(for_kernel(codes), for_kernel(groups), group_codes) else None
 
 
 @kernel

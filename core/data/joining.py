@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from core.data.codes import occurring, recode
+from core.data.codes import drop_unused_codes, recode
 from core.data.table import Column
 from core.data.values import value_keys
 from core.kernels import Array
@@ -39,11 +39,10 @@ def _positions(wanted: pl.Series, known: pl.Series, keep: Literal["first", "none
 
 def copied(column: Column, rows: Array) -> Column:
     """Return the column's values in these rows, where -1 gives a missing value. Unused values are dropped."""
-    codes = recode(rows, column.codes)
-    is_used = occurring(codes, len(column.values))
+    codes, is_used = drop_unused_codes(recode(rows, column.codes), len(column.values))
     return replace(
         column,
-        codes=recode(codes, is_used.cumsum() - 1),
+        codes=codes,
         values=column.values.filter(is_used),
         numbers=None if column.numbers is None else column.numbers[is_used],
     )

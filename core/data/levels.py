@@ -35,7 +35,10 @@ class LineItems(NamedTuple):
 
 def items_at_levels(products: LineItems, levels: Sequence[Column]) -> LineItems:
     """Return an item `column=value` for each value of these columns. The column of products gives the products."""
-    items_by_level = [products if _holds_products(column, products) else _values_as_items(column) for column in levels]
+    product_codes = products.by_level[0]
+    items_by_level = [
+        products if column.has_cells(product_codes, products.names) else _values_as_items(column) for column in levels
+    ]
     if len(levels) == 1 and items_by_level[0] is not products:  # then a value needs no column's name to be understood
         items_by_level = [items_by_level[0]._replace(labels=levels[0].values)]
     frames = [pl.DataFrame({"name": items.names}).with_columns(label=items.labels) for items in items_by_level]
@@ -47,10 +50,6 @@ def items_at_levels(products: LineItems, levels: Sequence[Column]) -> LineItems:
         by_level.append(recode(items.by_level[0], new_ids))
     labels = merged["label"] if merged["label"].count() else None
     return LineItems(merged["name"], labels, np.stack(by_level))
-
-
-def _holds_products(column: Column, products: LineItems) -> bool:
-    return column.values.equals(products.names) and np.array_equal(column.codes, products.by_level[0])
 
 
 def _values_as_items(column: Column) -> LineItems:

@@ -13,6 +13,10 @@ from core.kernels import Array
 # What people put in a column of numbers where there is none. In a column of text these are values.
 NO_NUMBER = ["?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "missing", "\\n"]
 
+# How a one-hot table may say in words that a basket has a product, or lacks it.
+TRUE_WORDS = ["true", "t", "yes", "y", "x"]
+FALSE_WORDS = ["false", "f", "no", "n"]
+
 # What a spreadsheet shows where a formula has failed. These are no values in any column.
 SPREADSHEET_ERRORS = [
     *["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"],

@@ -14,7 +14,6 @@ from core.data.dataset import Dataset
 from core.data.segments import SegmentedDataset
 from core.data.shared_values import SharedValues
 from core.data.table import NameIndex, Table
-from core.data.value_sample import ALL_HASHES
 
 # Segments of fewer lines than this are put together, since each partition costs some work of its own.
 SMALL_SEGMENT_LINES = 250_000
@@ -118,5 +117,5 @@ class PartitionLoader:
         return {
             column.name: SharedValues(sample.counts, column.type, schema.fold_case)
             for column, sample in zip(schema.columns, self._dataset.load_samples(), strict=True)
-            if wanted.get(column.name) is not None and sample.hash_limit == ALL_HASHES
+            if wanted.get(column.name) is not None and sample.is_complete
         }

@@ -129,7 +129,7 @@ def _column_profile(dataset: Dataset, column: Column) -> ColumnProfile:
     if column.numbers is not None and len(column.numbers):
         profile.min = shown(column.numbers[0], column.type)
         profile.max = shown(column.numbers[-1], column.type)
-        profile.whole_numbers = bool((column.numbers == np.floor(column.numbers)).all())
+        profile.whole_numbers = column.has_whole_numbers
     return profile
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from arro3.core import Array as ArrowArray
 from arro3.core import list_array
 
+from core.data.codes import for_kernel
 from core.kernels import Array, kernel
 
 # A kernel sorts the lists of up to this many values. NumPy is quicker for a longer one, even with a call for each.
@@ -31,7 +32,7 @@ class Ragged(NamedTuple):
         """Cut `values` into lists of these lengths."""
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, out=offsets[1:])
-        return Ragged(offsets, _for_kernel(values, np.int32))
+        return Ragged(offsets, for_kernel(values, np.int32))
 
     @staticmethod
     def from_lists(lists: Iterable[Sequence[int]]) -> "Ragged":
@@ -58,7 +59,7 @@ class Ragged(NamedTuple):
             raise ValueError(f"There are {len(row_ids)} row ids for {len(values)} values.")
         if len(row_ids) and not 0 <= row_ids.min() <= row_ids.max() < n_lists:
             raise ValueError(f"A row id lies outside the {n_lists} lists.")
-        offsets, grouped = _group_by_row(_for_kernel(row_ids, np.int32), _for_kernel(values, np.int32), int(n_lists))
+        offsets, grouped = _group_by_row(for_kernel(row_ids, np.int32), for_kernel(values, np.int32), int(n_lists))
         return _into_sorted_sets(offsets, grouped)
 
     @staticmethod
@@ -123,12 +124,12 @@ class Ragged(NamedTuple):
 
     def take(self, positions: Array) -> "Ragged":
         """Return the lists at these positions, which may repeat."""
-        offsets, values = _take(self.offsets, self.values, _for_kernel(positions, np.int64))
+        offsets, values = _take(self.offsets, self.values, for_kernel(positions, np.int64))
         return Ragged(offsets, values)
 
     def renumber(self, new_values: Array) -> "Ragged":
         """Map each value through an array, leaving out those that map to -1. Lists come out as sorted sets."""
-        values = _for_kernel(new_values, np.int32)[self.values]
+        values = for_kernel(new_values, np.int32)[self.values]
         return _into_sorted_sets(self.offsets, values)
 
     def union(self, other: "Ragged") -> "Ragged":
@@ -143,7 +144,7 @@ class Ragged(NamedTuple):
         >>> Ragged.from_lists([[0, 2], [2]]).transposed(3).to_lists()
         [[0], [], [0, 1]]
         """
-        offsets, row_ids = _group_by_row(_for_kernel(self.values, np.int32), self.row_ids, int(n_values))
+        offsets, row_ids = _group_by_row(for_kernel(self.values, np.int32), self.row_ids, int(n_values))
         return Ragged(offsets, row_ids)
 
     def find(self, row_ids: Array, values: Array) -> Array:
@@ -152,16 +153,11 @@ class Ragged(NamedTuple):
         >>> Ragged.from_lists([[0, 2], [2]]).find(np.array([1, 1]), np.array([2, 0])).tolist()
         [2, -1]
         """
-        return _find(self.offsets, self.values, _for_kernel(row_ids, np.int32), _for_kernel(values, np.int32))
+        return _find(self.offsets, self.values, for_kernel(row_ids, np.int32), for_kernel(values, np.int32))
 
     def contains_any(self, wanted: Array) -> Array:
         """Return whether each list has a value for which the mask `wanted` is true (bool, n_lists)."""
         return _contains_any(self.offsets, self.values, wanted)
-
-
-def _for_kernel(array: Array, dtype: type[np.integer]) -> Array:
-    """Return the array as a contiguous, writable one of this dtype. Numba would compile again for any other sort."""
-    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def _gather(names: pl.Series, positions: Array) -> pl.Series:

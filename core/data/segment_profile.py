@@ -10,7 +10,7 @@ from core.data.segments import SegmentedDataset
 from core.data.shared_values import SharedValues
 from core.data.table import Column, Table
 from core.data.table_dataset import TableDataset
-from core.data.value_sample import ALL_HASHES, ValueSample
+from core.data.value_sample import ValueSample
 from core.model import Notice
 
 Preview = list[list[str | None]]
@@ -53,7 +53,7 @@ def _column_profile(
         name=column.name,
         type=column.type,
         n_missing=statistics["n_missing"],
-        n_distinct=len(shared.values) if sample.hash_limit == ALL_HASHES else sample.estimate_distinct(),
+        n_distinct=len(shared.values) if sample.is_complete else sample.estimate_distinct(),
         commonest=commonest_values(shared.values, shared.counts),
         per_record=statistics["per_record"],
     )

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset
-from core.data.codes import occurring, recode
+from core.data.codes import drop_unused_codes
 from core.data.concatenation import concatenate
 from core.data.dataset import Dataset
 from core.data.joining import copied
@@ -103,8 +103,7 @@ def _statistics(records: Dataset, column: Column) -> dict[str, object]:
         return statistics | {"min_key": keys.min(), "max_key": keys.max()}
     if not len(column.numbers):
         return statistics
-    are_whole = bool((column.numbers == np.floor(column.numbers)).all())
-    return statistics | {"min": column.numbers[0], "max": column.numbers[-1], "whole_numbers": are_whole}
+    return statistics | {"min": column.numbers[0], "max": column.numbers[-1], "whole_numbers": column.has_whole_numbers}
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,10 +149,10 @@ def kept_records(dataset: Dataset, is_kept: Array) -> Dataset:
     if not isinstance(kept, BasketDataset) or kept.layout == "one_hot":  # whose products are its header
         return kept
     lines = kept.lines
-    is_sold = occurring(lines.items, len(lines.names))
+    items, is_sold = drop_unused_codes(lines.items, len(lines.names))
     sold_lines = replace(
         lines,
-        items=recode(lines.items, is_sold.cumsum() - 1),
+        items=items,
         names=lines.names.filter(is_sold),
         labels=None if lines.labels is None else lines.labels.filter(is_sold),
     )

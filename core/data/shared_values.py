@@ -32,7 +32,7 @@ class SharedValues:
         else:
             spellings = counts.group_by("number", "value").agg(pl.col("count").sum()).sort("number", "value")
             keys = spellings["number"]
-        kept_rows, self._code_of_spelling = _commonest_of_each_key(keys, spellings["count"])
+        kept_rows, self._code_of_spelling = commonest_of_each_key(keys, spellings["count"])
         self._spellings = spellings["value"]
         self.values = self._spellings.gather(kept_rows)
         self.counts = np.bincount(self._code_of_spelling, spellings["count"].to_numpy()).astype(np.int64)
@@ -52,7 +52,7 @@ class SharedValues:
         return replace(column, codes=recode(column.codes, new_codes), values=self.values, numbers=self.numbers)
 
 
-def _commonest_of_each_key(keys: pl.Series, counts: pl.Series) -> tuple[Array, Array]:
+def commonest_of_each_key(keys: pl.Series, counts: pl.Series) -> tuple[Array, Array]:
     """Return the row with the highest count for each key, ascending, and each row's position among those."""
     if keys.n_unique() == len(keys):
         return np.arange(len(keys)), np.arange(len(keys))
@@ -83,6 +83,12 @@ def product_counts(segment: BasketDataset, label_column: str | None = None) -> p
     return pl.concat([baskets, votes.with_columns(n_rows=zero)])
 
 
+def commonest_labels(items: pl.Series, label_counts: pl.DataFrame) -> pl.Series:
+    """For each item, the label that most of its lines have. A tie goes to the label that sorts first."""
+    winners = label_counts.sort("count", "label", descending=[True, False]).unique("item", keep="first")
+    return items.to_frame("item").join(winners, on="item", how="left", maintain_order="left")["label"]
+
+
 class Catalogue:
     """The products in the `product_counts` of several segments. A product takes the label that most lines vote for."""
 
@@ -93,11 +99,8 @@ class Catalogue:
         self.n_rows = np.bincount(counts["item"].to_numpy(), counts["n_rows"].to_numpy()).astype(np.int64)
 
         votes = counts.drop_nulls("label").group_by("item", "label").agg(pl.col("count").sum())
-        winners = votes.sort("count", "label", descending=[True, False]).unique("item", keep="first")
-        self.labels: pl.Series | None = None
-        if len(winners):
-            no_labels = pl.Series(dtype=pl.String).extend_constant(None, len(self.names))
-            self.labels = no_labels.scatter(winners["item"], winners["label"])
+        item_ids = pl.Series(np.arange(len(self.names)), dtype=votes["item"].dtype)
+        self.labels = commonest_labels(item_ids, votes) if len(votes) else None
 
     def recoded(self, segment: BasketDataset) -> BasketDataset:
         """Return the segment with the catalogue's products, also in the column that they were read from."""
@@ -112,5 +115,4 @@ class Catalogue:
 
 
 def _holds_products(column: Column, segment: BasketDataset) -> bool:
-    lines = segment.lines
-    return column.type == "nominal" and column.values.equals(lines.names) and np.array_equal(column.codes, lines.items)
+    return column.type == "nominal" and column.has_cells(segment.lines.items, segment.lines.names)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from core.data.bins import find_cuts
+from core.data.codes import decode
 from core.data.dataset import Dataset
 from core.data.itemise import binned
 from core.data.partitions import Partitions
@@ -37,14 +38,22 @@ def find_strata(dataset: Dataset, adjust_for: Sequence[str], *, has_target: bool
             codes = _size_codes(basket_sizes(dataset))
         else:
             codes = _column_codes(dataset.record_column(name, "adjust_for"), dataset.weights)
-        _, strata = np.unique(strata * (codes.max(initial=0) + 1) + codes, return_inverse=True)
-    if BASKET_SIZE in adjust_for and not has_target:
-        strata[basket_sizes(dataset) < 2] = NO_STRATUM  # no chance could put two products in these
+        pair_codes = strata * (codes.max(initial=0) + 1) + codes  # one number for each pair of a stratum and a code
+        _, strata = np.unique(pair_codes, return_inverse=True)
+    strata = _without_small_baskets(strata, dataset, adjust_for, has_target)
     return strata if dataset.weights is None else np.repeat(strata, dataset.weights)
 
 
+def _without_small_baskets(strata: Array, dataset: Dataset, adjust_for: Sequence[str], has_target: bool) -> Array:
+    """Among baskets of one size, those of fewer than two products say nothing about which products go together."""
+    if BASKET_SIZE not in adjust_for or has_target:
+        return strata
+    return np.where(basket_sizes(dataset) < 2, NO_STRATUM, strata)
+
+
 def _size_codes(sizes: Array) -> Array:
-    """
+    """Return a code for each size. Larger sizes share a code, on a logarithmic scale.
+
     >>> _size_codes(np.array([0, 1, 2, 3, 10, 11, 12])).tolist()
     [0, 1, 4, 5, 11, 11, 12]
     """
@@ -88,9 +97,7 @@ def partitioned_strata(
     def strata_of(dataset: Dataset) -> Array:
         found = keys_of(dataset).join(numbered, on=key_names, how="left", nulls_equal=True, maintain_order="left")
         strata = found["stratum"].to_numpy().astype(np.int64)
-        if BASKET_SIZE in adjust_for and not has_target:
-            strata[basket_sizes(dataset) < 2] = NO_STRATUM
-        return strata
+        return _without_small_baskets(strata, dataset, adjust_for, has_target)
 
     return strata_of, len(numbered)
 
@@ -112,7 +119,7 @@ def _sort_key(column: Column, cuts: list[float] | None) -> pl.Series:
     if column.numbers is None:
         return column.texts()
     keys = column.numbers if cuts is None else np.searchsorted(cuts, column.numbers).astype(float)
-    return pl.Series(keys).extend_constant(None, 1).gather(column.codes)
+    return decode(column.codes, pl.Series(keys))
 
 
 def size_inflation(records: Partitions[Dataset]) -> float:

@@ -4,6 +4,7 @@ A column holds each distinct value once, and each of its cells is a code: the po
 So work on text, such as parsing it, is done once for each value and not for each row.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from core.data.codes import count_codes
+from core.data.codes import count_codes, decode
 from core.errors import InvalidInput, quote, quote_list
 from core.kernels import Array
 
@@ -23,6 +24,7 @@ BINS_NOTATION = "bins"  # the notation of categories that are the labels of bins
 WHITESPACE = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 _MAX_NAMES_IN_ERROR = 30
+_DEFAULT_NAME = re.compile(r"column_([1-9][0-9]{0,8})")
 
 
 def normalise_text(text: str) -> str:
@@ -33,6 +35,32 @@ def normalise_text(text: str) -> str:
 def name_key(name: str) -> str:
     """Return a key that is the same for column names which differ only in case or in outer spaces."""
     return normalise_text(name).casefold()
+
+
+def even_sample(values: pl.Series, size: int) -> pl.Series:
+    """Return at most `size` of the values, evenly spread over all of them."""
+    return values.gather_every(len(values) // size + 1)
+
+
+def listed_name_keys(entries: Iterable[str]) -> set[str]:
+    """Return the keys of all the names that an option may mean. An entry may list several names between commas."""
+    return {name_key(name) for entry in entries for name in (entry, *entry.split(","))}
+
+
+def default_name(position: int) -> str:
+    """Return the name of a column that has none in the file: column_1 for the first, and so on."""
+    return f"column_{position + 1}"
+
+
+def position_of_default_name(name: str) -> int | None:
+    """Return the position that a name such as column_3 stands for, or None for any other name."""
+    match = _DEFAULT_NAME.fullmatch(name_key(name))
+    return int(match[1]) - 1 if match else None
+
+
+def with_default_names(names: Iterable[str]) -> list[str]:
+    """Return the names, with its default name in place of each blank one."""
+    return [name or default_name(position) for position, name in enumerate(names)]
 
 
 class NameIndex:
@@ -92,6 +120,17 @@ class Column:
     numbers: Array | None = None  # float64 (n_values), or None if nominal; a date is its seconds from 1970
     notation: str = "."  # the decimal mark, the order of a date's parts, or BINS_NOTATION
 
+    @property
+    def has_whole_numbers(self) -> bool:
+        """Whether it has numbers or dates, and none of them has a fraction."""
+        if self.numbers is None or not len(self.numbers):
+            return False
+        return bool((self.numbers == np.floor(self.numbers)).all())
+
+    def has_cells(self, codes: Array, values: pl.Series) -> bool:
+        """Whether it has just these codes and values."""
+        return self.values.equals(values) and np.array_equal(self.codes, codes)
+
     def counts(self, weights: Array | None = None) -> Array:
         """Return the number of rows with each value, or the sum of their weights, as int64 (n_values)."""
         if weights is None:
@@ -102,8 +141,7 @@ class Column:
 
     def texts(self) -> pl.Series:
         """Return each row's text, or null where it is missing."""
-        values_then_null = self.values.extend_constant(None, 1)  # the code -1 takes the last entry
-        return values_then_null.gather(self.codes).alias(self.name)
+        return decode(self.codes, self.values).alias(self.name)
 
     def floats(self) -> Array:
         """Return each row's number, or NaN where it is missing, as float64 (n_rows)."""

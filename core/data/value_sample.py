@@ -50,6 +50,11 @@ class ValueSample:
         self._merge()
         return self._hash_limit
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every value is counted, since there have never been too many."""
+        return self.hash_limit == ALL_HASHES
+
     def estimate_distinct(self) -> int:
         n_sampled = np.count_nonzero(_hashes(self.counts) < self._hash_limit)
         return round(n_sampled * ALL_HASHES / self._hash_limit)

@@ -7,15 +7,13 @@ import polars as pl
 from core.data.basket_dataset import BasketDataset
 from core.data.dataset import Dataset
 from core.data.diagnosis.column_traits import is_unique, sample_of_values
+from core.data.diagnosis.examples import as_examples
 from core.data.diagnosis.hints import role_of
 from core.data.diagnosis.trials import Reading
 from core.data.table import Column, name_key
 from core.errors import quote, quote_list
 from core.fixes import fix
 from core.model import Notice
-
-_MAX_EXAMPLES = 5
-_MAX_EXAMPLE_LENGTH = 200
 
 # What programs write for a missing value. In a table "none" and "-" are too often real categories to be among them.
 _MARKS = ["?", "NA", "N/A", "#N/A", "<NA>", "n.a.", "NaN", "NaT", "NULL", "\\N"]
@@ -68,7 +66,7 @@ class MissingMarks:
             code="missing_marks",
             detail=f"Marks that often stand for a missing value were read as ordinary values, as in {place}.",
             count=len(listed),
-            examples=listed[:_MAX_EXAMPLES],
+            examples=as_examples(listed),
             fixes=[fix(f"Read {quote_list(listed)} as missing.", missing=listed)],
         )
 
@@ -111,7 +109,7 @@ def check_swallowed_lines(reading: Reading) -> Notice | None:
         code="swallowed_lines",
         detail="A quotation mark opened a cell that runs over several lines, and those look like rows of the file.",
         count=len(swallowing),
-        examples=[text[:_MAX_EXAMPLE_LENGTH] for text in swallowing[:_MAX_EXAMPLES]],
+        examples=as_examples(swallowing),
         fixes=[fix("Read quotation marks as ordinary characters.", quoting="none")],
     )
 
@@ -137,7 +135,7 @@ def check_rounded_ids(reading: Reading) -> Notice | None:
                 "now the same. They are lost from this file. Export it again with that column formatted as text."
             )
             count = column.values.str.contains(f"(?i)^{_ROUNDED.pattern}$").sum()
-            return Notice(code="rounded_ids", detail=detail, count=int(count), examples=rounded[:_MAX_EXAMPLES])
+            return Notice(code="rounded_ids", detail=detail, count=int(count), examples=as_examples(rounded))
     return None
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from core.data.notation import LOOKS_LIKE_DATE
-from core.data.table import Column
+from core.data.table import Column, even_sample
 
 _N_SAMPLED_VALUES = 30
 _NEARLY_ALL = 0.9
@@ -17,7 +17,7 @@ _DATE = re.compile(LOOKS_LIKE_DATE.replace(r"\pL", r"[^\W\d]"))
 
 def sample_of_values(column: Column, size: int = _N_SAMPLED_VALUES) -> list[str]:
     """Distinct values, evenly spread over all of the column's."""
-    return column.values.gather_every(len(column.values) // size + 1).to_list()
+    return even_sample(column.values, size).to_list()
 
 
 def first_texts(column: Column, n_rows: int) -> list[str]:
@@ -43,9 +43,7 @@ def digit_pattern(text: str) -> str:
 
 
 def holds_whole_numbers(column: Column) -> bool:
-    if column.type != "numeric" or column.numbers is None or not len(column.numbers):
-        return False
-    return bool((column.numbers == np.floor(column.numbers)).all())
+    return column.type == "numeric" and column.has_whole_numbers
 
 
 def holds_dates(column: Column) -> bool:
@@ -78,8 +76,3 @@ def name_is_data(column: Column) -> bool:
     if not is_code(column.name) or not len(column.values):
         return False
     return digit_pattern(column.name) in map(digit_pattern, sample_of_values(column))
-
-
-def name_without_header(position: int) -> str:
-    """The name that a column gets in a file with no header."""
-    return f"column_{position + 1}"

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from core.data.diagnosis.column_traits import first_texts, is_date
+from core.data.diagnosis.examples import as_examples
 from core.data.diagnosis.trials import Reading
 from core.data.notation import NO_NUMBER, read_number
 from core.data.table import Column
@@ -13,7 +14,6 @@ _MAX_EXTRA_ROWS = 4
 _MIN_RECORDS = 3
 _N_ROWS = 60
 _MAX_COLUMNS = 60
-_MAX_EXAMPLE_LENGTH = 200
 # With no numbers to go by, a row must stand out in this many columns of categories, or in two of a long table.
 _MIN_CATEGORY_COLUMNS = 3
 _LONG_TABLE_ROWS = 30
@@ -39,7 +39,7 @@ def check_rows_under_header(reading: Reading) -> Notice | None:
         code="rows_under_header",
         detail="The first rows under the header look like units or descriptions, but were read as records.",
         count=n_extra,
-        examples=[row[:_MAX_EXAMPLE_LENGTH] for row in rows],
+        examples=as_examples(rows),
         fixes=[fix(label, header_rows=n_extra + 1)],
     )
 

@@ -4,12 +4,14 @@ from collections import Counter
 
 import polars as pl
 
-from core.data.diagnosis.column_traits import digit_pattern, is_code, is_date, name_without_header
+from core.data.diagnosis.column_traits import digit_pattern, is_code, is_date
+from core.data.diagnosis.examples import as_examples
 from core.data.diagnosis.hints import role_of
 from core.data.diagnosis.item_places import MIN_SHARE_OF_MOVING_ITEMS, are_items_in_any_place, share_first_and_later
 from core.data.diagnosis.trials import Reading, Row
 from core.data.formats.sheets import Records
 from core.data.notation import NO_NUMBER
+from core.data.table import default_name, with_default_names
 from core.fixes import Fix, OptionValue
 from core.model import Notice
 
@@ -20,8 +22,6 @@ _MANY_ROWS = 30
 _REGULAR_SHARE = 0.7
 _MAX_VALUES_TO_SCAN = 500
 _MAX_ID_DIGITS = 18
-_MAX_EXAMPLES = 5
-_MAX_EXAMPLE_LENGTH = 200
 _MAX_SHARE_OF_IDS_AMONG_ITEMS = 0.2
 _MIN_SHARE_OF_RECURRING_ITEMS = 0.6
 _MAX_SHARE_OF_CODES = 0.5
@@ -58,7 +58,7 @@ def check_cells_before_items(reading: Reading) -> Notice | None:
         detail = "The rows look like baskets with an item in each cell, but were read as a table."
     else:
         detail = "The first cell of each row looks like an id, a date or a count, but was read as an item."
-    examples = [", ".join(cells)[:_MAX_EXAMPLE_LENGTH] for cells in body[:_MAX_EXAMPLES]]
+    examples = as_examples([", ".join(cells) for cells in body])
     remedy = _fix(reading, n_leading, head[n_above].position if n_above else 0)
     return Notice(
         code="cells_before_items" if n_leading else "baskets_as_table", detail=detail, examples=examples, fixes=[remedy]
@@ -83,7 +83,7 @@ def check_ids_before_spaces(reading: Reading) -> Notice | None:
     return Notice(
         code="spaces_in_rows",
         detail="The file was read as one column, but each row looks like an id with other values after a space.",
-        examples=[line[:_MAX_EXAMPLE_LENGTH] for line in lines[:_MAX_EXAMPLES]],
+        examples=as_examples(lines),
         fixes=[Fix(label="Split the rows at every space.", options={"delimiter": "space"})],
     )
 
@@ -194,9 +194,9 @@ def _fix(reading: Reading, n_leading: int, first_position: int) -> Fix:
     """`first_position` is that of the first basket in the source, or 0 if nothing stands above it."""
     options: dict[str, OptionValue] = {"layout": "baskets"}
     source = reading.trials.source
-    names = [name_without_header(position) for position in range(n_leading)]
+    names = [default_name(position) for position in range(n_leading)]
     if isinstance(source, Records):
-        names = [name or unnamed for name, unnamed in zip(source.names, names, strict=False)]
+        names = with_default_names(source.names[:n_leading])
     elif first_position and reading.options.skip_rows is None and not reading.options.header_rows:
         options["skip_rows"] = first_position
     if not n_leading:

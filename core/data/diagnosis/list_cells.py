@@ -7,10 +7,11 @@ import numpy as np
 
 from core.data.basket_dataset import BasketDataset
 from core.data.diagnosis import column_traits
+from core.data.diagnosis.examples import as_examples
 from core.data.diagnosis.hints import names_a_list, role_of
 from core.data.diagnosis.item_places import recurring_values_wander, share_first_and_later
 from core.data.diagnosis.trials import Reading
-from core.data.table import Column
+from core.data.table import Column, default_name, even_sample
 from core.errors import quote
 from core.fixes import Fix, OptionValue, fix
 from core.model import Notice
@@ -18,7 +19,6 @@ from core.model import Notice
 _N_SAMPLED_CELLS = 300
 _MAX_SEARCHED_COLUMNS = 60
 _MAX_EXAMPLES = 3
-_MAX_EXAMPLE_LENGTH = 200
 
 _SEPARATORS = ["|", ";", ",", "\t", "\n"]
 # These are common in ordinary text, so they count only in a table that has little else.
@@ -72,17 +72,16 @@ def check_lists_in_baskets(reading: Reading) -> Notice | None:
         if _are_printed_lists(lines):
             detail = "Each line is a printed list, so items were read with its brackets and quotation marks."
             label = "Read each line as a list of items."
-            separator = _SEPARATOR_NAMES.get(grid.delimiter, grid.delimiter)
+            separator = _as_option(grid.delimiter)
             return _warning(detail, lines, grid.delimiter, [fix(label, layout="baskets", item_separator=separator)])
     if len(dataset.lines.items) > dataset.n_records:
         return None
-    names = dataset.lines.names
-    items = names.gather_every(len(names) // _N_SAMPLED_CELLS + 1).to_list()
+    items = even_sample(dataset.lines.names, _N_SAMPLED_CELLS).to_list()
     found = _find_separator(items, allow_weak=True)
     if found is None:
         return None
     detail = "Each basket has one item, and the items look like lists."
-    split = fix(_split_label(found), layout="baskets", item_separator=_SEPARATOR_NAMES.get(found, found))
+    split = fix(_split_label(found), layout="baskets", item_separator=_as_option(found))
     return _warning(detail, items, found, [split])
 
 
@@ -100,8 +99,13 @@ def _check_item_column(items: Column) -> Notice | None:
     if separator is None:
         return None
     detail = f"The cells of column {quote(items.name)} look like lists, but each was read as one item."
-    split = fix(_split_label(separator), item_separator=_SEPARATOR_NAMES.get(separator, separator))
+    split = fix(_split_label(separator), item_separator=_as_option(separator))
     return _warning(detail, cells, separator, [split])
+
+
+def _as_option(separator: str) -> str:
+    """The separator as a user would give it. White space goes by its name."""
+    return _SEPARATOR_NAMES.get(separator, separator)
 
 
 def _split_label(separator: str) -> str:
@@ -110,8 +114,7 @@ def _split_label(separator: str) -> str:
 
 def _warning(detail: str, cells: list[str], separator: str, fixes: list[Fix]) -> Notice:
     lists = [cell for cell in cells if separator in cell] or cells
-    examples = [cell[:_MAX_EXAMPLE_LENGTH] for cell in lists[:_MAX_EXAMPLES]]
-    return Notice(code="lists_in_cells", detail=detail, examples=examples, fixes=fixes)
+    return Notice(code="lists_in_cells", detail=detail, examples=as_examples(lists, _MAX_EXAMPLES), fixes=fixes)
 
 
 def _are_printed_lists(cells: list[str]) -> bool:
@@ -175,11 +178,11 @@ def _are_lists(cells: list[str], separator: str) -> bool:
 def _fixes_for_table(reading: Reading, position: int, separator: str, cells: list[str]) -> list[Fix]:
     columns = reading.dataset.table.columns
     lists = columns[position]
-    options: dict[str, OptionValue] = {"item_separator": _SEPARATOR_NAMES.get(separator, separator)}
+    options: dict[str, OptionValue] = {"item_separator": _as_option(separator)}
     names = [column.name for column in columns]
     if reading.grid is not None and _name_is_list(lists.name, separator, cells):
         options["header_rows"] = 0
-        names = [column_traits.name_without_header(i) for i in range(len(columns))]
+        names = [default_name(i) for i in range(len(columns))]
     options["item_column"] = names[position]
     label = f"Read each row as a basket of the items in {quote(names[position])}"
 

@@ -10,17 +10,17 @@ from core.data.diagnosis import column_traits
 from core.data.diagnosis.hints import names_a_total, role_of
 from core.data.diagnosis.trials import Reading
 from core.data.formats.sheets import Records
-from core.data.table import Column
+from core.data.notation import TRUE_WORDS
+from core.data.table import Column, default_name
 from core.errors import quote_list
 from core.fixes import Fix, OptionValue
 from core.kernels import Array
-from core.model import Notice
+from core.model import MAX_EXAMPLES, Notice
 
 _N_ROWS = 1000
 _MIN_PRODUCTS = 3
 _MANY_PRODUCTS = 15
 _MAX_OTHER_COLUMNS = 4
-_MAX_EXAMPLES = 5
 _MIN_ID_DIGITS = 3
 # The share of cells that are purchases. Amounts need more zeros than flags do, since any table may hold counts.
 _MAX_DENSITY_OF_FLAGS = 0.8
@@ -30,7 +30,6 @@ _MIN_SHARE_WITH_ID = 0.95  # of the baskets; an index has one zero, and a total 
 # A one-hot table keeps to one way of writing its flags. A table with several is an ordinary one.
 _NO_VALUE = {"?", "-", "na", "nan"}
 _VOCABULARIES = [{"true", "false"}, {"t", "f"}, {"yes", "no"}, {"y", "n"}, {"x"}]
-_TRUE_WORDS = {"true", "t", "yes", "y", "x"}
 _MAX_FLAG_SPELLINGS = 3
 
 
@@ -74,7 +73,7 @@ def check_one_hot_table(reading: Reading) -> Notice | None:
         code="one_hot_as_table",
         detail="The columns look like products that a row has or lacks. As a table, what it lacks is an item too.",
         count=len(roles.products),
-        examples=roles.products[:_MAX_EXAMPLES],
+        examples=roles.products[:MAX_EXAMPLES],
         fixes=[Fix(label="Read each row as a basket of the columns that are marked.", options=roles.options())],
     )
 
@@ -119,7 +118,7 @@ def _find_roles(columns: Sequence[Column]) -> _Roles | None:
     amounts: dict[str, Array] = {}
     for position, column in enumerate(columns):
         if _holds_ids(column, position):
-            is_row_number = column.name == column_traits.name_without_header(position)
+            is_row_number = column.name == default_name(position)
             (roles.others if is_row_number else roles.ids).append(column.name)
         elif column_traits.holds_dates(column) or _is_named_total(column):
             roles.others.append(column.name)
@@ -175,7 +174,7 @@ def _first_amounts(column: Column) -> Array | None:
         words = [value.lower() for value in column.values]
         if not any(set(words) <= vocabulary | _NO_VALUE for vocabulary in _VOCABULARIES):
             return None
-        amount_of_value = np.array([word in _TRUE_WORDS for word in words], float)
+        amount_of_value = np.array([word in TRUE_WORDS for word in words], float)
     return np.append(amount_of_value, 0.0)[column.codes[:_N_ROWS]]  # the code -1 takes the last entry
 
 

@@ -16,13 +16,12 @@ from core.data.diagnosis.basket_keys import candidate_keys
 from core.data.diagnosis.grouping import Grouping, determines, n_distinct
 from core.data.diagnosis.hints import role_of
 from core.data.diagnosis.trials import Reading
-from core.data.table import Column
+from core.data.table import Column, default_name
 from core.errors import quote, quote_list
 from core.fixes import Fix, OptionValue, fix
-from core.model import Notice
+from core.model import MAX_EXAMPLES, Notice
 
 _MAX_COLUMNS = 120
-_MAX_EXAMPLES = 5
 _N_FIRST_LINES = 2000
 _MAX_SHARE_MISSING = 0.25
 _MAX_SHARE_OF_REPEATS = 0.15
@@ -91,7 +90,7 @@ def check_first_line_values(reading: Reading) -> Notice | None:
         code="first_line_values",
         detail="Some columns are filled only on a basket's first line, so `where` on them would keep only that line.",
         count=len(names),
-        examples=names[:_MAX_EXAMPLES],
+        examples=names[:MAX_EXAMPLES],
         fixes=[fix("Let the values on a basket's first line hold for all of its lines.", fill_down=True)],
     )
 
@@ -232,7 +231,7 @@ def _fix(reading: Reading, grouping: Grouping, items: Column) -> Fix:
     has_no_header = column_traits.name_is_data(grouping.key[0]) or items.name in items.values
     if has_no_header and reading.grid is not None and reading.options.header_rows is None:
         options["header_rows"] = 0
-        name_of = {column: column_traits.name_without_header(position) for position, column in enumerate(columns)}
+        name_of = {column: default_name(position) for position, column in enumerate(columns)}
 
     items, labels = _items_and_labels(grouping, items, columns)
     key_names = [name_of[column] for column in columns if column in grouping.key]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import decode
 from core.data.dataset import Dataset
 from core.data.formats.sheets import Grid, Records, SparseRecords
 from core.data.options import ReadOptions
@@ -109,7 +110,7 @@ class Trials:
         columns = _first_records(self.source, _HEAD_ROWS).columns
         if isinstance(columns, pl.DataFrame):
             return map(list, columns.fill_null("").iter_rows())
-        texts = [column.texts.gather(pl.Series(column.codes).replace(-1, None)).fill_null("") for column in columns]
+        texts = [decode(column.codes, column.texts).fill_null("") for column in columns]
         return map(list, zip(*texts, strict=True))
 
 

@@ -14,7 +14,7 @@ from core.data.formats.delimited import open_text
 from core.data.formats.java_dates import DatePattern
 from core.data.formats.sheets import Declared, Records, frame_of
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import NameIndex, name_key
+from core.data.table import NameIndex, listed_name_keys, name_key
 from core.errors import InvalidInput, quote
 from core.fixes import fix
 from core.model import MAX_COUNT
@@ -138,7 +138,7 @@ def _attribute(tokens: list[str], options: ReadOptions) -> _Attribute:
         return _nominal_attribute(name, arguments[: arguments.index("}")])
     if keyword in _NUMERIC_TYPES:
         return _Attribute(name, Declared("numeric"), unquote, omitted="0")
-    if keyword == "string" or (keyword == "date" and _is_listed(name, options.categorical)):
+    if keyword == "string" or (keyword == "date" and name_key(name) in listed_name_keys(options.categorical)):
         return _Attribute(name, Declared("nominal"), _category, omitted=None)
     if keyword == "date":
         return _date_attribute(name, DatePattern(unquote(arguments[0]) if arguments else ""))
@@ -146,12 +146,6 @@ def _attribute(tokens: list[str], options: ReadOptions) -> _Attribute:
         f"gives {quote(name)} the type {quote(tokens[1])}. The types that can be read are numeric, string, date and "
         "a list of values in braces"
     )
-
-
-def _is_listed(name: str, entries: list[str]) -> bool:
-    """Whether an option names a column, in an entry of its own or between commas."""
-    listed = [*entries, *",".join(entries).split(",")]
-    return name_key(name) in map(name_key, listed)
 
 
 def _category(token: str) -> str:

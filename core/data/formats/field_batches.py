@@ -17,6 +17,7 @@ from core.data.formats.line_items import (
     ListField,
     ListSummary,
     choose_lines,
+    null_texts,
     records_with_lines,
     summarise,
     without_ignored_lists,
@@ -105,12 +106,12 @@ class FieldSurvey:
         for key, summary in self._summaries.items():
             field = given.get(key)
             if isinstance(summary, str):
-                completed.append(_nulls(summary, n_records) if field is None else field)
+                completed.append(null_texts(summary, n_records) if field is None else field)
                 continue
             if not isinstance(field, ListField):
                 field = ListField(summary.name, np.ones(n_records, np.int64), columns=[])
             columns = _by_key(field.columns)
-            no_values = _nulls("", int(field.lengths.sum()))
+            no_values = null_texts("", int(field.lengths.sum()))
             all_columns = [columns.get(key, no_values.alias(key[0])) for key in _by_key(summary.columns)]
             completed.append(field._replace(columns=all_columns))
         return completed
@@ -139,10 +140,6 @@ def _by_key(fields: Sequence[Named]) -> dict[_Key, Named]:
         by_key[field.name, n_seen[field.name]] = field
         n_seen[field.name] += 1
     return by_key
-
-
-def _nulls(name: str, length: int) -> pl.Series:
-    return pl.Series(name, dtype=pl.String).extend_constant(None, length)
 
 
 def _merged(earlier: ListSummary | None, later: ListSummary) -> ListSummary:

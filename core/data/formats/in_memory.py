@@ -32,7 +32,7 @@ from core.data.formats.typed_columns import (
     is_missing,
 )
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import NameIndex
+from core.data.table import NameIndex, with_default_names
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 
@@ -199,7 +199,7 @@ def _id_and_weight_positions(names: NameIndex, options: ReadOptions) -> list[int
 
 
 def _ignored_positions(names: list[str], options: ReadOptions) -> list[int]:
-    index = NameIndex(name or f"column_{number}" for number, name in enumerate(names, 1))
+    index = NameIndex(with_default_names(names))
     return sorted(index.find_all(options.ignore_columns, "ignore_columns"))
 
 

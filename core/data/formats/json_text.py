@@ -23,7 +23,7 @@ from core.model import Notices
 
 _NOT_SPACE = re.compile(r"\S")
 # Numbers stay text, and NaN and Infinity become missing values.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
+JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 _SHAPES = 'Send an array of arrays, such as [["tea", "jam"]], or of objects, such as [{"age": 30}].'
 _MAX_DEPTH = 20
 _SAMPLE_CHARACTERS = 4096
@@ -94,7 +94,7 @@ def has_a_row_a_line(path: Path, options: ReadOptions) -> bool:
     if len(first_lines) < 2 or len(first_lines[0]) == _MAX_FIRST_LINE_CHARACTERS:
         return False
     try:
-        documents = [_DECODER.decode(line) for line in first_lines]
+        documents = [JSON_DECODER.decode(line) for line in first_lines]
     except (json.JSONDecodeError, RecursionError):
         return False
     return len(merge_lines_of_ids(documents)) == 2
@@ -125,7 +125,7 @@ def parse_documents(text: str, first_line: int = 1, may_go_on: bool = False) -> 
     position = 0
     try:
         while next_character := _NOT_SPACE.search(text, position):
-            document, position = _DECODER.raw_decode(text, next_character.start())
+            document, position = JSON_DECODER.raw_decode(text, next_character.start())
             documents.append(document)
     except json.JSONDecodeError as error:
         if may_go_on and (error.pos == len(text) or not text.endswith(("\n", "\r"))):

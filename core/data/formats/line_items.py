@@ -10,7 +10,7 @@ import polars as pl
 
 from core.data.formats.sheets import Records, row_number_name
 from core.data.options import ReadLimits, ReadOptions
-from core.data.table import name_key
+from core.data.table import listed_name_keys, name_key
 from core.errors import InvalidInput, quote, quote_list
 from core.fixes import Fix, fix
 from core.kernels import Array
@@ -78,7 +78,7 @@ def records_of(fields: Sequence[Field], options: ReadOptions, limits: ReadLimits
 
 
 def without_ignored_lists(fields: Sequence[Field], options: ReadOptions) -> list[Field]:
-    ignored_keys = {name_key(name) for entry in options.ignore_columns for name in (entry, *entry.split(","))}
+    ignored_keys = listed_name_keys(options.ignore_columns)
     return [_emptied(field) if name_key(field.name) in ignored_keys else field for field in fields]
 
 
@@ -142,11 +142,16 @@ def _records(columns: list[pl.Series], lines: tuple[str, str] | None = None) -> 
     return Records([column.name for column in columns], frame, decimal=".", lines=lines)
 
 
+def null_texts(name: str, length: int) -> pl.Series:
+    """A column of text in which every value is missing."""
+    return pl.Series(name, dtype=pl.String).extend_constant(None, length)
+
+
 def _emptied(field: Field) -> pl.Series:
     """A list that the user ignores, as an empty column. `ignore_columns` must still find its name."""
     if isinstance(field, pl.Series):
         return field
-    return pl.Series(field.name, dtype=pl.String).extend_constant(None, len(field.lengths))
+    return null_texts(field.name, len(field.lengths))
 
 
 def _has_entries(field: ListSummary) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from core.data.options import Layout, ReadLimits
-from core.data.table import ColumnType, NameIndex, name_key
+from core.data.table import ColumnType, NameIndex, name_key, with_default_names
 from core.errors import InvalidInput, quote_list
 from core.kernels import Array
 from core.model import Notices
@@ -110,7 +110,7 @@ class Records:
 
     def as_baskets(self, ignore_columns: Sequence[str] = ()) -> Grid:
         """The rows as baskets, in which each cell is an item. The names of the columns are no items."""
-        names = NameIndex(name or f"column_{number}" for number, name in enumerate(self.names, 1))
+        names = NameIndex(with_default_names(self.names))
         ignored = names.find_all(ignore_columns, "ignore_columns")
         kept = [position for position in range(len(self.names)) if position not in ignored]
         if ignored and not kept:

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import encode_by_rank
 from core.data.formats.sheets import MAX_EXACT_INTEGER, Declared, EncodedColumn, encode_values
 from core.errors import InvalidInput, quote
 from core.kernels import Array, kernel
@@ -152,12 +153,7 @@ def _factorize(series: pl.Series) -> tuple[Array, pl.Series]:
             integers = series.cast(pl.Int64).to_numpy()
             codes, distinct = _factorize_close_integers(integers, lowest, span)
             return codes, pl.Series(distinct)
-    ranks = series.rank("dense").cast(pl.Int32).fill_null(0)
-    codes = (ranks - 1).to_numpy()
-    # The last slot takes the rows whose code is -1.
-    row_of_code = np.zeros(codes.max(initial=-1) + 2, np.int64)
-    row_of_code[codes] = np.arange(len(codes))
-    return codes, series.gather(row_of_code[:-1])
+    return encode_by_rank(series)
 
 
 @kernel

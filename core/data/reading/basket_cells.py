@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.codes import recode
 from core.data.formats.sheets import Grid
 from core.data.options import ReadOptions
 from core.data.ragged import Ragged
-from core.data.reading.structure import MAX_TITLES, count_skipped_rows, unnamed_position
-from core.data.table import NameIndex, normalise_text
+from core.data.reading.structure import MAX_TITLES, count_skipped_rows
+from core.data.table import NameIndex, normalise_text, position_of_default_name
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import Notices
@@ -34,8 +35,8 @@ def find_ignored_columns(grid: Grid, options: ReadOptions, notices: Notices) -> 
     n_skipped = count_skipped_rows(grid, options)
     head = [list(map(normalise_text, row)) for row in islice(grid.rows(), n_skipped, n_skipped + MAX_TITLES)]
     names = [name for entry in options.ignore_columns for name in _listed_names(entry, head)]
-    positions = {position for position in map(unnamed_position, names) if position is not None}
-    header_names = [name for name in names if unnamed_position(name) is None]
+    positions = {position for position in map(position_of_default_name, names) if position is not None}
+    header_names = [name for name in names if position_of_default_name(name) is None]
     if not header_names:
         return IgnoredColumns(positions, 0 if not grid.exact and _names_only_items(head, positions) else None)
 
@@ -76,6 +77,12 @@ def keep_cells(rows: Ragged, is_kept: Array) -> Ragged:
         return rows
     lengths = np.bincount(rows.row_ids[is_kept], minlength=rows.size)
     return Ragged.from_lengths(lengths, rows.values[is_kept])
+
+
+def recode_cells(rows: Ragged, new_codes: Array) -> Ragged:
+    """The rows with each cell mapped through `new_codes`, and without the cells that are then missing."""
+    codes = recode(rows.values, new_codes)
+    return keep_cells(Ragged(rows.offsets, codes), codes >= 0)
 
 
 def check_columns_exist(positions: set[int], max_length: int) -> None:

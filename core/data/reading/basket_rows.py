@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from core.data.basket_dataset import BasketDataset, Lines
-from core.data.codes import recode
 from core.data.dataset import Dataset
 from core.data.formats.sheets import EncodedColumn, EncodedRows, Grid, encode_values
 from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
@@ -20,7 +19,7 @@ from core.data.reading.basket_cells import (
     check_columns_exist,
     find_ignored_columns,
     is_numbered_header,
-    keep_cells,
+    recode_cells,
     rows_equal_to,
     without_columns,
     without_padding,
@@ -80,7 +79,7 @@ def read_baskets(grid: Grid, options: ReadOptions, limits: ReadLimits, notices: 
     if options.item_separator:
         rows, dictionary = split_lists(rows, dictionary.texts, options, limits)
     if not grid.exact:
-        rows, dictionary = strip_quantities(rows, dictionary, options, limits, notices)
+        rows, dictionary = _strip_quantities(rows, dictionary, options, limits, notices)
 
     items = resolve_case_variants(dictionary.nominal("", rows.values), options.fold_case, notices)
     if grid.delimiter and not options.item_separator:
@@ -106,8 +105,7 @@ def clean_rows(
     padded_rows = without_columns(Ragged.from_lengths(n_cells, cells.codes), ignored.positions)
     dictionary = Dictionary(cells.texts.fill_null(""), options, limits)
     dictionary.warn_of_errors([padded_rows.values], notices)
-    codes = recode(padded_rows.values, dictionary.codes)
-    rows = keep_cells(Ragged(padded_rows.offsets, codes), codes >= 0)
+    rows = recode_cells(padded_rows, dictionary.codes)
     return BasketRows(rows, dictionary, n_cells, padded_rows.lengths - rows.lengths, first_row)
 
 
@@ -194,19 +192,18 @@ def split_lists(rows: Ragged, texts: pl.Series, options: ReadOptions, limits: Re
     assert options.item_separator
     lists, item_texts = split_cells(rows.values, texts, options.item_separator)
     dictionary = Dictionary(item_texts, options, limits)
-    codes = recode(lists.values, dictionary.codes)
-    return keep_cells(Ragged(lists.offsets[rows.offsets], codes), codes >= 0), dictionary
+    items_by_row = Ragged(lists.offsets[rows.offsets], lists.values)  # the lists of a row's cells stand end to end
+    return recode_cells(items_by_row, dictionary.codes), dictionary
 
 
-def strip_quantities(
+def _strip_quantities(
     rows: Ragged, dictionary: Dictionary, options: ReadOptions, limits: ReadLimits, notices: Notices
 ) -> tuple[Ragged, Dictionary]:
     names = without_quantities(dictionary.texts, notices)
     if names is None:
         return rows, dictionary
     dictionary = Dictionary(names, options, limits)
-    codes = recode(rows.values, dictionary.codes)
-    return keep_cells(Ragged(rows.offsets, codes), codes >= 0), dictionary
+    return recode_cells(rows, dictionary.codes), dictionary
 
 
 def encode_rows(rows: Iterable[list[str]]) -> EncodedRows:

@@ -12,7 +12,7 @@ from core.data.formats.sheets import Declared, EncodedColumn, Records, all_ignor
 from core.data.options import MAX_NAME_LENGTH, ReadLimits, ReadOptions
 from core.data.reading.dictionary import Dictionary
 from core.data.reading.text_codes import MIN_TEXTS, factorize
-from core.data.table import NameIndex, name_key, normalise_text
+from core.data.table import NameIndex, default_name, name_key, normalise_text
 from core.errors import InvalidInput, quote
 from core.fixes import fix
 from core.kernels import Array
@@ -273,7 +273,7 @@ def distinct_names(names: list[str], notices: Notices, unreported: Sequence[str]
         key = name_key(name)
         new_name = name
         if not name or key in last_suffix:
-            new_name = name or f"column_{number}"
+            new_name = name or default_name(number - 1)
             while name_key(new_name) in taken_keys:
                 last_suffix[key] = last_suffix.get(key, 1) + 1
                 new_name = f"{name or 'column'}_{last_suffix[key]}"

@@ -13,7 +13,7 @@ from core.data.options import ReadOptions
 from core.data.reading import type_fixes
 from core.data.reading.cells import Cells
 from core.data.reading.dictionary import LocalCodes
-from core.data.table import Column, ColumnType, normalise_text
+from core.data.table import Column, ColumnType, even_sample, normalise_text
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 from core.model import MAX_COUNT, Notices
@@ -242,7 +242,7 @@ class ColumnTyper:
 
     def _as_dates(self, position: int) -> Column | None:
         texts = self._texts(position)
-        sample = texts.gather_every(len(texts) // _DATE_SAMPLE_SIZE + 1)
+        sample = even_sample(texts, _DATE_SAMPLE_SIZE)
         if sample.str.contains(LOOKS_LIKE_DATE).sum() < min(len(texts) / 2, _ENOUGH_DATES_IN_SAMPLE):
             return None
         dates = self._parse_dates(position)

@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import json
 import re
 import shlex
 from contextlib import suppress
@@ -11,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from core.data.formats.json_text import JSON_DECODER
 from core.data.notation import PRINTED_LIST
 from core.data.ragged import Ragged
 from core.errors import InvalidInput, quote
 from core.kernels import Array
 
-_JSON_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None)
 _CONSTRUCTOR = re.compile(r"^(?:frozenset|set)\((.*)\)$|^c(\(.*\))$", re.DOTALL)  # of Python's sets and R's vectors
 _SPACE_BETWEEN_QUOTES = re.compile(r"""['"]\s+['"]""")
 _COMMA_BETWEEN_QUOTES = re.compile(r"""['"],\s*['"]""")
@@ -81,7 +80,7 @@ def _printed_items(text: str, separator: str) -> list[str]:
 def _quoted_values(printed: str) -> list[object] | None:
     """The values of a list in the syntax of JSON, NumPy or Python, or None if it is in none of them."""
     with suppress(ValueError, RecursionError):
-        decoded = _JSON_DECODER.decode(printed)
+        decoded = JSON_DECODER.decode(printed)
         return decoded if isinstance(decoded, list) else [decoded]
     # NumPy prints no commas, and Python would join 'a' 'b' into one text.
     if _SPACE_BETWEEN_QUOTES.search(printed) and not _COMMA_BETWEEN_QUOTES.search(printed):

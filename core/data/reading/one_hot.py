@@ -8,6 +8,7 @@ import polars as pl
 from core.data.basket_dataset import BasketDataset, Lines
 from core.data.dataset import Dataset
 from core.data.formats.sheets import SparseColumns, SparseRecords, all_ignored_error
+from core.data.notation import FALSE_WORDS, TRUE_WORDS
 from core.data.options import ReadLimits, ReadOptions
 from core.data.ragged import Ragged
 from core.data.reading.cells import Cells, distinct_names, encode_columns
@@ -18,16 +19,13 @@ from core.fixes import Fix, fix
 from core.kernels import Array
 from core.model import Notices
 
-_TRUE_WORDS = ["true", "t", "yes", "y", "x"]
-_FALSE_WORDS = ["false", "f", "no", "n"]
-_AMOUNT_OF_WORD = dict.fromkeys(_TRUE_WORDS, 1.0) | dict.fromkeys(_FALSE_WORDS, 0.0)
+_AMOUNT_OF_WORD = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
 _REMEDY = "A one-hot table holds numbers, or true and false. Name a column of ids in basket_column."
 
 
 def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Dataset:
     """Read a one-hot table of which every cell is given."""
-    basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
-    weight_position = cells.find(options.weight_column, "weight_column")
+    basket_positions, weight_position = find_ids_and_weights(cells, options)
     typer = ColumnTyper(cells, options, notices)
     item_names = []
     entries = []
@@ -37,6 +35,12 @@ def read_one_hot(cells: Cells, options: ReadOptions, notices: Notices) -> Datase
         entries.append((rows, amounts[rows]))
     lines = _purchases(item_names, SparseColumns.of_entries(entries, cells.n_rows), notices)
     return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
+
+
+def find_ids_and_weights(cells: Cells, options: ReadOptions) -> tuple[list[int], int | None]:
+    """The positions of the columns that are no items: those of the baskets' ids, and that of their weights."""
+    basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
+    return basket_positions, cells.find(options.weight_column, "weight_column")
 
 
 def item_amounts(typer: ColumnTyper, other_positions: Sequence[int | None]) -> Iterator[tuple[int, Array]]:
@@ -88,8 +92,7 @@ def read_sparse_one_hot(records: SparseRecords, options: ReadOptions, limits: Re
     row_numbers = np.arange(n_rows) + others.first_row
     cells = Cells(other_names, columns, dictionary, row_numbers, others, list(others.declared))
     typer = ColumnTyper(cells, options.model_copy(update={"categorical": [], "numeric": []}), notices)
-    basket_positions = [cells.names.find(name, "basket_column") for name in options.basket_columns]
-    weight_position = cells.find(options.weight_column, "weight_column")
+    basket_positions, weight_position = find_ids_and_weights(cells, options)
     return _with_ids_and_weights(lines, typer, basket_positions, weight_position)
 
 

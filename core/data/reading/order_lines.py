@@ -25,6 +25,7 @@ from core.data.reading.columns import ColumnTyper
 from core.data.reading.dictionary import Dictionary, missing_markers
 from core.data.reading.item_lists import split_cells
 from core.data.reading.spellings import merge_same_values, resolve_case_variants
+from core.data.shared_values import commonest_labels
 from core.data.table import WHITESPACE, Column, NameIndex, Table
 from core.errors import InvalidInput, quote
 from core.fixes import Fix, fix
@@ -261,9 +262,3 @@ def count_labels(items: Column, labels: Column) -> pl.DataFrame:
     lines = pl.DataFrame({"item": items.codes, "label": labels.codes}).filter(pl.col("label") >= 0)
     pairs = lines.group_by("item", "label").agg(count=pl.len().cast(pl.Int64))
     return pairs.with_columns(item=items.values.gather(pairs["item"]), label=labels.values.gather(pairs["label"]))
-
-
-def commonest_labels(items: pl.Series, label_counts: pl.DataFrame) -> pl.Series:
-    """For each item, the label that most of its lines have. A tie goes to the label that sorts first."""
-    winners = label_counts.sort("count", "label", descending=[True, False]).unique("item", keep="first")
-    return items.to_frame("item").join(winners, on="item", how="left", maintain_order="left")["label"]

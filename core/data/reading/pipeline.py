@@ -108,7 +108,7 @@ def find_table(grid: Grid, options: ReadOptions, notices: Notices) -> TableStart
 
 def _ignoring_row_names(options: ReadOptions, notices: Notices) -> ReadOptions:
     """The options with the first column ignored, unless they name it already."""
-    if 0 in map(structure.unnamed_position, options.ignore_columns + options.named_columns):
+    if structure.names_first_column(options):
         return options
     detail = "The header has no cell above the first column, which was taken for the names of the rows and left out."
     notices.add("skipped_row_names", detail)

@@ -8,7 +8,7 @@ import polars as pl
 from core.data.formats.sheets import Grid, Records, frame_of, in_blocks
 from core.data.options import NAME_OF_DELIMITER, ReadLimits, ReadOptions
 from core.data.reading.structure import MAX_TITLES, Row, is_number
-from core.data.table import NameIndex, normalise_text
+from core.data.table import NameIndex, default_name, normalise_text
 from core.errors import InvalidInput, quote
 from core.fixes import Fix, fix
 from core.model import Notices
@@ -18,7 +18,7 @@ def numbered_header(rows: list[Row]) -> Row:
     """A header for rows that have none. It stands just above them."""
     width = max(row.trimmed_length for row in rows)
     padding = [""] * (max(len(row.cells) for row in rows) - width)
-    return Row(rows[0].position - 1, [f"column_{number}" for number in range(1, width + 1)] + padding)
+    return Row(rows[0].position - 1, [default_name(position) for position in range(width)] + padding)
 
 
 def title_fixes(titles: list[Row], header: Row) -> list[Fix]:
@@ -42,7 +42,7 @@ def unknown_column_fixes(head: list[Row], options: ReadOptions) -> list[Fix]:
         return all(names.get(name) is not None for name in wanted)
 
     width = max(row.trimmed_length for row in head)
-    if has_all([f"column_{number}" for number in range(1, width + 1)]):
+    if has_all([default_name(position) for position in range(width)]):
         return [fix("Read the file as having no header, so that its columns are numbered.", header_rows=0)]
     for row in head[:MAX_TITLES]:
         if has_all(row.cells):
@@ -122,7 +122,7 @@ def _rows_under(
     """Yield each row at the header's width. The numbers of rows that lack cells are appended to `short_rows`."""
     width = len(header.cells)
     n_named = header.trimmed_length
-    has_header = header.cells[0] != "column_1"
+    has_header = header.cells[0] != default_name(0)
     width_source = f"the header in row {header.number}" if has_header else "the table"
     for number, cells in enumerate(rows, n_above + 1):
         if len(cells) > width and any(map(normalise_text, cells[width:])):

@@ -5,10 +5,10 @@ Where `repeats` is given, it says how many of the file's rows each row of the co
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from core.data.codes import recode
+from core.data.shared_values import commonest_of_each_key
 from core.data.table import Column
 from core.data.values import value_keys
 from core.errors import quote
@@ -69,10 +69,7 @@ def _spellings(column: Column, keys: pl.Series) -> pl.Series:
 
 def _merge(column: Column, keys: pl.Series, repeats: Array | None) -> Column:
     """Replace the values that share a key by the commonest of them."""
-    values = pl.DataFrame({"key": keys, "count": column.counts(repeats)}).with_row_index("code")
-    commonest_of_group = pl.col("code").get(pl.col("count").arg_max()).over("key")
-    commonest_codes = values.select(commonest_of_group).to_series().to_numpy()
-    kept_codes, new_codes = np.unique(commonest_codes, return_inverse=True)
+    kept_codes, new_codes = commonest_of_each_key(keys, pl.Series(column.counts(repeats)))
     return replace(column, codes=recode(column.codes, new_codes), values=column.values.gather(kept_codes))
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from core.data.formats.sheets import Grid
 from core.data.options import Layout, ReadOptions
-from core.data.table import NameIndex, name_key, normalise_text
+from core.data.table import NameIndex, normalise_text, position_of_default_name
 from core.errors import InvalidInput, quote_list
 from core.fixes import Fix, fix
 
@@ -33,7 +33,6 @@ _ID_NAME = re.compile(r"(id|no|nr|number|key|index|order|invoice|#)\W*$", re.IGN
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*")
 _NUMBER_OR_PLURAL_SUFFIX = re.compile(r"[\s_#(]*(\d+|s|s\))$")  # of "item 1", "item_2", "items" or "item(s)"
 _BASKET_HEADER_WORDS = {"item", "product", "article", "basket", "transaction", "column", "itemlist"}
-_UNNAMED_COLUMN = re.compile(r"column_([1-9][0-9]{0,8})")
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,9 @@ def count_skipped_rows(grid: Grid, options: ReadOptions) -> int:
     return max(options.skip_rows or 0, grid.preamble)
 
 
-def unnamed_position(name: str) -> int | None:
-    """The position that a name such as column_3 stands for, or None for any other name."""
-    match = _UNNAMED_COLUMN.fullmatch(name_key(name))
-    return int(match[1]) - 1 if match else None
+def names_first_column(options: ReadOptions) -> bool:
+    """Whether an option ignores column_1, or gives it a role."""
+    return 0 in map(position_of_default_name, options.ignore_columns + options.named_columns)
 
 
 def read_head(grid: Grid, options: ReadOptions) -> list[Row]:
@@ -134,7 +132,7 @@ def has_row_names(rows: list[Row], grid: Grid, options: ReadOptions) -> bool:
     """
     if not _is_one_cell_short(rows) or options.header_rows == 0 or grid.exact:
         return False
-    if 0 in map(unnamed_position, options.ignore_columns + options.named_columns):
+    if names_first_column(options):
         return True
     header = rows[0]
     body = rows[1:]

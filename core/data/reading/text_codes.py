@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
+from core.data.codes import encode_by_rank
 from core.kernels import Array, inline_kernel, kernel
 
 # For fewer texts, one call to polars costs less than the several calls here.
@@ -37,11 +38,7 @@ def sorted_codes(texts: pl.Series) -> tuple[Array, pl.Series]:
     ([1, -1, 0, 1], ['jam', 'tea'])
     """
     if len(texts) < MIN_TEXTS:
-        ranks = texts.rank("dense").fill_null(0).cast(pl.Int32)  # from 1, so that a null has 0
-        codes = (ranks - 1).to_numpy()
-        row_of_code = np.zeros(codes.max(initial=-1) + 2, np.int64)  # the last slot takes the code -1
-        row_of_code[codes] = np.arange(len(texts))
-        return codes, texts.gather(row_of_code[:-1])
+        return encode_by_rank(texts)
     # Polars sorts texts much faster than it ranks them. With the sorted texts in front, they take the first codes.
     codes, distinct = factorize(pl.concat([texts.sort(nulls_last=False), texts], rechunk=True))
     n_nulls = distinct.null_count()
@@ -58,7 +55,8 @@ def _number_hashes(hashes: Array) -> tuple[Array, Array]:
     first_rows = np.empty(len(hashes), np.int32)
     distinct = np.empty(len(hashes), np.uint64)
     table = np.full(_FIRST_TABLE_SIZE, -1, np.int32)
-    row = n_distinct = 0
+    row = 0
+    n_distinct = 0
     while True:
         row, n_distinct = _fill_table(hashes, row, table, numbers, first_rows, distinct, n_distinct)
         if row == len(hashes):

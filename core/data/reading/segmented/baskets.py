@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from core.data.codes import count_codes, occurring, recode
+from core.data.codes import count_codes, drop_unused_codes, recode
 from core.data.dataset import Dataset
 from core.data.formats.batches import Spill
 from core.data.formats.sheets import Grid
@@ -20,7 +20,7 @@ from core.data.reading.basket_cells import (
     Padding,
     check_columns_exist,
     find_ignored_columns,
-    keep_cells,
+    recode_cells,
     rows_equal_to,
     without_padding,
     without_quantities,
@@ -223,8 +223,7 @@ def _items_of_texts(
 
 
 def _segment(rows: Ragged, item_of_text: Array, item_names: pl.Series) -> Dataset:
-    codes = recode(rows.values, item_of_text)
-    rows = keep_cells(Ragged(rows.offsets, codes), codes >= 0)
-    is_sold = occurring(rows.values, len(item_names))
-    items = Column("", "nominal", recode(rows.values, is_sold.cumsum() - 1), item_names.filter(is_sold))
+    rows = recode_cells(rows, item_of_text)
+    codes, is_sold = drop_unused_codes(rows.values, len(item_names))
+    items = Column("", "nominal", codes, item_names.filter(is_sold))
     return baskets_of(rows, items)

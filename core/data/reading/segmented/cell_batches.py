@@ -23,7 +23,7 @@ from core.data.reading.cells import (
     without_types_of_ignored,
 )
 from core.data.reading.segmented.workspace import Batches, Workspace
-from core.data.table import NameIndex
+from core.data.table import NameIndex, with_default_names
 from core.kernels import Array
 from core.model import Notices
 
@@ -86,7 +86,7 @@ def _without_repeated_headers(
 def _frames(records: Records, options: ReadOptions, limits: ReadLimits) -> Iterator[pl.DataFrame]:
     """Yield the rows in frames of a segment's size. A short run of lines of one basket stays in one frame."""
     assert records.batches
-    names = NameIndex(name or f"column_{number}" for number, name in enumerate(records.names, 1))
+    names = NameIndex(with_default_names(records.names))
     is_grouped = options.implied_layout == "order_lines"
     keys = [position for position in map(names.get, options.basket_columns) if position is not None and is_grouped]
     item_position = names.get(options.item_column or "")

@@ -14,7 +14,6 @@ from core.data.reading.columns import ColumnTyper
 from core.data.reading.order_lines import (
     QUANTITY_REMEDY,
     Roles,
-    commonest_labels,
     count_labels,
     drop_blank_baskets,
     drop_returns,
@@ -30,6 +29,7 @@ from core.data.reading.segmented.respelling import find_respelling
 from core.data.reading.segmented.settled_columns import SettledColumns, weight_marks, with_decimal_marks
 from core.data.reading.segmented.witnesses import Witnesses
 from core.data.reading.segmented.workspace import Batches, Workspace
+from core.data.shared_values import commonest_labels
 from core.data.table import Column
 from core.model import Notices
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from core.data.codes import count_codes, recode
+from core.data.codes import recode
 from core.data.options import ReadOptions
 from core.data.reading.cells import Cells
 from core.data.reading.segmented.hash_partitions import HashPartitions
+from core.data.reading.segmented.text_counts import count_texts
 from core.data.reading.segmented.workspace import Batches
 from core.data.reading.spellings import merge_same_values, resolve_case_variants, spelling_families
 from core.data.table import Column
@@ -49,7 +50,7 @@ def find_respelling(
     if families.is_empty():
         return respelling
 
-    variants = pl.DataFrame(schema={"position": pl.Int64, "text": pl.String, "count": pl.Int64})
+    variants = pl.DataFrame(schema={"position": pl.Int32, "text": pl.String, "count": pl.Int64})
     names: Sequence[str] = []
     for cells in batches:
         names = cells.names.names
@@ -81,20 +82,10 @@ def _families_of_several(batches: Batches, positions: Sequence[int]) -> pl.Serie
 
 def _distinct_texts(cells: Cells, positions: Sequence[int]) -> pl.DataFrame:
     """Each `text` of each column, with its `count` and the `hash` of its column and family."""
-    text_ids = []
-    counts = []
-    for position in positions:
-        local = cells.dictionary.local_codes(cells.columns[position])
-        text_ids.append(local.text_ids)
-        counts.append(count_codes(local.codes, len(local.text_ids)))
-    texts = pl.DataFrame(
-        {
-            "position": np.repeat(np.array(positions, np.int64), list(map(len, text_ids))),
-            "text": cells.dictionary.texts.gather(np.concatenate(text_ids)),
-            "count": np.concatenate(counts),
-        }
-    )
-    return texts.with_columns(hash=spelling_families(texts["text"]).hash() ^ texts["position"].hash())
+    counts = count_texts(cells, positions)
+    texts = cells.dictionary.texts.gather(counts["text_id"])
+    hashes = spelling_families(texts).hash() ^ counts["position"].hash()
+    return counts.select("position", text=texts, count="count", hash=hashes)
 
 
 def _by_column(variants: pl.DataFrame) -> Iterator[tuple[int, pl.Series, pl.Series]]:

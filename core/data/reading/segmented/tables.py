@@ -34,8 +34,7 @@ def read_table(batches: Batches, options: ReadOptions, workspace: Workspace, not
 
 def read_one_hot(batches: Batches, options: ReadOptions, workspace: Workspace, notices: Notices) -> Iterator[Dataset]:
     batches, typer = _with_witnesses(batches, options, notices)
-    basket_positions = [typer.cells.names.find(name, "basket_column") for name in options.basket_columns]
-    weight_position = typer.cells.find(options.weight_column, "weight_column")
+    basket_positions, weight_position = one_hot.find_ids_and_weights(typer.cells, options)
     amounts = one_hot.item_amounts(typer, [*basket_positions, weight_position])
     marks = {position: typer.decimal_mark(position) for position, _ in amounts}
     marks |= weight_marks(typer, weight_position)

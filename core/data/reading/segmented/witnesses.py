@@ -5,18 +5,18 @@ day first, a word, and so on. What it reports are the texts that sort first, and
 and reports the same for a column of witnesses: the first texts of each kind, which stand for all the rows of that kind.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from core.data.codes import count_codes, number_by_first_appearance
 from core.data.notation import LOOKS_LIKE_DATE
 from core.data.options import ReadLimits, ReadOptions
 from core.data.reading.cells import Cells
 from core.data.reading.columns import ColumnTyper, positions_to_parse
 from core.data.reading.dictionary import Dictionary
+from core.data.reading.segmented.text_counts import count_texts
 from core.kernels import Array
 from core.model import Notices
 
@@ -61,8 +61,10 @@ class Witnesses:
         positions = positions_to_parse(cells, self._options, self._id_columns)
         if positions:
             max_witnesses = min(_MAX_WITNESSES, max(_MIN_WITNESSES, _MAX_WITNESSES_OF_ALL_COLUMNS // len(positions)))
-            new = _first_of_each_kind(_distinct_texts(cells, positions), max_witnesses)
-            new = new.with_columns(text=cells.dictionary.texts.gather(new["text"]))
+            texts = count_texts(cells, positions, with_first_rows=True)
+            texts = texts.with_columns(kind=_kinds(cells.dictionary, texts["text_id"].to_numpy()))
+            new = _first_of_each_kind(texts, max_witnesses)
+            new = new.with_columns(text=cells.dictionary.texts.gather(new["text_id"]))
             both = pl.concat([self._witnesses, new.select(*_SCHEMA).cast(pl.Schema(_SCHEMA))])
             distinct = both.group_by("position", "kind", "text").agg(pl.sum("count"), pl.min("first_row"))
             self._witnesses = _first_of_each_kind(distinct.sort("position", "text"), max_witnesses)
@@ -85,35 +87,6 @@ class Witnesses:
             repeats=np.split(witnesses["count"].to_numpy(), starts),
         )
         return ColumnTyper(cells, self._options, notices, self._id_columns)
-
-
-def _distinct_texts(cells: Cells, positions: Sequence[int]) -> pl.DataFrame:
-    """A row for each text of each column, in order, with its code in place of the text."""
-    text_ids = []
-    counts = []
-    first_rows = []
-    for position in positions:
-        local = cells.dictionary.local_codes(cells.columns[position])
-        text_ids.append(local.text_ids)
-        counts.append(count_codes(local.codes, len(local.text_ids)))
-        first_rows.append(cells.row_numbers[_first_positions(local.codes, len(local.text_ids))])
-    all_ids = np.concatenate(text_ids)
-    columns = {
-        "position": np.repeat(np.array(positions, np.int32), list(map(len, text_ids))),
-        "kind": _kinds(cells.dictionary, all_ids),
-        "text": all_ids,
-        "count": np.concatenate(counts),
-        "first_row": np.concatenate(first_rows),
-    }
-    return pl.DataFrame(columns)
-
-
-def _first_positions(codes: Array, n_codes: int) -> Array:
-    """Where each code first stands. All of them occur, and so may -1."""
-    _, positions = number_by_first_appearance(codes + 1, n_codes + 1)
-    by_code = np.empty(n_codes + 1, np.int64)  # the last slot takes the code -1
-    by_code[codes[positions]] = positions
-    return by_code[:-1]
 
 
 def _kinds(dictionary: Dictionary, text_ids: Array) -> Array:
