@@ -24,7 +24,7 @@ from core.jobs.labels import check_some_class_is_known, find_labels, predict_lab
 from core.jobs.recommending import evaluate_recommendations, recommends_products, warn_unless_better
 from core.jobs.selection import select_partitions, select_records
 from core.jobs.target import labelled_only
-from core.jobs.training_rows import columns_of_training, count_training_rows
+from core.jobs.training_rows import columns_of_training, count_training_rows, describe_basis
 from core.model import Notices
 from core.rules.evaluation import Evaluation
 from core.rules.measures import DEFAULT_MEASURES, Counts, measure
@@ -68,7 +68,8 @@ def check(params: EvaluateParams, metadata: DatasetMetadata) -> EvaluateParams:
 
 def columns_to_read(params: EvaluateParams, metadata: DatasetMetadata) -> list[str] | None:
     names = columns_to_apply(params, metadata)
-    infos = [metadata.ruleset(ruleset_id)[1] for ruleset_id in filter(None, [params.ruleset_id, params.compare_with])]
+    ruleset_ids = [params.ruleset_id, params.compare_with] if params.compare_with else [params.ruleset_id]
+    infos = [info for _, info in map(metadata.ruleset, ruleset_ids)]
     target = infos[0].target
     if names is None or (target and metadata.profile.names.get(target) is None):
         return None  # any column may be the target, misspelt
@@ -83,12 +84,13 @@ def run(params: EvaluateParams, context: Context) -> Outcome:
     everything = context.data.partitions()
     records = select_partitions(everything, params, notices).map(lambda dataset: dataset.at_levels(info.levels))
     data, labels = _new_data(ruleset, records, notices)
+    warn_of_unknown(ruleset.vocabulary, records, notices)
     n_rows = len(data.labelled_baskets or data.baskets)
     result = EvaluateResult(n_rows=n_rows, n_rules=info.n_rules, evaluation=None)
     if info.kind == SEQUENCES:
         detail = "Sequential rules count customers, so only their recommendations were tested, and not their counts."
         notices.add("not_counted", detail)
-        result.evaluation = evaluate_recommendations(ruleset, records, n_rows, 0, budget)
+        result.evaluation = evaluate_recommendations(ruleset, records, n_rows, n_training_rows=0, budget=budget)
         result.warnings = list(notices)
         return Outcome(result)
 
@@ -130,18 +132,22 @@ def _new_data(ruleset: RuleSet, records: Partitions[Dataset], notices: Notices) 
     baskets = encoded_with(ruleset.vocabulary, records, target).baskets
     if not len(baskets):
         raise InvalidInput("no_rows", "No row is left to evaluate on. Check `where`.")
-    data = NewData(records, baskets, labelled=records, labelled_baskets=baskets)
-    labels = _find_labels_or_warn(ruleset, target, records, notices) if target else pl.DataFrame()
-    if target and labels.is_empty():
-        data = NewData(records, baskets, labelled=None, labelled_baskets=None)
-    elif target:
-        check_some_class_is_known(ruleset, labels)
-        n_notices = len(notices)
-        labelled = records.map_and_warn("reading labels", lambda part, own: labelled_only(part, target, own), notices)
-        if len(notices) > n_notices:  # some rows have no label
-            data = NewData(records, baskets, labelled, encoded_with(ruleset.vocabulary, labelled, target).baskets)
-    warn_of_unknown(ruleset.vocabulary, records, notices)
-    return data, labels
+    if not target:
+        return NewData(records, baskets, labelled=records, labelled_baskets=baskets), pl.DataFrame()
+
+    labels = _find_labels_or_warn(ruleset, target, records, notices)
+    if labels.is_empty():
+        return NewData(records, baskets, labelled=None, labelled_baskets=None), labels
+    check_some_class_is_known(ruleset, labels)
+
+    unlabelled_notices = Notices()  # stays empty if every row has a label
+    labelled = records.map_and_warn(
+        "reading labels", lambda dataset, notices: labelled_only(dataset, target, notices), unlabelled_notices
+    )
+    if not unlabelled_notices:
+        return NewData(records, baskets, labelled=records, labelled_baskets=baskets), labels
+    notices.extend(unlabelled_notices)
+    return NewData(records, baskets, labelled, encoded_with(ruleset.vocabulary, labelled, target).baskets), labels
 
 
 def _find_labels_or_warn(ruleset: RuleSet, target: str, records: Partitions[Dataset], notices: Notices) -> pl.DataFrame:
@@ -166,20 +172,11 @@ def _misspelling_hint(ruleset: RuleSet, names: NameIndex, target: str) -> str:
 def _evaluate(ruleset: RuleSet, classes: list[str], predictions: Predictions, n_training_rows: int) -> Evaluation:
     assert ruleset.info.classifier
     evaluation = evaluate_predictions(classes, ruleset.info.classifier.positive_class, predictions)
-    if n_training_rows:
-        evaluation.basis = "training_rows"
-        evaluation.basis_detail = (
-            f"The classifier was trained on {n_training_rows:,} of these {evaluation.n_rows:,} rows, so new rows will "
-            "give worse figures."
-        )
-        if evaluation.beats_chance:
-            evaluation.beats_chance = None  # Rules that were fitted to noise beat chance on their own rows too.
-    else:
-        evaluation.basis = "other_data"
-        evaluation.basis_detail = (
-            "These figures come from other data than the classifier was trained on. Any rows that the two share make "
-            "them too good."
-        )
+    evaluation.basis, evaluation.basis_detail = describe_basis(
+        n_training_rows, evaluation.n_rows, origin="the classifier was trained on", records="rows"
+    )
+    if n_training_rows and evaluation.beats_chance:
+        evaluation.beats_chance = None  # Rules that were fitted to noise beat chance on their own rows too.
     return evaluation
 
 

@@ -162,7 +162,7 @@ def classifier_with_money(
     if not params.has_money:
         return ruleset
     data = EncodedDataset(ruleset.vocabulary, ruleset.vocabulary.encode(dataset), ruleset.info.target)
-    rules = ruleset.take(np.arange(ruleset.info.n_rules))
+    rules = ruleset.all_rules()
     amounts = find_amounts(Partitions.of(dataset), data, params, notices)
     rules = with_money(rules, amounts, data, budget)
     return RuleSet.of(ruleset.info, ruleset.vocabulary, rules)

@@ -159,9 +159,10 @@ def _tune_and_test(
             "settings saw. The stored rules were then fitted to all the baskets."
         )
         recommend = testing.by_weights(index)
-        return Same(
-            testing.evaluate(trials, recommend, index.best_sellers, history.n_items, detail, budget).model_dump()
+        quality = testing.evaluate(
+            trials, recommend, index.best_sellers, history.n_items, "later_baskets", detail, budget
         )
+        return Same(quality.model_dump())
 
     evaluation = history.partitions.checkpoint(test).value
     return settings, RecommenderEvaluation(**evaluation) if evaluation else None

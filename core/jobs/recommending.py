@@ -8,6 +8,7 @@ from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.partitions import Partitions
 from core.data.ragged import Ragged
+from core.jobs.training_rows import describe_basis
 from core.kernels import Array
 from core.model import Notices
 from core.recommender.evaluation import LIST_LENGTH, Trials, by_weights, evaluate
@@ -16,11 +17,6 @@ from core.rules.recommend import DEFAULT_MEASURE
 from core.rules.recommender_evaluation import RecommenderEvaluation
 from core.rules.ruleset import RECOMMENDER, RuleSet, RuleSetInfo
 from core.rules.summing import WeightIndex
-
-_OTHER_DATA = (
-    "These figures come from other data than the rules were found in. Any baskets that the two share make them too "
-    "good."
-)
 
 
 def recommends_products(info: RuleSetInfo) -> bool:
@@ -49,16 +45,10 @@ def evaluate_recommendations(
         recommend = by_best_rule
         best_sellers = np.array(ruleset.vocabulary.by_popularity, np.int32)
 
-    evaluation = evaluate(trials, recommend, best_sellers, ruleset.info.n_items, _OTHER_DATA, budget)
-    evaluation.basis = "other_data"
-    if n_training_rows:
-        evaluation.basis = "training_rows"
-        evaluation.basis_detail = (
-            f"The rules were found in {n_training_rows:,} of these {n_rows:,} baskets, so new baskets will "
-            "give worse figures."
-        )
-        if evaluation.beats_best_sellers:
-            evaluation.beats_best_sellers = None  # Rules that were fitted to noise do so on their own baskets too.
+    basis, detail = describe_basis(n_training_rows, n_rows, origin="the rules were found in", records="baskets")
+    evaluation = evaluate(trials, recommend, best_sellers, ruleset.info.n_items, basis, detail, budget)
+    if n_training_rows and evaluation.beats_best_sellers:
+        evaluation.beats_best_sellers = None  # Rules that were fitted to noise do so on their own baskets too.
     return evaluation
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from core.classifiers.evaluation import evaluate_predictions
 from core.classifiers.predictions import Predictions
 from core.classifiers.training import TrainingSet
+from core.jobs.training_rows import has_same_counts
 from core.jobs.validation import ValidationParams, split_rows
-from core.mining.counting import count_rules
 from core.rules.evaluation import Basis, Evaluation
-from core.rules.ruleset import COUNTS, RuleSet
+from core.rules.ruleset import RuleSet
 
 SELECTION_BIAS = (
     "Rules that were chosen on these same rows, by training or by hand, look better than they are even when the "
@@ -40,9 +40,7 @@ def was_fitted_to(original: RuleSet, training: TrainingSet) -> bool:
     """Whether these are the original's own training rows, to judge by their number and by every rule's counts."""
     if original.info.n_rows != training.n_rows:
         return False
-    rules = original.take(np.arange(original.info.n_rules))
-    recounted = count_rules(rules, original.vocabulary.encode(training.dataset), training.budget)
-    return all(np.array_equal(rules.columns[name], recounted.columns[name]) for name in COUNTS)
+    return has_same_counts(original.all_rules(), original.vocabulary.encode(training.dataset), training.budget)
 
 
 def compare(

@@ -6,7 +6,7 @@ A rule set keeps no rows, but it keeps many counts of them. Rows that give all t
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from core.budget import Budget
 from core.data.dataset import Dataset
 from core.data.itemise_partitions import encoded_with
+from core.data.partitioned_baskets import AnyBaskets
 from core.data.partitions import Partitions
 from core.errors import InvalidInput
 from core.jobs.params import SelectionParams
@@ -23,7 +24,7 @@ from core.kernels import Array
 from core.mining.counting import count_rules
 from core.model import Notices
 from core.rules.drift.histograms import histograms
-from core.rules.ruleset import COUNTS, RuleSet, RuleSetInfo
+from core.rules.ruleset import COUNTS, Rules, RuleSet, RuleSetInfo
 
 _MAX_RULES_COMPARED = 1000
 _STAGE = "looking for training rows"
@@ -53,6 +54,21 @@ def count_training_rows(
         if _gives_the_stored_counts(ruleset, candidates.map(lambda candidate: candidate.suspected), budget):
             return candidates.total(_STAGE, count_selected)
     return 0
+
+
+def describe_basis(
+    n_training_rows: int, n_rows: int, origin: str, records: str
+) -> tuple[Literal["training_rows", "other_data"], str]:
+    """Return the `basis` and the `basis_detail` of an evaluation of stored rules.
+
+    >>> describe_basis(30, 100, origin="the rules were found in", records="baskets")[1]
+    'The rules were found in 30 of these 100 baskets, so new baskets will give worse figures.'
+    """
+    if n_training_rows:
+        overlap = f"{origin.capitalize()} {n_training_rows:,} of these {n_rows:,} {records}"
+        return "training_rows", f"{overlap}, so new {records} will give worse figures."
+    source = f"These figures come from other data than {origin}."
+    return "other_data", f"{source} Any {records} that the two share make them too good."
 
 
 def columns_of_training(info: RuleSetInfo) -> list[str]:
@@ -100,6 +116,11 @@ def _gives_the_stored_counts(ruleset: RuleSet, records: Partitions[Dataset], bud
     if len(baskets) != info.n_rows:
         return False
     rules = ruleset.take(np.arange(min(info.n_rules, _MAX_RULES_COMPARED)))
+    return has_same_counts(rules, baskets, budget)
+
+
+def has_same_counts(rules: Rules, baskets: AnyBaskets, budget: Budget) -> bool:
+    """Return whether these baskets give the counts that the rules have stored."""
     recounted = count_rules(rules, baskets, budget)
     return all(np.array_equal(rules.columns[name], recounted.columns[name]) for name in COUNTS)
 

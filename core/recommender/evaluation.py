@@ -12,7 +12,7 @@ from core.data.partitions import Partitions
 from core.data.ragged import Ragged
 from core.kernels import Array
 from core.rules.evaluation import ConfidenceInterval
-from core.rules.recommender_evaluation import RecommendationQuality, RecommenderEvaluation
+from core.rules.recommender_evaluation import RecommendationQuality, RecommenderBasis, RecommenderEvaluation
 from core.rules.summing import WeightIndex
 
 LIST_LENGTH = 10
@@ -122,7 +122,13 @@ def _standard_error(values: Array) -> float:
 
 
 def evaluate(
-    trials: Trials, recommend: Recommend, by_sales: Array, n_items: int, basis_detail: str, budget: Budget
+    trials: Trials,
+    recommend: Recommend,
+    by_sales: Array,
+    n_items: int,
+    basis: RecommenderBasis,
+    basis_detail: str,
+    budget: Budget,
 ) -> RecommenderEvaluation:
     """Test a recommender beside the items `by_sales`, the best seller first. `n_items` is the catalogue's size."""
     answers = answer(trials, recommend, budget)
@@ -140,7 +146,7 @@ def evaluate(
     interval = ConfidenceInterval(low=max(0, hit_rate - margin), high=min(1, hit_rate + margin))
     return RecommenderEvaluation(
         **dict(quality),
-        basis="later_baskets",
+        basis=basis,
         basis_detail=basis_detail,
         n_rows=trials.n_baskets,
         best_sellers=best_sellers,

@@ -1,7 +1,6 @@
 """A whole rule set as one file: a zip of info.json and its stored chunks, as SECTION/NUMBER.parquet."""
 
 import io
-import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from core.rules.import_check import check_ruleset
 from core.rules.import_chunks import check_features_chunk, check_items_chunk, check_rules_chunk
 from core.rules.import_info import read_info, require
 from core.rules.parquet_size import expanded_size
-from core.rules.ruleset import CHUNK_RULES, FORMAT_VERSION, HAS_ITEMSETS, Cache, RuleSet, RuleSetInfo
+from core.rules.ruleset import FORMAT_VERSION, HAS_ITEMSETS, Cache, RuleSet, RuleSetInfo, count_chunks
 from core.rules.storage import open_ruleset, rules_chunk, single_chunk_sections
 
 # How far a file from elsewhere may expand: by a number of bytes in any case, and beyond that by a ratio to its size.
@@ -120,7 +119,7 @@ def _check_entries(archive: zipfile.ZipFile, file_size: int) -> None:
 
 def _check_chunks(archive: zipfile.ZipFile, info: RuleSetInfo, file_size: int) -> None:
     """Check the size of every chunk, before any is expanded, and then the types of their columns."""
-    rule_chunks = [("rules", number) for number in range(max(1, math.ceil(info.n_rules / CHUNK_RULES)))]
+    rule_chunks = [("rules", number) for number in range(count_chunks(info.n_rules))]
     chunks = [("items", 0), ("features", 0), *rule_chunks]
     if info.details.get(HAS_ITEMSETS):
         chunks.append(("itemsets", 0))  # Weka's report checks its content

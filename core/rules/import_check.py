@@ -211,7 +211,7 @@ def _check_weighted(rules: Rules) -> None:
 
 
 def _check_classifier(ruleset: RuleSet, classifier: Classifier) -> None:
-    rules = ruleset.take(np.arange(ruleset.info.n_rules))
+    rules = ruleset.all_rules()
     for name in _COLUMNS_BY_PROCEDURE[classifier.procedure]:
         require(name in rules.columns, f"it has no {name}")
     if classifier.procedure == "mean":

@@ -48,7 +48,7 @@ class Predictor:
         self.ruleset = ruleset
         self.classifier = info.classifier
         self.classes = info.classes
-        self.rules = ruleset.take(np.arange(info.n_rules))
+        self.rules = ruleset.all_rules()
 
         class_numbers = {name: number for number, name in enumerate(self.classes)}
         consequents = [ruleset.vocabulary.items[item] for item in self.rules.consequents.values.tolist()]

@@ -5,6 +5,8 @@ from typing import Literal, Self
 from core.model import OutputModel
 from core.rules.evaluation import ConfidenceInterval
 
+RecommenderBasis = Literal["later_baskets", "training_rows", "other_data"]
+
 
 class RecommendationQuality(OutputModel):
     """An item of a basket is hidden, and the rest of the basket gets ten recommendations."""
@@ -20,7 +22,7 @@ class RecommendationQuality(OutputModel):
 
 
 class RecommenderEvaluation(RecommendationQuality):
-    basis: Literal["later_baskets", "training_rows", "other_data"]
+    basis: RecommenderBasis
     """Which baskets were tested. Figures from `training_rows` are better than new baskets will give."""
     basis_detail: str
     """The same, as a sentence."""

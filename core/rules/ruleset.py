@@ -257,7 +257,7 @@ class RuleSet:
 
     @property
     def n_chunks(self) -> int:
-        return max(1, math.ceil(self.info.n_rules / CHUNK_RULES))
+        return count_chunks(self.info.n_rules)
 
     @property
     def n_classes(self) -> int:
@@ -294,6 +294,10 @@ class RuleSet:
         original_order = np.argsort(order_by_chunk)
         return by_chunk.take(original_order)
 
+    def all_rules(self) -> Rules:
+        """Return all the rules at once. This is for a small rule set, such as a classifier."""
+        return self.take(np.arange(self.info.n_rules))
+
     def counts(self, rules: Rules) -> Counts:
         return rules.counts(self.info.n_rows, self.n_classes)
 
@@ -323,6 +327,11 @@ def _unknown_measure(rules: Rules, name: str) -> InvalidInput:
     columns = [other for other, column in rules.columns.items() if column.ndim == 1 and declaration_of(other).sortable]
     choices = quote_list([*MEASURES, *columns, *LENGTHS], max_shown=60)
     return InvalidInput("unknown_measure", f"These rules have no {quote(name)}. Choose from: {choices}.")
+
+
+def count_chunks(n_rules: int) -> int:
+    """Return the number of chunks in a rule set of this size. An empty one has one."""
+    return max(1, math.ceil(n_rules / CHUNK_RULES))
 
 
 def chunk_start(number: int) -> int:
