@@ -6,6 +6,7 @@ from core.classifiers.chance import beats_chance
 from core.classifiers.intervals import confidence_intervals
 from core.classifiers.predictions import Predictions
 from core.classifiers.score_tables import calibration_table, gains_table
+from core.data.codes import cross_tabulate
 from core.kernels import Array
 from core.rules.evaluation import ClassEvaluation, CurvePoint, Evaluation
 
@@ -77,8 +78,7 @@ def evaluate_predictions(classes: list[str], positive_class: str | None, predict
 
 
 def _confusion_matrix(truth: Array, labels: Array, weights: Array, n_classes: int) -> Array:
-    cells = truth * n_classes + labels
-    return np.bincount(cells, weights, minlength=n_classes**2).astype(np.int64).reshape(n_classes, n_classes)
+    return cross_tabulate(truth, labels, (n_classes, n_classes), weights).astype(np.int64)
 
 
 def _evaluate_class(n_correct: int, n_actual: int, n_predicted: int) -> ClassEvaluation:

@@ -12,7 +12,7 @@ import numpy as np
 
 from core.budget import Budget
 from core.data.bins import Discretize
-from core.data.codes import recode
+from core.data.codes import cross_tabulate, recode
 from core.data.dataset import Dataset
 from core.data.itemise import EncodedDataset, as_categories, encode_with, itemise, products_of
 from core.data.items import Feature, Item
@@ -153,8 +153,7 @@ class TrainingSet:
     def count_by_class(self, ids_by_row: Ragged, n_ids: int) -> Array:
         """Count the rows of each class that list each id, such as an item's or a rule's: int64, (n_ids, n_classes)."""
         entry_labels = self.labels[ids_by_row.row_ids]
-        cells = ids_by_row.values.astype(np.int64) * self.n_classes + entry_labels
-        return np.bincount(cells, minlength=n_ids * self.n_classes).reshape(-1, self.n_classes)
+        return cross_tabulate(ids_by_row.values, entry_labels, (n_ids, self.n_classes))
 
     def with_conditions(self, features: list[Feature], antecedents: list[list[Item]]) -> "TrainingSet":
         """Return the same rows, with only the classes, the products and these antecedents' conditions for items.

@@ -4,9 +4,9 @@ Each cluster is matched with at most one class, and each class with at most one 
 possible are in the cluster of their class. The other rows that have a class are misassigned.
 """
 
-import numpy as np
 import scipy
 
+from core.data.codes import cross_tabulate
 from core.data.table import Column
 from core.kernels import Array
 from core.model import OutputModel
@@ -44,5 +44,4 @@ def _contingency_table(clusters: Column, classes: Column) -> Array:
     n_classes = len(classes.values)
     n_clusters = len(clusters.values)
     has_both = (classes.codes >= 0) & (clusters.codes >= 0)
-    cells = classes.codes[has_both].astype(np.int64) * n_clusters + clusters.codes[has_both]
-    return np.bincount(cells, minlength=n_classes * n_clusters).reshape(n_classes, n_clusters)
+    return cross_tabulate(classes.codes[has_both], clusters.codes[has_both], (n_classes, n_clusters))

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from core.data.codes import cross_tabulate
 from core.data.table import Column
 from core.kernels import Array, int64, kernel
 from core.model import InputModel
@@ -58,10 +59,9 @@ def mdl_cuts(column: Column, classes: Column, weights: Array | None) -> list[flo
     n_values = len(column.numbers)
     n_classes = len(classes.values)
     has_value = column.codes >= 0
-    cells = column.codes[has_value].astype(np.int64) * n_classes + classes.codes[has_value]
-    cell_weights = None if weights is None else weights[has_value]
-    class_counts = np.bincount(cells, weights=cell_weights, minlength=n_values * n_classes)
-    class_counts = class_counts.reshape(-1, n_classes).astype(float)
+    row_weights = None if weights is None else weights[has_value]
+    class_counts = cross_tabulate(column.codes[has_value], classes.codes[has_value], (n_values, n_classes), row_weights)
+    class_counts = class_counts.astype(float)
 
     occurs = class_counts.any(axis=1)
     numbers = column.numbers[occurs]

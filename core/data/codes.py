@@ -75,6 +75,17 @@ def _count_codes(codes: Array, n_codes: int) -> Array:
     return counts[1:]
 
 
+def cross_tabulate(first: Array, second: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
+    """Return the contingency table of two arrays of codes, none of them -1. With `weights` it holds their sums.
+
+    >>> cross_tabulate(np.array([0, 1, 1]), np.array([2, 0, 0]), shape=(2, 3)).tolist()
+    [[0, 0, 1], [2, 0, 0]]
+    """
+    n_first, n_second = shape
+    cells = first.astype(np.int64, copy=False) * n_second + second
+    return np.bincount(cells, weights, minlength=n_first * n_second).reshape(shape)
+
+
 def code_of_each_group(codes: Array, groups: Array, n_groups: int) -> Array | None:
     """Return the one code that each group's rows have, or None if some group has two. The code -1 agrees with any.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from core.data.codes import cross_tabulate
 from core.data.column_summaries import summarise_columns
 from core.data.dataset import Dataset
 from core.data.partitions import Partitions
@@ -81,8 +82,7 @@ def _gives_away(column: Column, classes: Column, repeats: Array | None) -> bool:
     n_rows = len(column.codes) if repeats is None else repeats.sum()
     if n_values > 2 * (n_classes + 1) or n_rows < MIN_ROWS_PER_VALUE * n_values:
         return False
-    cells = (column.codes + 1) * n_classes + classes.codes
-    contingency = np.bincount(cells, repeats, minlength=n_values * n_classes).reshape(n_values, n_classes)
+    contingency = cross_tabulate(column.codes + 1, classes.codes, (n_values, n_classes), repeats)
     errors_with_column = n_rows - contingency.max(axis=1).sum()
     errors_without = n_rows - classes.counts(repeats).max()
     return bool(errors_with_column < MAX_ERRORS_LEFT * errors_without)
