@@ -10,7 +10,7 @@ from core.errors import InvalidInput, NotFound
 from rulemine._client import Client
 from rulemine._files import write_whole
 from rulemine._http import Json, route
-from service.cli.display import print_message, print_warnings
+from service.cli.display import count_of_records, print_message, print_warnings
 from service.cli.exits import CommandError, ExitCode, exit_on_error
 
 
@@ -23,7 +23,8 @@ class CommandClient(Client):
         """Upload a file, say how it was read, and return the data set's id."""
         dataset = self.upload(path, **read_options)
         self._uploaded_ids.append(dataset["id"])
-        print_message(f"{path.name}: {dataset['n_rows']:,} rows, read as {dataset['layout']}")
+        layout = dataset["layout"]
+        print_message(f"{path.name}: {count_of_records(dataset['n_rows'], layout)}, read as {layout}")
         print_warnings(dataset["warnings"])
         return dataset["id"]
 

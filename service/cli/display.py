@@ -9,6 +9,16 @@ from core.fixes import Fix, OptionValue, fix_line
 from rulemine._display import Json, evaluation_lines, printable, text_table, warning_text
 
 
+def count_of_records(count: int, layout: str) -> str:
+    """Say how many records a data set has. A file of order lines has more rows than baskets.
+
+    >>> count_of_records(1212, "order_lines"), count_of_records(1, "table")
+    ('1,212 baskets', '1 row')
+    """
+    noun = "row" if layout == "table" else "basket"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def print_message(message: str) -> None:
     print(printable(message), file=sys.stderr)
 

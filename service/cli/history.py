@@ -87,6 +87,6 @@ def _append(client: CommandClient, history_id: str, dataset_id: str, history: Hi
     result = client.run_job("append", history_id, history.append_params | {"dataset_ids": [dataset_id]})["result"]
     print_message(
         f"{history.name}: {result['n_added']:,} added, {result['n_replaced']:,} replaced and {result['n_dropped']:,} "
-        f"dropped. It now has {result['n_rows']:,} rows, as {result['dataset_id']}"
+        f"dropped. It now has {result['n_rows']:,} in all, as {result['dataset_id']}"
     )
     return result["dataset_id"]
