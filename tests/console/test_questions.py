@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.client import endless_baskets, ok
-from tests.console.steps import click, download, follow, see, shown_ruleset, submit_job
+from tests.console.steps import click, download, follow, open_rules, see, shown_ruleset, submit_job
 
 
 def ask(page, dataset, question):
@@ -136,3 +136,17 @@ def test_a_refusal_keeps_the_form_and_a_running_job_is_cancelled(page, local):
     click(page, "Run")
     click(page, "Cancel")
     see(page, "The job was cancelled")
+
+
+def test_a_classifier_of_rare_classes_is_not_judged_by_its_accuracy(page, local):
+    def train(rows):
+        dataset = local.upload("\n".join(["channel,outcome", *rows]), layout="table")
+        open_rules(page, local.run("train", dataset, target="outcome"))
+
+    honest = ["shop,honest"] * 720 + ["phone,honest"] * 240
+    fraud = ["phone,fraud"] * 36 + ["shop,fraud"] * 4
+    train(honest + fraud)
+    see(page, "Only 4% of the 1,000 rows are “fraud”. It catches 90% of those, and wrongly flags 25% of the others.")
+
+    train(honest + fraud + ["web,error"] * 40)
+    see(page, "With each class counting equally, it is right for 88.3%, where a guess is right for 33.3%.")

@@ -7,15 +7,49 @@ import { Bars, COLOURS, shareBar, SharePlot } from "../ui/charts.js";
 import { Matrix, numberColumn, Table } from "../ui/table.js";
 import { RecommenderFigures } from "./recommender.js";
 
-export function Accuracy({ evaluation, children }) {
-  const { accuracy, baseline_accuracy: baseline, basis } = evaluation;
+// Where one class has this share of the rows, a useful classifier may be less accurate than always answering that class.
+const DOMINANT_SHARE = 0.8;
+
+function byAccuracy({ accuracy, baseline_accuracy: baseline, n_rows: nRows }) {
   const sentence =
-    `It is right for ${percent(accuracy)} of ${counted(evaluation.n_rows, "row")}. ` +
+    `It is right for ${percent(accuracy)} of ${counted(nRows, "row")}. ` +
     `Always answering the commonest class is right for ${percent(baseline)}.`;
+  return { sentence, bars: [shareBar("These rules", accuracy), shareBar("No rules", baseline, "faint")] };
+}
+
+/** `classes` are the two classes with their figures, the rarer first. */
+function byRareClass(classes, nRows) {
+  const [rare, common] = classes;
+  const falseAlarms = 1 - common.recall;
+  const sentence =
+    `Only ${percent(rare.n_rows / nRows)} of the ${counted(nRows, "row")} are “${rare.name}”. ` +
+    `It catches ${percent(rare.recall)} of those, and wrongly flags ${percent(falseAlarms)} of the others.`;
+  return { sentence, bars: [shareBar("Caught", rare.recall), shareBar("False alarms", falseAlarms, "faint")] };
+}
+
+function byBalancedAccuracy({ balanced_accuracy: balanced, baseline_accuracy: baseline }, nClasses) {
+  const sentence =
+    `One class has ${percent(baseline)} of the rows. With each class counting equally, ` +
+    `it is right for ${percent(balanced)}, where a guess is right for ${percent(1 / nClasses)}.`;
+  return { sentence, bars: [shareBar("These rules", balanced), shareBar("No rules", 1 / nClasses, "faint")] };
+}
+
+function headline(evaluation) {
+  const classes = Object.entries(evaluation.per_class)
+    .map(([name, figures]) => ({ name, ...figures }))
+    .filter((figures) => figures.n_rows > 0)
+    .sort((first, second) => first.n_rows - second.n_rows);
+  if (evaluation.baseline_accuracy < DOMINANT_SHARE || classes.length < 2) return byAccuracy(evaluation);
+  if (evaluation.classes.length === 2) return byRareClass(classes, evaluation.n_rows);
+  return byBalancedAccuracy(evaluation, classes.length);
+}
+
+export function Accuracy({ evaluation, children }) {
+  const { sentence, bars } = headline(evaluation);
   return html`
     <${Card} title="How well it predicts">
       <p class="lead">${sentence}</p>
-      <${Bars} bars=${[shareBar("These rules", accuracy), shareBar("No rules", baseline, "faint")]} max=${1} />
+      <${Bars} bars=${bars} max=${1} />
       ${
         evaluation.beats_chance === false &&
         html`
@@ -23,7 +57,7 @@ export function Accuracy({ evaluation, children }) {
         `
       }
       ${
-        basis === "training_rows"
+        evaluation.basis === "training_rows"
           ? html`<p class="notice">These are rows that it has learnt from, so new rows will give worse figures.</p>`
           : html`<p class="muted">${evaluation.basis_detail}</p>`
       }
@@ -62,6 +96,7 @@ export function Threshold({ classifier, evaluation, children }) {
 
 function Figures({ evaluation }) {
   const { roc_auc: auc, intervals = {} } = evaluation;
+  const baseline = `Always answering the commonest class gives ${percent(evaluation.baseline_accuracy)}.`;
   const figures = [
     ["accuracy", "Accuracy", percent, "The share of rows that get the right class."],
     ["balanced_accuracy", "Balanced accuracy", percent, "The same, with each class counting equally, however rare."],
@@ -80,8 +115,9 @@ function Figures({ evaluation }) {
   ];
   function entry([name, title, format, meaning]) {
     const interval = intervals[name];
-    const range = interval ? ` Its 95% interval is ${format(interval.low)} to ${format(interval.high)}.` : "";
-    return [`${title} ${format(evaluation[name])}`, meaning + range];
+    const range = interval ? `Its 95% interval is ${format(interval.low)} to ${format(interval.high)}.` : "";
+    const remark = name === "accuracy" ? baseline : "";
+    return [`${title} ${format(evaluation[name])}`, [meaning, range, remark].join(" ")];
   }
   return html`
     <${Definitions} entries=${figures.filter(([name]) => evaluation[name] != null).map(entry)} />
