@@ -58,7 +58,7 @@ class Recommendation(OutputModel):
     label: str | None = None
     """Its description, if it has one."""
     score: Number
-    """The rule's measure `by`; for a best seller, its support. From a recommender, the sum of its rules' weights."""
+    """From a recommender, the sum of its rules' weights. Otherwise the measure `by`, or a best seller's support."""
     source: Literal["rule", "popular"]
     """`popular` if nothing in the basket led to the item, and it is there as a best seller."""
     rule: Rule | None

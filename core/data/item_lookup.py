@@ -39,6 +39,17 @@ class ItemLookup:
         grouped = [*self._ids_by_label.get(key, ()), *self._ids_by_column.get(key, ())]
         return grouped or self._with_condition(as_text(typed))
 
+    def find_in_any_case(self, typed: str) -> list[int]:
+        """All the items whose names differ from this one in letter case at most."""
+        return self._ids_by_name_key.get(name_key(typed), [])
+
+    @cached_property
+    def _ids_by_name_key(self) -> dict[str, list[int]]:
+        item_ids = defaultdict(list)
+        for item_id, item in enumerate(self._items):
+            item_ids[name_key(item.name)].append(item_id)
+        return dict(item_ids)
+
     @cached_property
     def _ids_by_label(self) -> dict[str, list[int]]:
         item_ids = defaultdict(list)

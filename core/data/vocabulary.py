@@ -96,6 +96,10 @@ class Vocabulary:
         """The ids of all the items that a constraint or a filter means. A column's name stands for all its items."""
         return self._lookup.find_all(typed)
 
+    def resolve_in_any_case(self, typed: str) -> list[int]:
+        """Like `resolve`, but a name that means no item may mean those that are spelled in another letter case."""
+        return self._lookup.find_all(typed) or self._lookup.find_in_any_case(typed)
+
     def columns_in(self, dataset: Dataset) -> Iterator[tuple[ColumnEncoder, Column]]:
         """The data set's columns that items are made from. They are matched by name, so any data set will do."""
         names = dataset.table.names

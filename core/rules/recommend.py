@@ -98,7 +98,8 @@ def _excluded(vocabulary: Vocabulary, options: Recommending) -> Array:
 
 
 def _item_ids(vocabulary: Vocabulary, names: list[Value]) -> list[int]:
-    return [item for name in names for item in vocabulary.resolve(as_text(name))]
+    """A stock list may have products that were never sold, so a name that means no item is no error."""
+    return [item for name in names for item in vocabulary.resolve_in_any_case(as_text(name))]
 
 
 def _by_sums(

@@ -95,3 +95,14 @@ def test_a_sample_is_spread_evenly_over_the_rules_that_pass(mined):
     places = [passing.index(position) for position in page.positions.tolist()]
     assert page.total == len(passing) and len(places) == min(7, len(passing))
     assert all(abs(place - turn * len(passing) / len(places)) < 1 for turn, place in enumerate(places))
+
+
+def test_an_excluded_name_is_looked_for_in_another_case_only_if_no_item_has_it():
+    ruleset = run("apriori", read("tea,jam,Mug,mug\n" * 3, layout="baskets")[0], min_support=0.5).ruleset
+
+    def offered(*excluded):
+        (result,) = recommend(ruleset, [["tea"]], Recommending(exclude=list(excluded)))
+        return {entry["item"] for entry in result["items"]}
+
+    assert offered("JAM", "caviar") == {"Mug", "mug"}
+    assert offered("mug") == {"jam", "Mug"}
