@@ -1,7 +1,7 @@
-"""Warnings of columns that make rules look better than they will prove: ids, and copies of the target."""
+"""Warnings of columns that make rules look better than they will prove: ids, times, and copies of the target."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from core.data.column_summaries import summarise_columns
 from core.data.dataset import Dataset
 from core.data.partitions import Partitions
 from core.data.table import Column
+from core.data.times import SECONDS_A_DAY
 from core.kernels import Array
 from core.model import Notices
 
@@ -17,6 +18,11 @@ MIN_ROWS_FOR_AN_ID = 20
 MIN_DISTINCT_SHARE = 0.95  # of an id column's rows
 MIN_ROWS_PER_VALUE = 5  # with fewer, a column could match the classes by chance
 MAX_ERRORS_LEFT = 0.01  # by a copy of the target, as a share of the errors of guessing the commonest class
+# Times that span longer than this are more likely births than events.
+MAX_YEARS_OF_EVENTS = 20
+SECONDS_A_YEAR = 365.25 * SECONDS_A_DAY
+FIRST_YEAR = 1950
+LAST_YEAR = 2100
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|no)$|[a-z]I[dD]$")  # such as order_no or customerId
 
@@ -51,6 +57,27 @@ def _columns_with_classes(
     for summary in summarise_columns(records, target, ignored):
         assert summary.classes
         yield summary.column, summary.classes, summary.n_records
+
+
+def warn_of_times(columns: Iterable[Column], notices: Notices) -> None:
+    """Warn of the dates and years among the columns that a classifier's rules read. Random folds hide their harm."""
+    names = [column.name for column in columns if _looks_like_times_of_events(column)]
+    detail = (
+        "Some rules read these dates or years. If those say when a row arose, the rules will not hold for later rows. "
+        "Name such a column in time_column or ignore_columns."
+    )
+    notices.add("time_columns", detail, len(names), names)
+
+
+def _looks_like_times_of_events(column: Column) -> bool:
+    if column.numbers is None or not len(column.numbers):
+        return False
+    first = column.numbers[0]
+    last = column.numbers[-1]
+    if column.type == "date":
+        return bool(last - first <= MAX_YEARS_OF_EVENTS * SECONDS_A_YEAR)
+    are_years = column.has_whole_numbers and first >= FIRST_YEAR and last <= LAST_YEAR
+    return bool(are_years and last - first <= MAX_YEARS_OF_EVENTS)
 
 
 def warn_of_ids(columns: list[Column], notices: Notices) -> None:

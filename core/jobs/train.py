@@ -19,7 +19,7 @@ from core.data.values import Value, as_text
 from core.errors import InvalidInput, quote_list
 from core.jobs.checks import check_expandable, check_item_params, with_default_bins
 from core.jobs.kind import Context, DatasetMetadata, Kind, Outcome, RulesResult, Sharding, ShardResult
-from core.jobs.leakage import warn_of_suspect_columns
+from core.jobs.leakage import warn_of_suspect_columns, warn_of_times
 from core.jobs.money import check_money, classifier_with_money
 from core.jobs.params import ItemParams, MoneyParams
 from core.jobs.selection import select_records
@@ -205,6 +205,7 @@ def run(params: TrainParams, context: Context) -> Outcome:
     assert info.classifier
     if info.classifier.stopped_early:
         notices.add("stopped_early", info.classifier.stopped_early)
+    warn_of_times((column for column in training.dataset.feature_columns() if column.name in info.columns), notices)
     held_out = [Predictions.from_parquet(shard["predictions"]) for shard in context.shard_results[1:]]
     ruleset = with_evaluation(trained.ruleset, training, _fit_function(params), params, held_out, notices)
     ruleset = classifier_with_money(ruleset, training.dataset, params, context.budget, notices)
