@@ -15,7 +15,9 @@ from core.model import Notices, OutputModel
 from core.rules.drift.columns import ColumnDrift, moved_columns
 from core.rules.drift.histograms import Histogram, histograms
 from core.rules.drift.rates import RateChange, Rates, RateTests
+from core.rules.evaluation import Evaluation
 from core.rules.measures import Counts
+from core.rules.predict import Predictor
 from core.rules.ruleset import NEGATIONS, Rules, RuleSet
 
 MAX_LISTED = 100
@@ -41,6 +43,13 @@ class RuleDrift(OutputModel):
     """The change in words."""
 
 
+class FlaggedDrift(OutputModel):
+    share: RateChange
+    """The share of the rows that get the positive class, before and now."""
+    description: str
+    """The change in words."""
+
+
 class Drift(OutputModel):
     """Each list holds at most 100 entries, the clearest changes first. Its count is of all of them."""
 
@@ -58,6 +67,8 @@ class Drift(OutputModel):
     """How many rules fire or hit at another rate."""
     rules: list[RuleDrift]
     """Those rules."""
+    flagged: FlaggedDrift | None = None
+    """Set if a classifier of two classes now flags another share of the rows."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,7 @@ def measure_drift(ruleset: RuleSet, data: NewData, budget: Budget) -> tuple[Drif
         items=items,
         n_rules_changed=sum(np.count_nonzero(chunk.fire_rate_changed | chunk.hit_rate_changed) for chunk in chunks),
         rules=rules,
+        flagged=_changed_flags(ruleset, data),
     )
     return drift, chunks
 
@@ -106,6 +118,39 @@ def warn_of_drift(drift: Drift, notices: Notices) -> None:
     notices.add("column_drift", "The distribution of these columns has moved.", drift.n_columns_moved, columns)
     notices.add("item_drift", "These items are in another share of the baskets.", drift.n_items_changed, items)
     notices.add("rule_drift", "These rules fire or hit at another rate.", drift.n_rules_changed, ranks)
+    if drift.flagged:
+        advice = "To choose its threshold again, run refit on recent rows."
+        notices.add("flagged_drift", f"{drift.flagged.description} {advice}")
+
+
+def _changed_flags(ruleset: RuleSet, data: NewData) -> FlaggedDrift | None:
+    """A team's workload depends on this share, and it can change greatly while the accuracy stays the same."""
+    stored = ruleset.info.evaluation
+    if not isinstance(stored, Evaluation) or stored.positive_class is None:
+        return None
+    predictor = Predictor(ruleset)
+    positive = predictor.classes.index(stored.positive_class)
+
+    def count_flagged(dataset: Dataset) -> int:
+        is_flagged = predictor.decide_dataset(dataset).labels == positive
+        return int(dataset.record_weights[is_flagged].sum())
+
+    n_flagged = data.records.total("counting flagged rows", count_flagged)
+    old = Rates.out_of(np.array([_n_flagged_before(stored, ruleset.info.n_rows)]), ruleset.info.n_rows)
+    new = Rates.out_of(np.array([n_flagged]), len(data.baskets))
+    change = RateTests(old, new, n_tests=1).change(0)
+    if change is None:
+        return None
+    return FlaggedDrift(share=change, description=f"The classifier flags {_new_and_old(change, 'the rows')}.")
+
+
+def _n_flagged_before(stored: Evaluation, n_training_rows: int) -> int:
+    """Return how many of its training rows a classifier flags. With no chosen threshold, its evaluation tells."""
+    if stored.threshold:
+        return round(stored.threshold.training_flagged_share * n_training_rows)
+    positive = stored.classes.index(stored.positive_class or "")
+    n_flagged = sum(row[positive] for row in stored.confusion_matrix)
+    return round(n_flagged / stored.n_rows * n_training_rows)
 
 
 def _moved_columns(ruleset: RuleSet, data: NewData) -> list[ColumnDrift]:

@@ -163,3 +163,34 @@ def test_the_test_of_homogeneity_agrees_with_scipy(n_bins):
         for table in zip(old, new, strict=True)
     ]
     assert homogeneity_p_values(old, new) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("params", [{}, {"threshold": {"budget": 0.1}}], ids=["default threshold", "budget"])
+def test_a_change_in_the_share_of_flagged_rows_is_found_without_labels(params):
+    card = train(TRAINING, method="scorecard", ignore_columns=["town"], **params)
+    assert evaluate(NEW, card).result["drift"]["flagged"] is None
+
+    def flagged_share(frame):
+        labels = rulemine.mine(frame, "predict", ruleset_id=card, progress=False).to_polars()["label"]
+        return (labels == "yes").mean()
+
+    richer = NEW.drop("default").with_columns(pl.col("income") + 20)
+    output = evaluate(richer, card)
+    share = output.result["drift"]["flagged"]["share"]
+    assert (share["old"], share["new"]) == pytest.approx((flagged_share(TRAINING), flagged_share(richer)))
+    assert "flagged_drift" in warning_codes(output)
+
+
+def test_training_warns_of_rules_that_read_a_year_or_a_date_of_the_events():
+    is_late = (pl.col("default") == "yes") & (pl.col("age") > 30)
+    year = 2023 + is_late.cast(pl.Int32)
+
+    def is_warned(when, **params):
+        card = train(NEW.drop("town").with_columns(when=when), method="scorecard", **params)
+        assert ("when" in card.info["columns"]) != bool(params)
+        return "time_columns" in warning_codes(card)
+
+    assert is_warned(year)
+    assert is_warned(pl.date(year, 1, 1))
+    assert not is_warned(year, ignore_columns=["when"])
+    assert not is_warned(1950 + 50 * is_late.cast(pl.Int32))  # years of birth

@@ -15,6 +15,8 @@ const columnEntry = ({ description, psi, used }) => ({
 
 const itemEntry = ({ description, support }) => ({ sentence: description, bars: beforeAndNow(support) });
 
+const flaggedEntry = ({ description, share }) => ({ sentence: description, bars: beforeAndNow(share) });
+
 const ruleEntry = ({ description, hit_rate: hitRate, fire_rate: fireRate }) => ({
   sentence: description,
   note: hitRate ? "The bars show how often it is right." : "The bars show how often it applies.",
@@ -24,9 +26,9 @@ const ruleEntry = ({ description, hit_rate: hitRate, fire_rate: fireRate }) => (
 export function driftSummary(drift) {
   const totals = { column: drift.n_columns_moved, product: drift.n_items_changed, rule: drift.n_rules_changed };
   const changed = Object.entries(totals).filter(([, count]) => count > 0);
-  return changed.length
-    ? `The data has drifted: ${allOf(changed.map(([noun, count]) => counted(count, noun)))} changed.`
-    : "Nothing has drifted.";
+  const parts = changed.map(([noun, count]) => counted(count, noun));
+  if (drift.flagged) parts.push("the share of flagged rows");
+  return parts.length ? `The data has drifted: ${allOf(parts)} changed.` : "Nothing has drifted.";
 }
 
 export function Drift({ drift }) {
@@ -47,6 +49,7 @@ export function Drift({ drift }) {
   return html`
     <${Card} title="Drift" about="A change is listed only if it is more than chance, and large enough to matter.">
       <p class="lead">${driftSummary(drift)}</p>
+      ${section("Flagged rows", drift.flagged ? [flaggedEntry(drift.flagged)] : [])}
       ${section("Columns", drift.columns.map(columnEntry), aboutPsi)} ${section("Products", drift.items.map(itemEntry))}
       ${section("Rules", drift.rules.map(ruleEntry))}
     <//>
