@@ -3,6 +3,7 @@
 import json
 import signal
 
+import numpy as np
 import polars as pl
 import pytest
 from typer.testing import CliRunner
@@ -66,3 +67,17 @@ def test_a_batch_resolves_compare_with_when_it_is_submitted(train, local):
     assert evaluated["params"]["compare_with"] == job["result"]["ruleset_id"]
     assert evaluated["result"]["comparison"]["verdict"] == "no_difference"
     assert evaluated["result"]["evaluation"]["basis"] == "training_rows"
+
+
+def test_the_flattering_figure_of_a_refit_does_not_hold_back_a_new_training(train, local):
+    """The columns of noise give rules that look good in a refit's cross-validation, which has chosen them already."""
+    rng = np.random.default_rng(0)
+    noisy = LOANS.head(400).with_columns(**{f"noise{number}": rng.integers(0, 4, 400) for number in range(25)})
+    noisy = noisy.with_columns(pl.col("income") + rng.normal(0, 6, 400).round())
+    flags = "--method significant --folds 3 --json"
+    job = json.loads(train(noisy, f"{flags} --keep-data").stdout)
+    refit = local.run("refit", {"id": job["dataset_id"]}, ruleset_id=job["result"]["ruleset_id"])
+    assert refit["evaluation"]["roc_auc"] > job["result"]["evaluation"]["roc_auc"] + 0.08
+    ok(local.put("/v1/aliases/corrected", json={"ruleset_id": refit["ruleset_id"]}))
+    promotion = json.loads(train(noisy, f"{flags} --alias corrected --only-if-better").stdout)["promotion"]
+    assert promotion["promoted"], promotion

@@ -139,7 +139,7 @@ def _contests(evidence: Evidence) -> Iterator[Contest]:
     stored = evidence.served["evaluation"]
     paired = _paired_contest(evidence)
 
-    if _has_roc_auc(stored) and _validation(evidence.served) == _validation(evidence.new):
+    if _has_roc_auc(stored) and _is_validated_alike(evidence.served, evidence.new):
         contest = Contest.unpaired(held_out, _roc_auc(stored), "each on its own held-out rows")
         yield contest
         # The paired test sees smaller differences, but the served one may win it by having memorised the rows.
@@ -175,13 +175,23 @@ def _held_out_against_file(evidence: Evidence, served_on_file: Json) -> Contest:
     held_out = _roc_auc(evidence.new["evaluation"])
     served = _roc_auc(served_on_file["evaluation"])
     basis = "on held-out rows, with the served model scored on this file"
-    is_same_recipe = all(evidence.served["params"].get(name) == evidence.new["params"][name] for name in RECIPE)
-    if is_same_recipe or served_on_file["n_training_rows"]:
+    if _has_same_recipe(evidence.served, evidence.new) or served_on_file["n_training_rows"]:
         optimism = max(0, evidence.new_on_file["roc_auc"] - held_out.value)
         allowance = optimism * min(1, evidence.new["n_rows"] / evidence.served["n_rows"])
         served = served._replace(value=served.value - allowance)
         basis += f", less {allowance:.3f} for rows that it may have been trained on"
     return Contest.unpaired(held_out, served, basis)
+
+
+def _has_same_recipe(served: Json, new: Json) -> bool:
+    if served["kind"] == "refit":  # Of the training that chose its rules, it keeps only the method.
+        return bool(served["classifier"]["method"] == new["classifier"]["method"])
+    return all(served["params"].get(name) == new["params"][name] for name in RECIPE)
+
+
+def _is_validated_alike(served: Json, new: Json) -> bool:
+    """A refit's figure is too good to compare with, since its rules may have been chosen on its held-out rows."""
+    return served["kind"] != "refit" and _validation(served) == _validation(new)
 
 
 def _roc_auc(evaluation: Json) -> Estimate:
