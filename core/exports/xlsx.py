@@ -1,6 +1,9 @@
 """Rules as an Excel sheet. Text is written as text, so no item can become a formula or a link."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +14,8 @@ import xlsxwriter
 from core.errors import cannot_export
 from core.exports.selection import Selection
 from core.exports.tables import blocks_of, flatten
-from core.rules.ruleset import RuleSet
+from core.rules.findings import Finding
+from core.rules.ruleset import RuleSet, RuleSetInfo
 from core.rules.views import json_number
 
 MAX_RULES = (1 << 20) - 1  # a sheet's rows, less the header
@@ -20,6 +24,7 @@ _ROWS_PER_STEP = 1000
 
 # The widths of columns, in characters.
 _ITEMS_WIDTH = 45
+_SENTENCE_WIDTH = 120
 _MIN_WIDTH = 12
 _FILTER_BUTTON_WIDTH = 4
 
@@ -30,11 +35,40 @@ def write(ruleset: RuleSet, selection: Selection) -> Iterator[bytes]:
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "rules.xlsx")
         workbook = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch})
-        sheet = workbook.add_worksheet("rules")
-        with sheet.row_data_fh:  # XlsxWriter closes this file only once it has packed the whole workbook.
-            yield from _write_sheet(workbook, sheet, map(flatten, selection.frames(ruleset)))
+        frames_by_sheet: dict[str, Iterable[pl.DataFrame]] = {"rules": map(flatten, selection.frames(ruleset))}
+        frames_by_sheet |= _explaining_sheets(ruleset.info)
+        with ExitStack() as open_files:
+            for name, frames in frames_by_sheet.items():
+                sheet = workbook.add_worksheet(name)
+                open_files.enter_context(sheet.row_data_fh)  # XlsxWriter closes it only once the workbook is packed.
+                yield from _write_sheet(workbook, sheet, frames)
             workbook.close()
         yield from blocks_of(path)
+
+
+def _explaining_sheets(info: RuleSetInfo) -> dict[str, list[pl.DataFrame]]:
+    """Return what a reader of the workbook alone needs, to know what the rules' `finding` or group stands for."""
+    if info.findings:
+        rows = [_finding_row(number, finding) for number, finding in enumerate(info.findings, start=1)]
+        return {"findings": [pl.DataFrame(rows, infer_schema_length=None)]}
+    if info.kind == "compare":
+        filters = [info.params.get("a"), info.params.get("b")]
+        texts = [json.dumps(each, ensure_ascii=False) if each else "all the rest" for each in filters]
+        return {"groups": [pl.DataFrame({"group": ["a", "b"], "filter": texts})]}
+    return {}
+
+
+def _finding_row(number: int, finding: Finding) -> dict[str, Any]:
+    """The counts are those that the sentence gives."""
+    counted = finding.several or finding
+    return {
+        "finding": number,
+        "sentence": re.sub("^<r>", " <r>", finding.sentence),  # XlsxWriter would take it for its own markup.
+        "items": finding.labels,
+        "count": counted.count,
+        "expected_count": counted.expected_count,
+        "amount": finding.amount,
+    }
 
 
 def _write_sheet(workbook: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
@@ -56,7 +90,11 @@ def _write_sheet(workbook: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> I
 def _write_header(sheet: Any, frame: pl.DataFrame, style: Any) -> None:
     sheet.freeze_panes(1, 0)  # The header stays in view.
     for column, (name, dtype) in enumerate(frame.schema.items()):
-        width = _ITEMS_WIDTH if dtype.is_nested() else max(_MIN_WIDTH, len(name) + _FILTER_BUTTON_WIDTH)
+        width = max(_MIN_WIDTH, len(name) + _FILTER_BUTTON_WIDTH)
+        if dtype.is_nested():
+            width = _ITEMS_WIDTH
+        if name == "sentence":
+            width = _SENTENCE_WIDTH
         sheet.set_column(column, column, width)
         sheet.write_string(0, column, name, style)
 

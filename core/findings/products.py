@@ -17,6 +17,9 @@ from core.mining.stratified import StratumCounts
 from core.rules.findings import Finding, Together
 from core.rules.ruleset import Rules
 
+# A product that brings in this many times as much as any other of its finding is named. It is often postage or a fee.
+MAIN_EARNER_RATIO = 3
+
 
 class OneDirection:
     """A `RuleFilter` that keeps one rule of each pair. If both are allowed, it is the more confident."""
@@ -74,7 +77,31 @@ def product_findings(
         numbers[np.isin(antecedents, family.items) & np.isin(consequents, family.items)] = number
     by_finding = np.argsort(numbers, kind="stable")
     rules = pairs.with_columns(finding=numbers).take(by_finding[numbers[by_finding] > 0])
-    return [_as_finding(family, vocabulary) for family in families], rules
+    findings = [_as_finding(family, vocabulary) for family in families]
+    if amounts and families:
+        units = amounts.partitions.total("adding up findings", lambda paid: _units_by_item(families, paid))
+        for finding, family, family_units in zip(findings, families, units, strict=True):
+            finding.sentence += _main_earner_sentence(family, family_units, vocabulary)
+    return findings, rules
+
+
+def _units_by_item(families: list[_Family], paid: BasketAmounts) -> Array:
+    """Return each item's part of its family's amount, as a row for each family. Short rows end in zeros."""
+    units = np.zeros((len(families), max(len(family.items) for family in families)))
+    for row, family in enumerate(families):
+        positions, n_held = np.unique(paid.baskets.holders_of_each(family.items), return_counts=True)
+        positions = positions[n_held >= family.several.n_items]
+        for column, item in enumerate(family.items):
+            units[row, column] = paid.units_paid(positions, [item]).sum()
+    return units
+
+
+def _main_earner_sentence(family: _Family, units: Array, vocabulary: Vocabulary) -> str:
+    first, second = np.argsort(-units, kind="stable")[:2]
+    if units.min() < 0 or units[first] <= MAIN_EARNER_RATIO * units[second]:  # With discounts, a share means nothing.
+        return ""
+    (name,) = wording.product_names([vocabulary.items[family.items[first]]], vocabulary)
+    return wording.main_earner_sentence(name, units[first] / units.sum())
 
 
 def _distinct(families: list[_Family], graph: LinkGraph, k: int) -> list[_Family]:

@@ -53,6 +53,10 @@ def money_sentence(amount: float | None) -> str:
     return "" if amount is None else f" Together they brought in {amount:,.2f}."
 
 
+def main_earner_sentence(name: str, share: float) -> str:
+    return f" {name} alone accounts for {format_percent(share)} of that."
+
+
 def group_sentence(
     finding: Finding, items: Sequence[Item], class_item: Item, vocabulary: Vocabulary, is_adjusted: bool
 ) -> str:

@@ -1,12 +1,15 @@
 """`amount` and `opportunity`, against sums of decimal numbers."""
 
+import io
 import random
 from decimal import Decimal
 
+import openpyxl
 import pytest
 
 from core.errors import InvalidInput
 from core.rules.query import Filter, find_page
+from tests.rules.support import exported
 from tests.support import read, rules_of, run
 
 COLUMNS = ["order", "product", "aisle", "quantity", "price", "total", "gift", "copies"]
@@ -132,3 +135,30 @@ def test_blanks_refunds_and_order_totals_get_warnings():
     assert {warning.code: warning.count for warning in warnings} == {"blank_amounts": 1, "negative_amounts": 1}
     (warning,) = run("top_rules", dataset, amount_column="copies").result.warnings
     assert warning.code == "order_totals"
+
+
+def findings_with_prices(prices):
+    """A tenth of the orders have all the priced products, and a tenth have only the first."""
+    rng = random.Random(0)
+    lines = []
+    for order in range(500):
+        products = {0: list(prices), 1: list(prices)[:1]}.get(order % 10, [])
+        products += rng.sample("abcdefghijkl", 5 - len(products))
+        lines += [{"order": order, "product": product, "price": prices.get(product, 1)} for product in products]
+    return run("findings", as_dataset(lines), price_column="price")
+
+
+def test_a_finding_names_a_product_that_brought_in_most_of_its_amount():
+    with_postage = findings_with_prices({"postage": 16, "pan": 2, "lid": 2}).result.findings[0]
+    assert with_postage.sentence.endswith("brought in 1,000.00. postage alone accounts for 80% of that.")
+    assert findings_with_prices({"pot": 5, "pan": 2, "lid": 2}).result.findings[0].sentence.endswith("in 450.00.")
+
+
+def test_the_workbook_lists_the_findings_after_their_rules():
+    outcome = findings_with_prices({"=pot": 5, "pan": 2, "lid": 2})
+    workbook = openpyxl.load_workbook(io.BytesIO(exported(outcome.ruleset, "xlsx")))
+    assert workbook.sheetnames == ["rules", "findings"]
+    finding = outcome.result.findings[0]
+    expected_count = pytest.approx(finding.several.expected_count)
+    assert list(workbook["findings"].values)[1] == (1, finding.sentence, "=pot, lid, pan", 50, expected_count, 450)
+    assert workbook["findings"]["B2"].data_type == "s"
