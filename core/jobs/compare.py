@@ -14,7 +14,7 @@ from core.data.partitions import Partitions
 from core.data.strata import BASKET_SIZE, basket_sizes
 from core.data.table import Column, Table
 from core.data.where import check_where, passing_rows, select
-from core.errors import InvalidInput
+from core.errors import InvalidInput, quote, quote_list
 from core.findings import wording
 from core.findings.differences import Distinct, distinct_rules, without_explained_combinations
 from core.jobs.adjusting import AdjustParams, check_adjustments
@@ -121,7 +121,7 @@ def run(params: CompareParams, context: Context) -> Outcome:
     group_params = _group_params(params, dataset)
     dataset = select_records(dataset, group_params, notices).expanded()
     in_a = dataset.record_column(group_params.target or "", "a").codes == 0
-    _check_not_empty(in_a)
+    _check_not_empty(in_a, params, context.dataset)
     _warn_of_unequal_sizes(dataset, in_a, params, notices)
     warn_of_ids(dataset.feature_columns(group_params.columns_without_items), notices)
     data = encode_records(dataset, group_params)
@@ -199,13 +199,21 @@ def _group_params(params: CompareParams, dataset: Dataset) -> _GroupParams:
     return _GroupParams(**(shared | own))
 
 
-def _check_not_empty(in_a: Array) -> None:
-    for name, is_empty in (("a", not in_a.any()), ("b", in_a.all())):
+def _check_not_empty(in_a: Array, params: CompareParams, dataset: Dataset) -> None:
+    for name, where, is_empty in (("a", params.a, not in_a.any()), ("b", params.b, in_a.all())):
         if is_empty:
-            raise InvalidInput(
-                "no_rows",
-                f"The selection {name} has no row of its own. Check its values against the data set's columns.",
-            )
+            hint = _hint_at_values(dataset, where or {})
+            raise InvalidInput("no_rows", f"The selection {name} has no row of its own. {hint}")
+
+
+def _hint_at_values(dataset: Dataset, where: Where) -> str:
+    """Name a column of categories whose filter matches nothing, since the value is probably spelled otherwise."""
+    for name, column_filter in where.items():
+        column = dataset.table.column(name, "where")
+        if column.type == "nominal" and not passing_rows(dataset, {name: column_filter}).any():
+            commonest_first = column.values.gather(np.argsort(-column.counts(), kind="stable"))
+            return f"Column {quote(column.name)} has no such value. It has {quote_list(commonest_first)}."
+    return "Check its values against the data set's columns."
 
 
 def _warn_of_unequal_sizes(dataset: Dataset, in_a: Array, params: CompareParams, notices: Notices) -> None:

@@ -1,14 +1,17 @@
 """`compare`, against Fisher's test on every item and pair."""
 
+import io
 import random
 from itertools import combinations
 
 import numpy as np
+import openpyxl
 import pytest
 
 from core.errors import InvalidInput
 from tests.mining.test_significance import fisher
 from tests.questions.oracle import order_lines, unequal_baskets
+from tests.rules.support import exported
 from tests.support import read, rules_of, run
 
 NOVEMBER = {"day": {"month": "November"}}
@@ -122,3 +125,15 @@ def test_a_table_has_no_mirrored_differences_and_none_in_the_groups_own_column()
 def test_selections_that_cannot_be_compared_are_refused(params, message):
     with pytest.raises(InvalidInput, match=message):
         run("compare", shop(0, 50)[2], **params)
+
+
+def test_a_value_that_no_row_has_is_answered_with_the_columns_values():
+    dataset = order_lines([["tea"], ["jam"], ["tea"]], country=["France", "United Kingdom", "United Kingdom"])
+    with pytest.raises(InvalidInput, match=r"'country' has no such value\. It has 'United Kingdom', 'France'"):
+        run("compare", dataset, a={"country": "UK"})
+
+
+def test_the_workbook_says_what_the_groups_are():
+    outcome = run("compare", shop(0)[2], a={"day": "2024-11-15"})
+    workbook = openpyxl.load_workbook(io.BytesIO(exported(outcome.ruleset, "xlsx")))
+    assert list(workbook["groups"].values)[1:] == [("a", '{"day": "2024-11-15"}'), ("b", "all the rest")]
