@@ -21,6 +21,7 @@ CLASSIFIER_FIGURES = ("accuracy", "baseline_accuracy", "balanced_accuracy", "roc
 RECOMMENDER_FIGURES = ("hit_rate_at_5", "hit_rate_at_10", "mean_reciprocal_rank", "coverage")
 SHOWN_AT_THRESHOLD = ("flagged_share", "precision", "recall", "cost_per_row")
 SHOWN_CHANGES = 5
+EDIT_VERBS = {"dropped": "Dropped", "changed": "Changed", "added": "Added"}
 HEADING_BY_BASIS = {
     "training_rows": "On the training rows",
     "cross_validation": "Cross-validated",
@@ -72,7 +73,8 @@ def cell_text(value: Any) -> str:
 
 def rule_row(rule: Json) -> Json:
     """The row that a table shows for a rule, which is given as the API's JSON."""
-    row = {
+    row = {"rank": rule["rank"]} if "weights" in rule else {}  # A scorecard's rules are edited by their ranks.
+    row |= {
         "if": _side_text(rule, "antecedent"),
         "then": _side_text(rule, "consequent"),
         "count": rule["count"],
@@ -171,7 +173,31 @@ def evaluation_lines(evaluation: Json) -> list[str]:
     if threshold:
         figures = {name: threshold[name] for name in SHOWN_AT_THRESHOLD if threshold.get(name) is not None}
         lines.append(f"Threshold: {cell_text(threshold['value'])} ({cell_text(figures)}). {threshold['detail']}")
+    elif evaluation.get("positive_class") in evaluation.get("per_class", ()):
+        lines.append(f"Flagged as {evaluation['positive_class']}: {cell_text(_figures_of_flags(evaluation))}")
     return lines
+
+
+def _figures_of_flags(evaluation: Json) -> Json:
+    positive_class = evaluation["positive_class"]
+    position = evaluation["classes"].index(positive_class)
+    n_flagged = sum(row[position] for row in evaluation["confusion_matrix"])
+    figures = evaluation["per_class"][positive_class] | {"flagged_share": n_flagged / evaluation["n_rows"]}
+    return {name: figures[name] for name in SHOWN_AT_THRESHOLD if figures.get(name) is not None}
+
+
+def refit_lines(result: Json) -> list[str]:
+    """What a `refit` job changed, and the two figures that can fairly be compared."""
+    if "changes" not in result:
+        return []
+    lines = []
+    for change in result["changes"]:
+        if change["edit"] in EDIT_VERBS:
+            rule = change["after"] or change["before"]
+            conditions = ", ".join(rule["antecedent"])
+            lines.append(f"{EDIT_VERBS[change['edit']]} rule {rule['rank']}: {conditions} => {rule['consequent']}")
+    before, after = (cell_text(result[name]["roc_auc"]) for name in ("before", "after"))
+    return [*lines, f"On the same rows, roc_auc was {before} before and is {after} after."]
 
 
 def sentence_lines(result: Json) -> list[str]:

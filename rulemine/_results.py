@@ -19,7 +19,7 @@ from core.rules import ruleset as engine
 from core.rules.query import Filter
 from core.rules.views import as_frame, as_objects, measures_to_show
 from rulemine._dataset import Dataset
-from rulemine._display import evaluation_lines, monitoring_lines, output_row, rule_row, sentence_lines
+from rulemine._display import evaluation_lines, monitoring_lines, output_row, refit_lines, rule_row, sentence_lines
 from rulemine._files import write_whole
 from rulemine._printing import SHOWN_ROWS, PrintsAsTable, Summary, warning_notes
 
@@ -44,7 +44,8 @@ class _JobOutcome(PrintsAsTable):
             notes.append(f"{cluster['name']}: {cluster['description']}")
         if self.result.get("evaluation"):
             notes += evaluation_lines(self.result["evaluation"])
-        return notes + monitoring_lines(self.result) + warning_notes(self.result.get("warnings", ()))
+        notes += refit_lines(self.result) + monitoring_lines(self.result)
+        return notes + warning_notes(self.result.get("warnings", ()))
 
 
 class RuleSet(_JobOutcome, LoadedRuleSet):

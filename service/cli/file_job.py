@@ -2,14 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rulemine._display import monitoring_lines, output_row, rule_row, sentence_lines
+from rulemine._display import monitoring_lines, output_row, refit_lines, rule_row, sentence_lines
 from rulemine._http import Json
 from service.cli.client import CommandClient, connect
 from service.cli.display import print_evaluation, print_json, print_line, print_message, print_table
@@ -82,7 +82,7 @@ def run_on_file(
     time_column: str | None,
     join: Path | None = None,
     join_params: Json | None = None,
-    output: Path | None = None,
+    outputs: Sequence[Path] = (),
 ) -> None:
     """Upload the file, run the job on it, show and save what it made, and move the alias to that."""
     if flags.only_if_better:
@@ -91,7 +91,7 @@ def run_on_file(
     with connect(flags.url, flags.keep_data) as client:
         dataset_id = upload(client, file, read_options, history, join, join_params)
         job = client.run_job(kind, dataset_id, params)
-        _conclude(client, job, flags, output)
+        _conclude(client, job, flags, outputs)
 
 
 def _for_promotion(kind: str, params: Json, alias: str | None) -> Json:
@@ -105,13 +105,13 @@ def _for_promotion(kind: str, params: Json, alias: str | None) -> Json:
     return params
 
 
-def _conclude(client: CommandClient, job: Json, flags: JobFlags, output: Path | None) -> None:
+def _conclude(client: CommandClient, job: Json, flags: JobFlags, outputs: Sequence[Path]) -> None:
     promotion = None
     if flags.alias and flags.only_if_better:
         promotion = decide_promotion(client, job, flags.alias)
         job = job | {"promotion": promotion._asdict()}
     _print_result(client, job, top=flags.top, as_json=flags.as_json)
-    if output:
+    for output in outputs:
         client.save_output(job, output, format_of(output))
         print_message(f"The result was saved in {output}")
     if promotion:
@@ -147,7 +147,7 @@ def _print_result(client: CommandClient, job: Json, *, top: int, as_json: bool) 
         print_line(f"{cluster['name']}: {cluster['description']}")
     if result.get("evaluation"):
         print_evaluation(result["evaluation"])
-    for line in monitoring_lines(result):
+    for line in refit_lines(result) + monitoring_lines(result):
         print_line(line)
 
 

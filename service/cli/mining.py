@@ -56,16 +56,19 @@ def mine(
     join_key: Annotated[str | None, typer.Option(help="Its column of products, if that has another name.")] = None,
     join_label: Annotated[str | None, typer.Option(help="Its column of descriptions.")] = None,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", dir_okay=False, help="Save the result: .csv, .xlsx, .html and so on."),
+        list[Path] | None,
+        typer.Option("--output", "-o", dir_okay=False, help="Save the result: .csv, .xlsx and so on. Repeatable."),
     ] = None,
     *,
     flags: JobFlags,
     **read_options: Any,
 ) -> None:
     """Upload a file, find its rules, and show the first."""
-    if output:
-        _check_output_path(output, EXPORT_FORMATS, input_files=[file, join])
+    outputs = output or []
+    for path in outputs:
+        _check_output_path(path, EXPORT_FORMATS, input_files=[file, join])
+        if format_of(path) == "html" and kind != "findings":
+            raise typer.BadParameter("only --kind findings has a report in .html; use .xlsx", param_hint="--output")
     join_params = job_params(None, table_key_column=join_key, label_column=join_label)
     if join_params and not join:
         raise typer.BadParameter("--join-key and --join-label need it", param_hint="--join")
@@ -87,7 +90,7 @@ def mine(
         time_column=time_column,
         join=join,
         join_params=join_params,
-        output=output,
+        outputs=outputs,
     )
 
 

@@ -89,3 +89,11 @@ def test_the_flags_that_a_refusal_shows_get_the_file_read(rulemine, folder):
     flags = rulemine("mine padded.csv --min-count 2", 1).split("Add: ")[1].splitlines()[0]
     assert flags == "--layout baskets"
     assert json.loads(rulemine(f"mine padded.csv --min-count 2 --json {flags}"))["result"]["n_rules"] == 2
+
+
+def test_each_output_is_saved_and_a_report_of_another_kind_is_refused_at_once(rulemine, folder):
+    line = "mine orders.csv --basket-column order --item-column product -o found.html -o found.xlsx"
+    assert "findings" in rulemine(line, 2)
+    rulemine(f"{line} --kind findings")
+    assert "sell together" in (folder / "found.html").read_text()
+    assert (folder / "found.xlsx").read_bytes().startswith(b"PK")
