@@ -42,7 +42,8 @@ def kernel(function: Function) -> Function:
     original_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE_FOLDER)
     try:
-        compiled = numba.njit(nogil=True, cache=_CACHE_FOLDER is not None, error_model="numpy")(function)
+        # Unless `_nrt` is given, a kernel inherits it from its first caller, which may be an inline one.
+        compiled = numba.njit(nogil=True, cache=_CACHE_FOLDER is not None, error_model="numpy", _nrt=True)(function)
     finally:
         numba.config.CACHE_DIR = original_folder
     return cast(Function, compiled)
@@ -52,6 +53,8 @@ def inline_kernel(function: Function) -> Function:
     """Compile a step into each kernel that calls it. The step must be in its callers' file, or in this package.
 
     A real call copies several words for each array that it passes, and often counts references to it. That can take
-    longer than a short step's own work.
+    longer than a short step's own work, above all when two threads count references to the same array.
+
+    `_nrt=False` turns that counting off, so the step must not make an array or return one.
     """
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
