@@ -220,6 +220,9 @@ class LevelSearch:
             )
             if is_reported:
                 self._report(level, accepted, n_candidates)
+            self.budget.raise_if_stopped()
+            if not len(opened):
+                continue
             if self.strategy.thresholds(length) != thresholds:
                 opened = opened[still_open(self.data, level, opened, self.strategy.thresholds(length))]
             for rule_filter in self.filters:
@@ -250,7 +253,6 @@ class LevelSearch:
 
     def _count_open(self, opened: Array) -> None:
         """Note when the level has become too large. A search with no limit to stop at fails instead."""
-        self.budget.raise_if_stopped()
         n_pairs = _count_sibling_pairs(opened) if self.is_limited else 0.0
         with self._lock:
             self._n_open += len(opened)
@@ -303,8 +305,10 @@ def _as_open_rules(previous: OpenRules, opened: Array) -> OpenRules:
 
 def _count_sibling_pairs(opened: Array) -> float:
     """Return how many candidates a batch of the kernel's open rules could give: one for each pair of siblings."""
-    _, n_siblings = np.unique(opened[:, PARENT], return_counts=True)
-    return float((n_siblings * (n_siblings - 1) / 2).sum())
+    parents = np.ascontiguousarray(opened[:, PARENT])  # in ascending order
+    first_sibling = parents.searchsorted(parents)
+    n_earlier_siblings = np.arange(len(parents)) - first_sibling
+    return float(n_earlier_siblings.sum())
 
 
 def _sorted_by_class(rows: Ragged, is_class: Array) -> Ragged:
