@@ -96,6 +96,15 @@ def list_all(api, resource):
         params["cursor"] = page["next_cursor"]
 
 
+def have_ended(jobs):
+    return all(job["state"] not in ("queued", "running") for job in jobs)
+
+
+def let_jobs_end(api):
+    """Without this pause, repeated faults would hit the oldest job until it has used up its `max_attempts`."""
+    eventually(lambda: have_ended(list_all(api, "jobs")), 240)
+
+
 def summary(api, ruleset):
     path = f"/v1/rulesets/{ruleset['id']}/rules"
     first, last = (retry(lambda s=s: api.get(path, params={"limit": 20, "sort": s})) for s in ("rank", "-rank"))
@@ -131,7 +140,7 @@ def storm(deployment, faults, n_jobs):
     def ended():
         look()
         jobs = list_all(api, "jobs")
-        return all(job["state"] not in ("queued", "running") for job in jobs) and jobs
+        return have_ended(jobs) and jobs
 
     jobs = eventually(ended, max(240, n_jobs))
     look()
@@ -194,5 +203,9 @@ def check_outages(deployment, postgres):
 @pytest.mark.long
 def test_the_embedded_service_recovers_in_the_same_way(tmp_path):
     with Deployment(tmp_path, lease_seconds=LEASE) as deployment:
-        faults = [lambda: kill_runners(deployment), lambda: restart(deployment.server)]
+        faults = [
+            lambda: kill_runners(deployment),
+            lambda: restart(deployment.server),
+            lambda: let_jobs_end(deployment.api),
+        ]
         storm(deployment, faults * max(1, N_JOBS // 100), N_JOBS // 2)
