@@ -42,7 +42,8 @@ def kernel(function: Function) -> Function:
     original_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE_FOLDER)
     try:
-        # Unless `_nrt` is given, a kernel inherits it from its first caller, which may be an inline one.
+        # `_nrt` turns on Numba's runtime, which allocates arrays and counts references to them. If it were not given,
+        # a kernel would inherit it from its first caller, and an inline kernel has it off.
         compiled = numba.njit(nogil=True, cache=_CACHE_FOLDER is not None, error_model="numpy", _nrt=True)(function)
     finally:
         numba.config.CACHE_DIR = original_folder
